@@ -1,0 +1,180 @@
+"""A user's data as a world, with its shape and ranges checked."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from numbers import Integral, Rational, Real
+from typing import Any
+
+from dirderive.checking.defined import iterate
+from dirderive.checking.evaluate import Budget, Entries, Index, World, compiled
+from dirderive.checking.exact import Exact, Undefined, Value, total
+from dirderive.checking.functions import sign
+from dirderive.checking.layout import Use, prior_use, tree, uses
+from dirderive.checking.urn import hyperparameters
+from dirderive.errors import InputError, suggestion
+from dirderive.terms.facts import Each, Facts
+from dirderive.terms.model import Model
+from dirderive.terms.nodes import ONE, reduced
+from dirderive.terms.spelling import spell_condition
+
+Data = Mapping[str, Any]
+MOST_TURNS = 200_000_000
+
+
+def number(value: Any, name: str) -> int | Fraction:
+    """An exact number. A float is read as the decimal that it prints as."""
+    if type(value) is int:
+        return value
+    if isinstance(value, Integral) or type(value).__name__ in ("bool", "bool_"):
+        return int(value)
+    try:
+        if isinstance(value, Rational | Real | str) and len(str(value)) < 400 and "e" not in str(value)[:-5].lower():
+            return reduced(Fraction(str(value)))
+    except (ValueError, ZeroDivisionError):
+        pass
+    raise InputError(f"data: {name} must be a number, not {value!r:.40}")
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping) and getattr(value, "ndim", 1) > 0
+
+
+def _item(data: Data, name: str) -> Any:
+    if not isinstance(data, Mapping):
+        raise InputError(f"data maps names to values; this is a {type(data).__name__}")
+    if name not in data:
+        raise InputError(f"data: '{name}' is missing{suggestion(name, map(str, data))}")
+    return data[name]
+
+
+def _label(name: str, index: Index) -> str:
+    return f"{name}[{', '.join(map(str, index))}]" if index else name
+
+
+def load_names(data: Data, keys: Iterable[str], world: World | None = None) -> World:
+    """Names with no declared shape: numbers, and nested lists counted from 1."""
+    world = world or World(budget=Budget(MOST_TURNS))
+
+    def flatten(name: str, value: Any, index: Index) -> dict[Index, Value]:
+        if not _is_list(value):
+            return {index: number(value, _label(name, index))}
+        return {k: v for place, item in enumerate(value, 1) for k, v in flatten(name, item, (*index, place)).items()}
+
+    for key in sorted(keys):
+        name = key.removesuffix("[]")
+        value = _item(data, key if key in data else name)
+        if name == key:
+            world.scalars[name] = number(value, name)
+        elif not _is_list(value):
+            raise InputError(f"data: {name} must be a list")
+        else:
+            world.arrays[name] = Entries(name, flatten(name, value, ()))
+    return world
+
+
+def require(world: World, facts: Facts) -> None:
+    """Refuse data that breaks a fact. A fact about something that the data leaves out is passed over."""
+    for fact in facts.all:
+        if not isinstance(fact, Each):
+            indices: Iterable[Index] = [()]
+        else:
+            indices = [i for i in world.arrays.get(fact.entry.name, ()) if len(i) == len(fact.entry.index)]
+        condition, scratch = fact.condition if isinstance(fact, Each) else fact, world.but({})
+        names, holds = [repr(part) for part in fact.entry.index] if isinstance(fact, Each) else [], compiled(condition)
+        for index in indices:
+            scratch.scalars.update(zip(names, index, strict=True))
+            try:
+                if holds(scratch):
+                    continue
+            except (Undefined, KeyError):
+                continue
+            text = spell_condition(condition)
+            if isinstance(fact, Each):
+                entry = _label(fact.entry.name, index)
+                text = f"{text.replace(repr(fact.entry), entry)}, but {entry} = {world.arrays[fact.entry.name][index]}"
+            else:
+                text += ", but " + ", ".join(f"{n} = {world.scalars[n]}" for n in sorted(condition.free) if n in world.scalars)
+            raise InputError(f"data: needs {text}")
+
+
+def load(model: Model, data: Data, sizes: dict[str, Value], blank: tuple[str, Index] | None = None) -> World:
+    """`sizes` stand in for names that the data may leave out; the entry `blank` may hold anything."""
+    world = load_names(data, (key for key in model.inputs if not key.endswith("[]") and key not in sizes))
+    require(world, model.facts)
+    world.scalars.update(sizes)
+    for name, array in uses(model).items():
+        entries = _shaped(name, _item(data, name), world, array, blank)
+        if array[0][0]:
+            world.arrays[name] = entries
+        elif () in entries:
+            world.scalars[name] = entries[()]
+        mine = (fact for fact in model.facts.all if fact.free & {name, name + "[]"})
+        require(world, Facts(fact for fact in mine if not isinstance(fact, Each) or fact.entry.name == name))
+        if model.inputs.get(name + "[]") == "distribution":
+            _check_distribution(entries)
+    _check_parameters(model, world)
+    return world
+
+
+def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
+    """The value of a prior's own variable, at which a density is wanted."""
+    prior = model.priors[name]
+    entries = world.arrays[name] = _shaped(name, _item(data, name), world, [prior_use(prior)], None)
+    world.scalars[name] = entries.get((), 0)
+    if any(sign(x) < 0 or (prior.family == "Beta" and sign(total((x, -1))) > 0) for x in entries.values()):
+        raise InputError(f"data: {name} is outside the range of a {prior.family} variable")
+    if prior.label:
+        _check_distribution(entries)
+
+
+def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[str, Index] | None) -> Entries:
+    rows, rank, entries = tree(world, array), len(array[0][0]), Entries(name)
+    # Only a triangular array may come as a full matrix.
+    triangular = any((lp.low.free | lp.high.free) & {o.index.name for o in loops} and lp.high.free.isdisjoint(
+        key for key in lp.high.free if key.endswith("[]")) for _, loops in array for lp in loops)
+
+    def visit(item: Any, prefix: Index) -> None:
+        if len(prefix) == rank:
+            if (name, prefix) != blank:
+                entries[prefix] = item if type(item) is int else number(item, _label(name, prefix))
+            return
+        subscripts = rows.get(prefix, [])
+        if not _is_list(item):
+            raise InputError(f"data: {_label(name, prefix)} must be a list of {len(subscripts)}, not {item!r:.40}")
+        items = list(item)
+        if len(items) != len(subscripts):
+            last = max(subscripts, default=0)
+            if min(subscripts, default=1) < 1 or len(items) < last or (len(items) > last and not triangular):
+                raise InputError(f"data: {_label(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}")
+            items = [items[subscript - 1] for subscript in subscripts]
+        for subscript, inner in zip(subscripts, items, strict=True):
+            visit(inner, (*prefix, subscript))
+
+    visit(value, ())
+    return entries
+
+
+def _check_distribution(entries: Entries) -> None:
+    rows: dict[Index, list[Value]] = {}
+    for index, value in entries.items():
+        rows.setdefault(index[:-1], []).append(value)
+    for row, values in rows.items():
+        mass = total(values)
+        if not isinstance(mass, Exact) and abs(mass - 1) > 1e-6:
+            raise InputError(f"data: the probabilities {_label(entries.name, row)} sum to {float(mass):g}, not 1")
+
+
+def _check_parameters(model: Model, world: World) -> None:
+    """Formulas such as 1 − d can be out of range though each name in them is not."""
+    for prior in model.priors.values():
+        if any(key.endswith("[]") for term in prior.hyperparameters if term.head != "var" for key in term.free):
+            scratch = world.but({})
+            for _ in iterate(scratch, prior.loops):
+                if any(sign(w) <= 0 for w in hyperparameters(prior, tuple(map(scratch, prior.entry.index)), world).values()):
+                    raise InputError(f"data: a hyperparameter of '{prior.name}' is not positive")
+    for draw in model.draws:
+        if draw.known and draw.source.head != "var" and not any(k.removesuffix("[]") in model.arrays for k in draw.source.free):
+            scratch = world.but({})
+            for _ in iterate(scratch, draw.loops):
+                if sign(scratch(draw.source)) < 0 or (draw.high and sign(scratch(ONE - draw.source)) < 0):
+                    raise InputError(f"data: {draw.source} is out of range for a {draw.family}")

@@ -1,0 +1,125 @@
+"""The values of defined names, computed from the definitions that the page prints."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+from dirderive.checking.evaluate import Entries, Index, World, compiled
+from dirderive.checking.exact import Value, total
+from dirderive.kernel.script import Definition
+from dirderive.terms.build import addends
+from dirderive.terms.nodes import ONE, Big, Loop, Term, Var, from_powers, mul, powers
+
+
+def define(world: World, definitions: Iterable[Definition]) -> World:
+    """The world with these names added. Each is computed once, when first read, from the values now."""
+    defined = World(world.but({}).scalars, dict(world.arrays), world.oracle, world.budget)
+    defined.scalars.defined = dict(world.scalars.defined)
+    frozen = defined.but({})  # no loop will ever rebind a name in this copy
+    for definition in definitions:
+        name = definition.name
+        if name.index:
+            defined.arrays[name.name] = Tally(definition, frozen)
+        else:
+            defined.scalars.defined[name.name] = cache(partial(_value, frozen, definition.body))
+    return defined
+
+
+def _value(world: World, term: Term) -> Value:
+    return world.but({})(term)
+
+
+def iterate(world: World, loops: Sequence[Loop]) -> Iterator[None]:
+    """Set the indices in the world to each of their values in turn."""
+    if not loops:
+        yield
+        return
+    index, low, high = loops[0]
+    for value in world.span(world(low), world(high)):
+        world.scalars[index.name] = value
+        yield from iterate(world, loops[1:])
+
+
+class _Pass(NamedTuple):
+    """Σ over `loops` of `weight`, filed under the `keys` that the subscripts at those places must equal."""
+
+    loops: tuple[Loop, ...]
+    where: Term
+    keys: dict[int, Term]
+    weight: Term
+
+
+@lru_cache(maxsize=1024)
+def _passes(name: Var, body: Term) -> list[_Pass]:
+    """A count Σ [z = k]·x is filled for every k in one pass over the data."""
+    passes = []
+    for part in addends(body):
+        scale, outer = powers(part)
+        factors, loops, where = dict(outer), [], []
+        while inner := next((b for b, e in factors.items() if isinstance(b, Big) and b.head == "sum" and e == ONE), None):
+            beside = from_powers(((b, e) for b, e in factors.items() if b != inner), scale)
+            if inner.loop.index.name in beside.free | name.free:
+                break
+            loops.append(inner.loop)
+            where += inner.where
+            scale, merged = powers(beside * inner.body)
+            factors = dict(merged)
+        keys = {}
+        for place, parameter in enumerate(name.index):
+            users = [t for t in (*factors, *factors.values(), *where, *(t for lp in loops for t in lp)) if parameter.free <= t.free]
+            if len(users) == 1 and users[0].head == "eq" and parameter in users[0].parts and factors.get(users[0]) == ONE:
+                (key,) = set(users[0].parts) - {parameter}
+                if not key.free & name.free:
+                    keys[place] = key
+                    del factors[users[0]]
+        passes.append(_Pass(tuple(loops), mul(*where), keys, from_powers(factors.items(), scale)))
+    return passes
+
+
+class Tally(Entries):
+    """An array given by a formula in its subscripts."""
+
+    def __init__(self, definition: Definition, world: World) -> None:
+        super().__init__(definition.name.name)
+        self._parameters = [repr(part) for part in definition.name.index]
+        self._passes, self._world = _passes(definition.name, definition.body), world
+        self._tables: dict[tuple[int, Index], dict[Index, Value]] = {}
+        self._supports: dict[int, set[Value] | None] = {}
+
+    def __missing__(self, index: Index) -> Value:
+        found = []
+        for number, one in enumerate(self._passes):
+            outer = tuple(value for place, value in enumerate(index) if place not in one.keys)
+            found.append(self._table(number, outer).get(tuple(index[place] for place in one.keys), 0))
+        self[index] = total(found)
+        return self[index]
+
+    def _table(self, number: int, outer: Index) -> dict[Index, Value]:
+        if (number, outer) not in self._tables:
+            loops, where, keys, weight = self._passes[number]
+            names = [name for place, name in enumerate(self._parameters) if place not in keys]
+            world = self._world.but(dict(zip(names, outer, strict=True)))
+            holds, amount, cell = compiled(where), compiled(weight), [compiled(key) for key in keys.values()]
+            filed: dict[Index, list[Value]] = {}
+            for _ in iterate(world, loops):
+                if holds(world) and (value := amount(world)) != 0:
+                    filed.setdefault(tuple([key(world) for key in cell]), []).append(value)
+            self._tables[number, outer] = {key: total(values) for key, values in filed.items()}
+        return self._tables[number, outer]
+
+    def support(self, place: int) -> Collection[Value] | None:
+        if place not in self._supports:
+            self._supports[place] = self._support(place)
+        return self._supports[place]
+
+    def _support(self, place: int) -> set[Value] | None:
+        values: set[Value] = set()
+        for number, one in enumerate(self._passes):
+            key = one.keys.get(place)
+            if key and len(one.keys) == len(self._parameters):
+                values.update(cell[place] for cell in self._table(number, ()))
+            elif isinstance(key, Var) and key.index and type(self._world.arrays[key.name]) is Entries:
+                values.update(self._world.arrays[key.name].values())
+            else:
+                return None
+        return values

@@ -1,0 +1,222 @@
+"""Exact arithmetic: rational combinations of opaque constants such as Γ(1/3) or log 2.
+
+Two sides that are equal usually cancel here to 0, however large they are, so that intervals are
+needed only for what is left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from fractions import Fraction
+from functools import lru_cache
+from math import floor
+
+from dirderive.terms.nodes import Rational, bits, rational_power, reduced
+
+MOST_BITS = 60_000  # a larger power is kept as an opaque constant
+_MOST_TERMS = 4000
+_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47)
+
+
+class Undefined(Exception):
+    """The term has no real value at this point."""
+
+
+class Undecided(Exception):
+    """The checker ran out of budget or precision. This is never a pass and never a refutation."""
+
+
+class Atom:
+    """An opaque constant, or a variable of integration (kind "x"), which makes it `symbolic`."""
+
+    __slots__ = ("argument", "kind", "symbolic")
+
+    def __init__(self, kind: str, argument: Hashable) -> None:
+        self.kind, self.argument = kind, argument
+        self.symbolic: bool = kind == "x" or (isinstance(argument, Exact) and argument.symbolic)
+
+
+Monomial = frozenset[tuple[Atom, Rational]]
+UNIT: Monomial = frozenset()
+
+
+class Exact:
+    """A sum of monomials in atoms, with rational coefficients and exponents."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, Rational]) -> None:
+        self.terms = terms
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Exact) and self.terms == other.terms
+
+    @property
+    def symbolic(self) -> bool:
+        return any(atom.symbolic for monomial in self.terms for atom, _ in monomial)
+
+
+Value = Rational | Exact
+
+
+@lru_cache(maxsize=20_000)
+def atom(kind: str, argument: Hashable = None) -> Atom:
+    """Atoms are compared by identity, which is fast, so equal ones are made only once."""
+    return Atom(kind, argument)
+
+
+def constant(kind: str, argument: Hashable = None, exponent: Rational = 1) -> Exact:
+    return Exact({frozenset({(atom(kind, argument), exponent)}): 1})
+
+
+def terms_of(value: Value) -> dict[Monomial, Rational]:
+    return value.terms if isinstance(value, Exact) else {UNIT: value} if value else {}
+
+
+def from_terms(terms: dict[Monomial, Rational]) -> Value:
+    terms = {monomial: reduced(scale) for monomial, scale in terms.items() if scale}
+    return terms.get(UNIT, 0) if len(terms) == (UNIT in terms) else Exact(terms)
+
+
+def total(values: Iterable[Value]) -> Value:
+    rational: Rational = 0
+    terms: dict[Monomial, Rational] = {}
+    for value in values:
+        if isinstance(value, Exact):
+            for monomial, scale in value.terms.items():
+                terms[monomial] = terms.get(monomial, 0) + scale
+        else:
+            rational += value
+    if not terms:
+        return reduced(rational)
+    terms[UNIT] = terms.get(UNIT, 0) + rational
+    return from_terms(terms)
+
+
+def scaled(value: Value, scale: Rational) -> Value:
+    if isinstance(value, Exact):
+        return from_terms({monomial: c * scale for monomial, c in value.terms.items()})
+    return reduced(value * scale)
+
+
+def minus(a: Value, b: Value) -> Value:
+    return total((a, scaled(b, -1)))
+
+
+def product(values: Iterable[Value]) -> Value:
+    numerators, denominators = [1], [1]
+    exponents: dict[Atom, Rational] = {}
+    sums: list[Exact] = []
+    for value in values:
+        if isinstance(value, Exact):
+            if len(value.terms) > 1:
+                value = _linear_factor(value) or value
+            if len(value.terms) > 1:
+                sums.append(value)
+                continue
+            ((monomial, value),) = value.terms.items()
+            for base, exponent in monomial:
+                exponents[base] = exponents.get(base, 0) + exponent
+        numerators.append(value.numerator)
+        denominators.append(value.denominator)
+    numerator, denominator = _multiply(numerators), _multiply(denominators)
+    scale = numerator if denominator == 1 else reduced(Fraction(numerator, denominator))
+    if not exponents and not sums:
+        return scale
+    result = monomial_value(scale, exponents)
+    for factor in sums:
+        result = distribute(result, factor)
+    return result
+
+
+def _multiply(numbers: list[int]) -> int:
+    """In halves, so that a long product costs little more than its last multiplication."""
+    if len(numbers) > 32:
+        return _multiply(numbers[::2]) * _multiply(numbers[1::2])
+    result = 1
+    for number in numbers:
+        result *= number
+    return result
+
+
+def monomial_value(scale: Rational, exponents: dict[Atom, Rational]) -> Value:
+    """Whole powers of integers move into the coefficient, so that equal monomials look alike."""
+    kept = []
+    for base, exponent in exponents.items():
+        number = base.argument
+        if base.kind == "base" and isinstance(number, int) and abs(exponent) * bits(number) < MOST_BITS:
+            scale *= Fraction(number) ** floor(exponent)
+            exponent -= floor(exponent)
+        if exponent:
+            kept.append((base, reduced(exponent)))
+    return from_terms({frozenset(kept): scale})
+
+
+def distribute(left: Value, right: Exact) -> Value:
+    size = len(terms_of(left)) * len(right.terms)
+    if size > 64 and not right.symbolic:
+        right = constant("base", right)
+    elif size > _MOST_TERMS:
+        raise Undecided("an integrand has too many terms")
+    pairs = ((a, b) for a in terms_of(left).items() for b in right.terms.items())
+    return total(product((Exact(dict([a])), Exact(dict([b])))) for a, b in pairs)
+
+
+def _linear_factor(value: Exact) -> Exact | None:
+    """a + b·x as a·(1 + (b/a)·x) with the bracket opaque, so that (1 − x)ⁿ is not multiplied out."""
+    if len(value.terms) != 2 or value.terms.get(UNIT, 0) <= 0:
+        return None
+    (monomial,) = value.terms.keys() - {UNIT}
+    if [(base.kind, exponent) for base, exponent in monomial] != [("x", 1)]:
+        return None
+    scale = value.terms[UNIT]
+    return Exact({frozenset({(atom("base", scaled(value, Fraction(1, 1) / scale)), 1)}): scale})
+
+
+def prime_powers(number: Rational) -> dict[int, int]:
+    """A positive number as powers of small primes, and of what is left over."""
+    found: dict[int, int] = {}
+    for rest, sign in ((number.numerator, 1), (number.denominator, -1)):
+        for prime in _PRIMES if rest.bit_length() < 4000 else ():
+            while rest % prime == 0:
+                rest //= prime
+                found[prime] = found.get(prime, 0) + sign
+        if rest > 1:
+            found[rest] = sign
+    return found
+
+
+def raised(base: Value, exponent: Rational) -> Value:
+    """A rational power. The caller has seen to it that a fractional one has a positive base."""
+    if exponent == 0 or exponent == 1:
+        return base if exponent else 1
+    if isinstance(base, Exact):
+        base = _linear_factor(base) or base
+        if len(base.terms) > 1 and isinstance(exponent, int) and 0 < exponent <= (12 if base.symbolic else 3):
+            return product([base] * exponent)
+        if len(base.terms) > 1 or not (isinstance(exponent, int) or plainly_positive(base)):
+            return constant("base", base, exponent)
+        ((monomial, scale),) = base.terms.items()
+        return product((raised(scale, exponent), monomial_value(1, {a: e * exponent for a, e in monomial})))
+    if base == 0 and exponent < 0:
+        raise Undefined("division by zero")
+    if (exact := rational_power(base, exponent, MOST_BITS)) is not None:
+        return exact
+    sign = -1 if base < 0 and exponent.numerator % 2 else 1
+    return monomial_value(sign, {atom("base", p): count * exponent for p, count in prime_powers(abs(base)).items()})
+
+
+def plainly_positive(value: Value) -> bool:
+    """Positive by its form alone."""
+    if not isinstance(value, Exact):
+        return value > 0
+    return all(scale > 0 and all(_positive(a) for a, _ in monomial) for monomial, scale in value.terms.items())
+
+
+def _positive(base: Atom) -> bool:
+    if base.kind in ("base", "gamma") and isinstance(base.argument, Value):
+        return base.symbolic or plainly_positive(base.argument)
+    return base.kind in ("pi", "exp", "x")

@@ -1,0 +1,215 @@
+"""Seeded sample points that satisfy a set of facts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from math import ceil, floor
+from random import Random
+from typing import NamedTuple
+
+from dirderive.checking.defined import define, iterate
+from dirderive.checking.evaluate import Entries, Index, World
+from dirderive.checking.exact import Exact, Undefined, Value
+from dirderive.checking.functions import quotient
+from dirderive.kernel.script import Definition
+from dirderive.terms.build import linear_in, subterms, variables
+from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.nodes import Big, Rational, Term, Var, reduced, summands
+
+Cell = tuple[str, Index]  # a scalar has no subscripts
+_FRACTIONS = [Fraction(p, q) for q in (2, 3, 5, 7) for p in range(1, 4 * q) if p % q]
+
+
+class _Bound(NamedTuple):
+    """slope·x + intercept is ≥ 0, or > 0, where `parameters` are the subscripts of x."""
+
+    parameters: tuple[Term, ...]
+    slope: Term
+    intercept: Term
+    strict: bool
+
+
+class Points:
+    """Point 0 has every name at its least value, point 1 just above; the rest are random.
+
+    `tame` points are small and keep real names off the integers, as a model's worlds need.
+    """
+
+    def __init__(
+        self, terms: Iterable[Term], facts: Facts, definitions: Sequence[Definition] = (), tame: bool = False
+    ) -> None:
+        self.facts, self.definitions, self.tame = facts, definitions, tame
+        self.conditions = [fact for fact in facts.all if not isinstance(fact, Each)]
+        terms = [*terms, *self.conditions]
+        free = {key for part in (*terms, *facts.all, *(d.template for d in definitions)) for key in part.free}
+        terms += [definition.body for definition in definitions]
+        self._defined = {definition.name.key: definition for definition in definitions}
+        self.arrays = sorted(key[:-2] for key in free - self._defined.keys() if key.endswith("[]"))
+        self.scalars = sorted(key for key in free - self._defined.keys() if not key.endswith("[]"))
+        self._integer = {name: facts.integer(Var(name)) for name in self.scalars}
+        self.scalars.sort(key=lambda name: not self._integer[name])
+        self._bounds: dict[str, list[_Bound]] = {}
+        self._entrywise: dict[str, list[Each]] = {}
+        for fact in facts.all:
+            self._learn(fact)
+        nodes = [node for term in terms for node in subterms(term)] if not tame else []
+        numbers = {c for node in nodes for c in summands(node).values()}
+        self.constants = sorted({abs(n) for c in numbers for n in (c.numerator, c.denominator) if abs(n) > 2})
+        self._sizes = {key for node in nodes if isinstance(node, Big) for end in node.loop[1:] for key in end.free}
+
+    def _learn(self, fact: Fact) -> None:
+        condition = fact.condition if isinstance(fact, Each) else fact
+        if isinstance(fact, Each):
+            self._entrywise.setdefault(fact.entry.name, []).append(fact)
+            if condition.head == "integer" and condition.parts[0] == fact.entry:
+                self._integer[fact.entry.key] = True
+        if condition.head not in ("lt", "le"):
+            return
+        for name in [fact.entry] if isinstance(fact, Each) else (v for v in variables(condition) if not v.index):
+            if line := linear_in(condition.parts[1] - condition.parts[0], name):
+                self._bounds.setdefault(name.key, []).append(_Bound(name.index, *line, condition.head == "lt"))
+
+    def __iter__(self) -> Iterator[Point]:
+        """Points without end in principle; it stops once 300 in a row break the facts."""
+        failures = 0
+        for seed in range(10**6):
+            point = self.at(seed, reach=3 + failures // 25)
+            failures = 0 if point else failures + 1
+            if point:
+                yield point
+            if failures > 300 or not (self.scalars or self.arrays):
+                return
+
+    def at(self, seed: int, fixed: Mapping[Cell, Rational] | None = None, reach: int = 3) -> Point | None:
+        try:
+            return Point(self, seed, fixed or {}, reach)
+        except Undefined:
+            return None
+
+
+class _Sampled(Entries):
+    """An array whose entries are drawn when they are first read."""
+
+    def __init__(self, name: str, point: Point) -> None:
+        super().__init__(name)
+        self.point = point
+
+    def __missing__(self, index: Index) -> Value:
+        if not all(isinstance(subscript, int) for subscript in index):
+            raise Undefined("a subscript is not an integer")
+        return self.point.entry(self, index)
+
+
+class Point:
+    """One assignment. `chosen` records each value drawn so far, and `fixed` overrides the draws."""
+
+    def __init__(self, points: Points, seed: int, fixed: Mapping[Cell, Rational], reach: int) -> None:
+        self.points, self.seed, self.fixed, self.reach = points, seed, fixed, reach
+        self.random = Random(seed)
+        self.chosen: dict[Cell, Rational] = {}
+        self._drawing: set[Cell] = set()
+        self._plain = World()
+        self._plain.arrays = {name: _Sampled(name, self) for name in points.arrays}
+        for name in points.scalars:
+            self._plain.scalars[name] = self.chosen[name, ()] = self._draw(name, ())
+        self._plain = define(self._plain, points.definitions)
+        for condition in points.conditions:
+            self._meet_total(condition)
+        self.world = define(self._plain, points.definitions)
+        if not all(map(self.world, points.conditions)):
+            raise Undefined("the point breaks an assumption")
+
+    def entry(self, array: Entries, index: Index) -> Value:
+        cell = (array.name, index)
+        if cell in self._drawing:
+            raise Undefined("an entry is bounded by itself")
+        self._drawing.add(cell)
+        try:
+            for _ in range(8):
+                array[index] = value = self._draw(array.name, index)
+                if all(self._allows(fact, index) for fact in self.points._entrywise.get(array.name, ())):
+                    self.chosen[cell] = value
+                    return value
+                del array[index]
+        finally:
+            self._drawing.discard(cell)
+        raise Undefined("no value of an entry meets the assumptions")
+
+    def _at(self, parameters: tuple[Term, ...], index: Index) -> World:
+        return self._plain.but(dict(zip(map(repr, parameters), index, strict=True)))
+
+    def _allows(self, fact: Each, index: Index) -> bool:
+        try:
+            return len(fact.entry.index) != len(index) or bool(self._at(fact.entry.index, index)(fact.condition))
+        except Undefined:
+            # The other entry in the condition is still being drawn, and will test it in its turn.
+            return len(self._drawing) > 1
+
+    def _meet_total(self, condition: Term) -> None:
+        """Rescale a real array to meet an assumption such as Σ p[k] = 1."""
+        for left, right in (condition.parts, condition.parts[::-1]) if condition.head == "eq" else ():
+            if isinstance(left, Big) and left.head == "sum" and isinstance(entry := left.body, Var) and entry.index:
+                if self.points._integer.get(entry.key) or entry.name not in self.points.arrays:
+                    continue
+                scale, world = quotient(self._plain(right), self._plain(left)), self._plain.but({})
+                for _ in iterate(world, [left.loop]):
+                    index = tuple(map(world, entry.index))
+                    if not isinstance(scale, Exact):
+                        value = reduced(self.chosen[entry.name, index] * scale)
+                        world.arrays[entry.name][index] = self.chosen[entry.name, index] = value
+
+    def _draw(self, name: str, index: Index) -> Rational:
+        if (name, index) in self.fixed:
+            return self.fixed[name, index]
+        key = name + "[]" * bool(index)
+        integer = self.points._integer.get(key, False)
+        lows: list[tuple[Rational, bool]] = []
+        highs: list[tuple[Rational, bool]] = []
+        for parameters, slope, intercept, strict in self.points._bounds.get(key, ()):
+            try:
+                world = self._at(parameters, index) if len(parameters) == len(index) > 0 else self._plain
+                a, b = world(slope), world(intercept)
+            except (Undefined, KeyError):
+                continue  # it involves a name that is drawn later, and that one will be bounded by this
+            if not isinstance(a, Exact) and not isinstance(b, Exact) and a:
+                edge = Fraction(-b) / a
+                if integer:
+                    edge, strict = Fraction((floor(edge) + 1 if strict else ceil(edge)) if a > 0 else (ceil(edge) - 1 if strict else floor(edge))), False
+                (lows if a > 0 else highs).append((edge, strict) if a > 0 else (-edge, strict))
+        low, high = (max(edges)[0] if edges else None for edges in (lows, highs))
+        width = None if low is None or high is None else -high - low
+        if width is not None and width < 0:
+            raise Undefined("the bounds leave no room")
+        closed = not max(lows or highs or [(0, True)])[1]
+        step = self._integer_step(key, width) if integer else self._real_step(width, closed)
+        if low is not None or high is not None:
+            return reduced(low + step if low is not None else -(high or 0) - step)
+        negative = self.seed % 3 == 2 and self.random.random() < 0.5
+        return reduced(-step if negative else step)
+
+    def _integer_step(self, key: str, width: Rational | None) -> int:
+        """How far above its least value an integer lies."""
+        random, constants = self.random, self.points.constants
+        if key in self.points._sizes:
+            constants = [c for c in constants if c <= 200]
+        if self.points.tame:
+            step = random.randint(0, self.reach) if width is not None else random.choice([0, 1, 1, 2, *range(1, self.reach + 1)])
+        elif self.seed < 2:
+            step = self.seed
+        elif self.seed % 4 == 3 and random.random() < 0.6:
+            step = random.choice([5, 8, *constants, *constants[-1:] * 2]) + random.randint(-1, 2)
+        else:
+            step = random.randint(0, self.reach + 1)
+        return step if width is None or step <= width else random.randint(0, int(width))
+
+    def _real_step(self, width: Rational | None, closed: bool) -> Rational:
+        random = self.random
+        step: Rational = random.choice(_FRACTIONS)
+        if not self.points.tame:
+            if self.seed % 8 == 5 and width is None:
+                return random.randint(1 - closed, 2)  # where names coincide, and gamma arguments are whole
+            if self.seed % 8 == 7 and self.points.constants and random.random() < 0.5:
+                far = random.choice(self.points.constants) + step
+                step = far if random.random() < 0.7 else 1 / Fraction(far)
+        return step if width is None else width * Fraction(step) / (step + 1)

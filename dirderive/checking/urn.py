@@ -1,0 +1,200 @@
+"""A model's probabilities by Pólya's urn: one draw at a time, with no integral and no gamma function."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
+from itertools import product as tuples
+from math import perm
+
+from dirderive.checking.defined import iterate
+from dirderive.checking.evaluate import Entries, Index, World
+from dirderive.checking.exact import Undecided, Value, minus, product, scaled, total
+from dirderive.checking.functions import exp, gamma, power, quotient, rising
+from dirderive.terms.model import CONJUGATE, Model, Prior
+from dirderive.terms.nodes import ZERO, Call, Term, Var
+
+
+def hyperparameters(prior: Prior, row: Index, world: World) -> dict[Value, Value]:
+    """The prior's weight for each value of a draw; for a gamma prior, the shape at 1 and the rate at 0."""
+    inside = world.but(dict(zip(map(repr, prior.entry.index), row, strict=True)))
+    if not prior.label:
+        return dict(zip((1, 0), map(inside, prior.hyperparameters), strict=True))
+    return {inside(prior.label.index): inside(prior.hyperparameters[0]) for _ in iterate(inside, [prior.label])}
+
+
+class Urn:
+    """The balls in one row of a prior."""
+
+    def __init__(self, prior: Prior, row: Index, world: World) -> None:
+        self.poisson = prior.family == "Gamma"
+        self.balls = hyperparameters(prior, row, world)
+        self.total = total(self.balls.values())
+        self.factors: list[Value] = []  # the probability of each draw so far
+        self.seen: list[tuple[Value, Value]] = []
+
+    def mean(self, value: Value) -> Value:
+        return quotient(self.balls[value], self.balls[0] if self.poisson else self.total)
+
+    def draw(self, value: Value, exposure: Value) -> None:
+        self.seen.append((value, exposure))
+        if not self.poisson:
+            self.factors.append(self.mean(value))
+            self.balls[value], self.total = total((self.balls[value], 1)), total((self.total, 1))
+            return
+        shape, rate = self.balls[1], self.balls[0]
+        self.balls = {1: total((shape, value)), 0: total((rate, exposure))}
+        ways = quotient(rising(shape, value), rising(1, value))
+        odds = power(quotient(rate, self.balls[0]), shape), power(quotient(exposure, self.balls[0]), value)
+        self.factors += [ways, *odds]
+
+
+def likelihood(family: str, parameter: Value, value: Value) -> Value:
+    """The probability of a value, given its own probability, the chance of a 1, or the rate."""
+    if family == "Poisson":
+        return product((power(parameter, value), exp(scaled(parameter, -1)), power(rising(1, value), -1)))
+    return minus(1, parameter) if family == "Bernoulli" and value == 0 else parameter
+
+
+class Oracle:
+    """Gives P(…), p(θ) and E[…] their meaning in a model."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._known: dict[tuple[object, ...], Value] = {}
+
+    def __call__(self, node: Term, world: World) -> Value:
+        if node.head == "density":
+            return self.density(node, world)
+        if node.head == "E" and isinstance(entry := node.parts[0], Var) and node.parts[1].parts:
+            index = tuple(map(world, entry.index))
+            vector = self.model.priors[entry.name].label is not None
+            return self._urn(entry.name, index[:-1] if vector else index, world).mean(index[-1] if vector else 1)
+        if node.head == "E":
+            prior = next(iter(self.model.priors.values()))
+            return world(prior.integral(Call("density", prior.entry) * node.parts[0]))
+        if node.head != "P":
+            raise Undecided(f"{node.head} cannot be evaluated")
+        event, given = (part.parts for part in node.parts)
+        if isinstance(event[0], Var):
+            return self._posterior(event[0], world)
+        joint = self.probability((*event, *given), world)
+        return quotient(joint, self.probability(given, world)) if given else joint
+
+    def _parameter(self, row: Var, label: Index, world: World) -> Value:
+        index = (*map(world, row.index), *label)
+        return world.arrays[row.name][index] if index else world.scalars[row.name]
+
+    def density(self, node: Term, world: World) -> Value:
+        at, owner = node.parts[0], node.parts[-1]
+        assert isinstance(at, Var) and isinstance(owner, Var)
+        prior = self.model.priors[owner.name]
+        weights = hyperparameters(prior, tuple(map(world, at.index)), world)
+        if prior.family == "Gamma":
+            x, shape, rate = self._parameter(at, (), world), weights[1], weights[0]
+            kernel = power(x, minus(shape, 1)), exp(scaled(product((rate, x)), -1))
+            return quotient(product((power(rate, shape), *kernel)), gamma(shape))
+        factors = [gamma(total(weights.values()))]
+        for value, weight in weights.items():
+            share = likelihood("Bernoulli" * (not prior.label), self._parameter(at, (value,) * bool(prior.label), world), value)
+            factors += [power(share, minus(weight, 1)), power(gamma(weight), -1)]
+        return product(factors)
+
+    def _posterior(self, row: Var, world: World) -> Value:
+        urn = self._urn(row.name, tuple(map(world, row.index)), world)
+        family = next(f for f, prior in CONJUGATE.items() if prior == self.model.priors[row.name].family)
+        chances = [
+            likelihood(family, product((self._parameter(row, (value,) * (family == "Categorical"), world), exposure)), value)
+            for value, exposure in urn.seen
+        ]
+        return quotient(product((self.density(Call("density", row), world), *chances)), product(urn.factors))
+
+    def _urn(self, name: str, row: Index, world: World) -> Urn:
+        return self._run(world)[0].get((name, row)) or Urn(self.model.priors[name], row, world)
+
+    def _run(self, world: World) -> tuple[dict[tuple[str, Index], Urn], list[Value]]:
+        """Every urn after all the draws, and the probabilities of the draws that need none."""
+        urns: dict[tuple[str, Index], Urn] = {}
+        known = []
+        for draw in self.model.draws:
+            inside = world.but({})
+            for _ in iterate(inside, draw.loops):
+                value = inside(draw.entry)
+                if draw.known:
+                    known.append(likelihood(draw.family, inside(draw.parameter), value))
+                    continue
+                assert isinstance(draw.source, Var)
+                key = (draw.source.name, tuple(map(inside, draw.source.index)))
+                if key not in urns:
+                    urns[key] = Urn(self.model.priors[key[0]], key[1], world)
+                urns[key].draw(value, inside(draw.exposure))
+        return urns, known
+
+    def joint(self, world: World, changes: dict[str, dict[Index, Value]]) -> Value:
+        """The probability of the world's data, with some entries set."""
+        sizes = [world.scalars.get(key) for key in self.model.inputs]
+        key = (*sizes, *((name, *entries.items()) for name, entries in changes.items()))
+        if key not in self._known:
+            changed = world.but({name: entries[()] for name, entries in changes.items() if () in entries})
+            arrays = {name: Entries(name, {**world.arrays.get(name, {}), **new}) for name, new in changes.items()}
+            urns, known = self._run(replace(changed, arrays={**world.arrays, **arrays}))
+            self._known[key] = product((*known, *(factor for urn in urns.values() for factor in urn.factors)))
+        return self._known[key]
+
+    def probability(self, items: tuple[Term, ...], world: World) -> Value:
+        """The most specific item says which completions of the data the event holds in."""
+        for head in ("is", "unused", "adds", "class", "rows", "others", "before"):
+            for item in items:
+                if item.head == head:
+                    return total(scaled(self.joint(world, c), count) for c, count in self._completions(item, world))
+        return self.joint(world, {})
+
+    def _completions(self, item: Term, world: World) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
+        entry = item.parts[0]
+        assert isinstance(entry, Var)
+        if item.head == "class":
+            yield from self._relabellings(entry.name, world(item.parts[1]), world)
+            return
+        index = tuple(map(world, entry.index))
+        if item.head in ("adds", "rows"):
+            yield from (({entry.name: row}, 1) for row in self._rows(item, entry, index, world))
+            return
+        low, high = self.model.values_of(entry)
+        values = [world(item.parts[1])] if item.head == "is" else world.span(world(low), world(high or low))
+        used = self._labels(high, world) if item.head == "unused" and high else set()
+        yield from (({entry.name: {index: value}}, 1) for value in values if value not in used)
+
+    def _labels(self, size: Term, world: World) -> set[Value]:
+        return {value for name in self.model.labelled_by(size) for value in world.arrays[name].values()}
+
+    def _rows(self, item: Term, entry: Var, index: Index, world: World) -> Iterator[dict[Index, Value]]:
+        """Each choice of features for one row; for "adds", those with so many that no other row has."""
+        axis, columns = self.model.arrays[entry.name][0].feature_axis
+        size = world(columns.high)
+        own = [(*index[:axis], column, *index[axis + 1 :]) for column in world.span(1, size)]
+        used = {cell[axis] for cell, value in world.arrays[entry.name].items() if value and cell not in own}
+        world.budget.spend(2 ** len(own))
+        for values in tuples((0, 1), repeat=len(own)):
+            added = sum(value for cell, value in zip(own, values, strict=True) if cell[axis] not in used)
+            if item.head == "rows" or added == world(item.parts[1]):
+                yield dict(zip(own, values, strict=True))
+
+    def _relabellings(self, name: str, size: Value, world: World) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
+        """Each distinct data set that differs from this one only in its labels, or its order of columns."""
+        line, labels = self.model.arrays[name][0], world.span(1, size)
+        if line.family == "Bernoulli":
+            axis, entries = line.feature_axis[0], world.arrays[name]
+            world.budget.spend(perm(len(labels)))
+            shuffled = (
+                tuple(sorted(((*c[:axis], order[c[axis] - 1], *c[axis + 1 :]), v) for c, v in entries.items()))  # type: ignore[operator,index]
+                for order in permutations(labels)
+            )
+            yield from (({name: dict(cells)}, 1) for cells in dict.fromkeys(shuffled))
+            return
+        used = list(self._labels(line.high or ZERO, world))
+        if perm(len(labels), len(used)) > 120:  # too many to list; they are equally likely
+            yield {}, perm(len(labels), len(used))
+            return
+        for images in permutations(labels, len(used)):
+            new: dict[Value, Value] = dict(zip(used, images, strict=True))
+            arrays = self.model.labelled_by(line.high or ZERO)
+            yield {a: {cell: new[value] for cell, value in world.arrays[a].items()} for a in arrays}, 1

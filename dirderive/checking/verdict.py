@@ -1,0 +1,72 @@
+"""What the checker found."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+from dirderive.errors import Unsupported
+
+Status = Literal["proved", "checked", "refuted", "unknown"]
+
+
+@dataclass(frozen=True)
+class Counterexample(Mapping[str, Any]):
+    """A mapping from names to values, at which the two sides are `left` and `right`."""
+
+    point: dict[str, Any]
+    left: Any
+    right: Any
+
+    def __getitem__(self, name: str) -> Any:
+        return self.point[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.point)
+
+    def __len__(self) -> int:
+        return len(self.point)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __str__(self) -> str:
+        where = ", ".join(f"{name} = {shown(value)}" for name, value in self.point.items())
+        left, right = shown(self.left), shown(self.right)
+        close = ", which differ beyond the digits shown" if left == right else ""
+        return f"{f'at {where}, ' if where else ''}the left side is {left} and the right side is {right}{close}"
+
+
+def shown(value: Any) -> str:
+    """A number or a nested list, short enough to read."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(shown, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {shown(item)}' for key, item in value.items())}}}"
+    if value is None or isinstance(value, str):
+        return value or "?"
+    if isinstance(value, int | Fraction) and max(abs(value.numerator), value.denominator) < 10**15:
+        return str(value)
+    from mpmath import fdiv, mpf, nstr
+
+    return str(nstr(fdiv(value.numerator, value.denominator) if isinstance(value, int | Fraction) else mpf(value), 12))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`step` counts from 0 in the derivation's steps, followed by those of its cases."""
+
+    status: Status
+    reason: str = ""
+    counterexample: Counterexample | None = None
+    points: int = 0
+    step: int | None = None
+
+    def __bool__(self) -> bool:
+        if self.status == "unknown":
+            raise Unsupported(f"the verdict is unknown: {self.reason}")
+        return self.status != "refuted"
+
+    def __str__(self) -> str:
+        details = "; ".join(filter(None, (self.reason, str(self.counterexample or ""))))
+        return f"{self.status}: {details}"

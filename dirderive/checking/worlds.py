@@ -1,0 +1,142 @@
+"""Tiny random data sets of a model. Counts are never sampled: they follow from the data."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from dirderive.checking.defined import define
+from dirderive.checking.evaluate import Entries, Index, Scalars, World
+from dirderive.checking.exact import Undefined, Value, total
+from dirderive.checking.functions import quotient
+from dirderive.checking.layout import as_lists, cells, prior_use, uses
+from dirderive.checking.points import Point, Points
+from dirderive.checking.urn import Oracle
+from dirderive.kernel.chain import Chain
+from dirderive.kernel.script import Script
+from dirderive.terms.facts import Each, Facts
+from dirderive.terms.model import Model
+from dirderive.terms.nodes import Term, Var
+
+
+class Worlds:
+    """Data sets of a model, at small and mostly unequal sizes. `terms` may bring names of their own."""
+
+    def __init__(self, model: Model, facts: Facts | None = None, terms: Iterable[Term] = ()) -> None:
+        self.model, self.uses = model, uses(model)
+        names = [Var(key) for key in model.inputs if not key.endswith("[]")]
+        names += [Var(name, index) for name, ((index, _), *_) in self.uses.items() if not index]
+        self.points = Points([*names, *terms], facts or model.facts, tame=True)
+
+    def __iter__(self) -> Iterator[tuple[World, Point]]:
+        for seed in range(2000):
+            # Sizes grow slowly, for a caller that is waiting for a long chain or the like.
+            if point := self.points.at(seed, reach=3 + seed // 100):
+                try:
+                    world = self._filled(point)
+                except Undefined:
+                    continue
+                yield world, point
+
+    def _filled(self, point: Point) -> World:
+        lazy = point.world
+        world = World(Scalars(lazy.scalars), dict(lazy.arrays), Oracle(self.model))
+        for name, array in self.uses.items():
+            if array[0][0]:
+                source = lazy.arrays.get(name)
+                entries = {c: point.random.choice(_SHARES) if source is None else source[c] for c in cells(world, array)}
+                world.arrays[name] = Entries(name, entries)
+            if self.model.inputs.get(name + "[]") == "distribution":
+                _normalise(world.arrays[name])
+        return world
+
+    def add_parameters(self, world: World, point: Point, names: frozenset[str]) -> None:
+        """Give values to the priors' own variables, where a line mentions them outside an integral."""
+        for prior in self.model.priors.values():
+            if prior.name in names or prior.name + "[]" in names:
+                entries = Entries(prior.name, {c: point.random.choice(_SHARES) for c in cells(world, [prior_use(prior)])})
+                if prior.label:
+                    _normalise(entries)
+                world.arrays[prior.name] = entries
+                world.scalars[prior.name] = entries.get((), 0)
+
+    def data(self, world: World) -> dict[str, Any]:
+        """The world in the form that `value` and `probabilities` take."""
+        data: dict[str, Any] = {key: world.scalars[key] for key in self.model.inputs if not key.endswith("[]")}
+        for name, array in self.uses.items():
+            data[name] = as_lists(world.arrays[name], world, array) if array[0][0] else world.scalars.get(name)
+        return data
+
+
+_SHARES = [Fraction(p, q) for q in (3, 5, 7) for p in range(1, q)]
+
+
+def _normalise(entries: Entries) -> None:
+    rows: dict[Index, list[Value]] = {}
+    for index, value in entries.items():
+        rows.setdefault(index[:-1], []).append(value)
+    entries.update({index: quotient(value, total(rows[index[:-1]])) for index, value in entries.items()})
+
+
+def remove(world: World, entry: Var) -> None:
+    """Take the resampled entry out, so that a line that reads it fails."""
+    if entry.index:
+        world.arrays[entry.name].pop(tuple(map(world, entry.index)), None)
+    else:
+        world.scalars.pop(entry.name, None)
+
+
+def renumber(world: World, script: Script) -> dict[Value, Value]:
+    """Number the used labels, or the used columns, 1, 2, …; returns each new number's old label."""
+    assert script.model and script.question
+    if script.used_labels is None:
+        return {}
+    line = script.model.arrays[script.question.target or ""][0]
+    if line.family == "Bernoulli":
+        axis, entries = line.feature_axis[0], world.arrays[line.name]
+        used = {cell[axis] for cell, value in entries.items() if value}
+        order = sorted({cell[axis]: None for cell in entries}, key=lambda column: column not in used)
+        new: dict[Value, Value] = {column: number for number, column in enumerate(order, 1)}
+        moved = {(*cell[:axis], new[cell[axis]], *cell[axis + 1 :]): value for cell, value in entries.items()}
+        world.arrays[line.name] = Entries(line.name, moved)
+    else:
+        names = script.model.labelled_by(script.used_labels)
+        labels = sorted({value for name in names for value in world.arrays[name].values()})  # type: ignore[type-var]
+        new = {label: number for number, label in enumerate(labels, 1)}
+        for name in names:
+            world.arrays[name] = Entries(name, {cell: new[value] for cell, value in world.arrays[name].items()})
+    return {number: label for label, number in new.items()}
+
+
+def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]:
+    """Worlds in which the chain's position and indices have values, and its conditions hold."""
+    assert script.model
+    model, lines = script.model, [chain.head, *(step.term for step in chain.steps)]
+    position = [i for i in (chain.resampled.index if chain.resampled else ()) if not i.free & model.inputs.keys()]
+    own = {d.name.key for d in script.definitions} | {loop.index.name for loop in (*chain.over, *filter(None, [chain.varying]))}
+    own |= {name for index in position for name in index.free}
+    mentioned = frozenset().union(*(line.free for line in lines))
+    later = {fact for fact in chain.facts.all if fact.free & own}
+    facts = Facts(fact for fact in chain.facts.all if fact not in later)
+    worlds = Worlds(model, facts, script.free_terms)
+
+    def generate() -> Iterator[World]:
+        for world, point in worlds:
+            if chain.resampled:
+                entries = list(world.arrays[chain.resampled.name]) if position else [()]
+                if not entries:
+                    continue
+                world.scalars.update(zip(map(repr, position), point.random.choice(entries), strict=False))
+                remove(world, chain.resampled)
+            renumber(world, script)
+            worlds.add_parameters(world, point, mentioned)
+            world = define(world, script.definitions)
+            for index, low, high in chain.over:
+                first, last = world(low), world(high)
+                if not isinstance(first, int) or not isinstance(last, int) or last < first:
+                    break
+                world.scalars[index.name] = point.random.randint(first, min(last, first + 4))
+            else:
+                if all(world(c) for c in (*chain.where, *chain.assumed) if not isinstance(c, Each)):
+                    yield world
+
+    return worlds, generate()

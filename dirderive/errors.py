@@ -1,0 +1,56 @@
+"""The errors that dirderive raises on purpose."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    """A position in the user's text, counted from 1."""
+
+    source: str
+    line: int
+    column: int
+    text: str
+
+    def point(self, message: str) -> str:
+        """The message, with the line it is about and a caret."""
+        start = max(0, self.column - 60)
+        shown = self.text[start : start + 100].replace("\t", " ").rstrip()
+        caret = " " * (self.column - 1 - start) + "^"
+        where = f"{self.source}, " if self.source else ""
+        return f"{where}line {self.line}, column {self.column}: {message}\n  {shown}\n  {caret}"
+
+
+class Error(Exception):
+    """Base of every dirderive error. `status` is the command line's exit status."""
+
+    status = 2
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(place.point(message) if place else message)
+        self.message, self.place = message, place
+
+
+class InputError(Error):
+    """The input is malformed, or contradicts itself."""
+
+
+class Unsupported(Error):
+    """The input is valid, but beyond the rules."""
+
+    status = 3
+
+
+class Refuted(Error):
+    """A derivation failed its check, so it is not printed."""
+
+    status = 1
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A hint that names the nearest known name, if one is near."""
+    from difflib import get_close_matches
+
+    spelled = {option.lower(): option for option in sorted(known)}
+    near = get_close_matches(name.lower(), spelled, n=1, cutoff=0.6)
+    return f"; did you mean '{spelled[near[0]]}'?" if near else ""

@@ -1,0 +1,1 @@
+"""Rules, steps and chains: the record of a derivation."""

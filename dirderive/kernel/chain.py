@@ -1,0 +1,100 @@
+"""A chain of steps, each computed from the one before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+from dirderive.kernel.rule import Context, Rule
+from dirderive.terms.facts import Fact, Facts
+from dirderive.terms.nodes import Loop, Term, Var
+
+EQUAL, PROPORTIONAL, TENDS = "=", "∝", "→"
+
+
+class Detail(IntEnum):
+    """The least detail at which a line is shown."""
+
+    BRIEF = 0
+    NORMAL = 1
+    FULL = 2
+
+
+class Message(NamedTuple):
+    """Prose in no language yet: a key of the catalogue, and what fills its blanks."""
+
+    key: str
+    values: Mapping[str, Term | str | Message | Sequence[Term | Message]]
+
+
+def say(key: str, /, **values: Term | str | Message | Sequence[Term | Message]) -> Message:
+    return Message(key, values)
+
+
+class Approach(NamedTuple):
+    """`variable` tends to `point`, from above (side 1), from below (−1), or both."""
+
+    variable: Var
+    point: Term
+    sides: tuple[int, ...] = (1,)
+
+
+@dataclass(frozen=True)
+class Step:
+    rule: str
+    relation: str
+    term: Term
+    reason: Message
+    detail: Detail = Detail.NORMAL
+    # Pairs (f, g) with f ∼ g that a limit cites. They are worked out only when shown or checked.
+    equivalents: Callable[[], Sequence[tuple[Term, Term]]] = tuple
+
+
+@dataclass(frozen=True)
+class Chain:
+    """`head`, then each step, for all values of the loops `over` that satisfy `where`."""
+
+    head: Term
+    facts: Facts
+    steps: tuple[Step, ...] = ()
+    assumed: tuple[Fact, ...] = ()
+    may_assume: bool = False
+    over: tuple[Loop, ...] = ()
+    where: tuple[Term, ...] = ()
+    resampled: Var | None = None  # the entry that a conditional is about; no line may read it
+    varying: Loop | None = None  # what ∝ is proportional in
+    approach: Approach | None = None
+
+    @property
+    def term(self) -> Term:
+        return self.steps[-1].term if self.steps else self.head
+
+    def then(self, reason: Message, term: Term, relation: str = EQUAL, detail: Detail = Detail.NORMAL) -> Chain:
+        return replace(self, steps=(*self.steps, Step(reason.key, relation, term, reason, detail)))
+
+    def assuming(self, facts: Sequence[Fact]) -> Chain:
+        if not facts:
+            return self
+        return replace(self, facts=self.facts.given(*facts), assumed=tuple(dict.fromkeys((*self.assumed, *facts))))
+
+    def apply(self, *rules: Rule, detail: Detail = Detail.NORMAL) -> Chain:
+        """One step for each rule that fits, applied until it fits no more."""
+        chain = self
+        for rule in rules:
+            if chain.term.heads.isdisjoint(rule.needs):
+                continue
+            context = Context(chain.facts, chain.may_assume)
+            if (term := rule.exhaust(chain.term, context)) != chain.term:
+                chain = chain.then(say(rule.name), term, detail=detail).assuming(context.assumed)
+        return chain
+
+    def amended(self, term: Term | None = None, reason: Message | None = None, detail: Detail | None = None) -> Chain:
+        """The last step laid out or worded another way. It is checked as it finally stands."""
+        if not self.steps:
+            return self
+        last = self.steps[-1]
+        shown = last.detail if detail is None else detail
+        step = replace(last, term=term or last.term, reason=reason or last.reason, detail=shown)
+        return replace(self, steps=(*self.steps[:-1], step))

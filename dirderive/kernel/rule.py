@@ -1,0 +1,127 @@
+"""A rule, and how one is applied everywhere that it fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from dirderive.errors import InputError
+from dirderive.terms.algebra import TooLarge
+from dirderive.terms.build import in_range, variables, whole
+from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.nodes import Big, Loop, Term
+
+
+@dataclass
+class Context:
+    """What a rule may use, and where it records what it had to assume."""
+
+    facts: Facts
+    may_assume: bool = False
+    assumed: list[Fact] = field(default_factory=list)
+    bound: frozenset[str] = frozenset()
+
+    def inside(self, loop: Loop, where: tuple[Term, ...] = ()) -> Context:
+        return Context(self.facts.inside(loop, where), self.may_assume, self.assumed, self.bound | {loop.index.name})
+
+    def require(self, *conditions: Term) -> bool:
+        """Whether the conditions hold, or can be assumed and are now on record."""
+        missing = [condition for condition in conditions if not self.facts.holds(condition)]
+        if missing and not (self.may_assume and self.facts.possible(*missing)):
+            return False
+        facts = [self._generalised(condition) for condition in missing]
+        self.assumed += [fact for fact in facts if fact is not None]
+        return None not in facts
+
+    def require_in(self, value: Term, loop: Loop) -> bool:
+        return self.require(whole(value), *in_range(value, loop))
+
+    def _generalised(self, condition: Term) -> Fact | None:
+        """A condition met inside a sum is one on every entry of an array, or can't be stated."""
+        indices = condition.free & self.bound
+        if not indices:
+            return condition if condition.free else None
+        for entry in variables(condition):
+            if {repr(part) for part in entry.index} == indices:
+                return Each(entry, condition)
+        return None
+
+
+Rewrite = Callable[[Term, Context], Term | None]
+RULES: dict[str, Rule] = {}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`rewrite` is tried on each node whose head is in `at` and that contains one of `needs`.
+
+    `identity` is an instance of the rule in the formula language, valid under `given`. It is
+    printed at full detail, and the tests check both that it holds and that the rule derives it.
+    """
+
+    name: str
+    rewrite: Rewrite
+    at: frozenset[str]
+    needs: frozenset[str]
+    identity: str = ""
+    given: str = ""
+    outermost_first: bool = False
+
+    def everywhere(self, term: Term, context: Context) -> Term:
+        """One pass, leaves first. The very same object comes back if the rule fits nowhere."""
+        if term.heads.isdisjoint(self.needs):
+            return term
+        if self.outermost_first and (result := self._here(term, context)) is not term:
+            return result
+        old = term.parts
+        if isinstance(term, Big):
+            inner = context.inside(term.loop, term.where)
+            new = [self.everywhere(part, inner if place == 2 else context) for place, part in enumerate(old)]
+        else:
+            new = [self.everywhere(part, context) for part in old]
+        if any(a is not b for a, b in zip(old, new, strict=True)):
+            try:
+                term = term.rebuilt(new)
+            except ZeroDivisionError:
+                raise InputError(f"{term} divides by zero") from None
+        return term if self.outermost_first else self._here(term, context)
+
+    def _here(self, term: Term, context: Context) -> Term:
+        if term.head not in self.at:
+            return term
+        mark = len(context.assumed)
+        try:
+            result = self.rewrite(term, context)
+        except (TooLarge, ZeroDivisionError):
+            result = None
+        if result is None or result == term:
+            del context.assumed[mark:]
+            return term
+        return result
+
+    def exhaust(self, term: Term, context: Context) -> Term:
+        """Apply the rule until it fits no more."""
+        for _ in range(50):
+            term, before = self.everywhere(term, context), term
+            if term is before:
+                break
+        return term
+
+    def __call__(self, term: Term, facts: Facts) -> Term:
+        """Apply the rule off the record, assuming nothing."""
+        return self.exhaust(term, Context(facts))
+
+
+def rule(
+    at: str, identity: str = "", given: str = "", needs: str = "", outermost_first: bool = False
+) -> Callable[[Rewrite], Rule]:
+    """Declare a rule named after its function. Its wording is under that name in the messages."""
+
+    def declare(rewrite: Rewrite) -> Rule:
+        heads, name = frozenset(at.split()), rewrite.__name__.replace("_", "-")
+        declared = Rule(name, rewrite, heads, frozenset(needs.split()) or heads, identity, given, outermost_first)
+        if identity:
+            RULES[name] = declared
+        return declared
+
+    return declare

@@ -1,0 +1,1 @@
+"""Formulas, assumptions, models and documents, read into terms. No text is ever executed."""

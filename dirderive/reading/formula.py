@@ -1,0 +1,260 @@
+"""Formulas in SymPy's spelling."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.reading.tokens import MOST_CHARACTERS, Token, place_of, tokens
+from dirderive.terms.build import eq, exp, le, lt, ne
+from dirderive.terms.nodes import (
+    EULER,
+    HALF,
+    INFINITY,
+    MAX_BITS,
+    MINUS_ONE,
+    ONE,
+    PI,
+    ZERO,
+    Call,
+    Loop,
+    Num,
+    Term,
+    Var,
+    big,
+    bits,
+    combine,
+    from_powers,
+    mul,
+    powers,
+    summands,
+)
+
+MOST_DEPTH = 50
+_TOO_LARGE = "this number has more than 3,900 digits"
+
+
+def _plain(head: str) -> Callable[..., Term]:
+    return lambda *args: Call(head, *args)
+
+
+# Each function, with the numbers of arguments that it takes.
+FUNCTIONS: dict[str, tuple[Callable[..., Term], tuple[int, ...]]] = {
+    **{head: (_plain(head), (1,)) for head in ("gamma", "loggamma", "factorial", "sin", "cos", "abs")},
+    **{head: (_plain(head), (2,)) for head in ("rf", "ff", "binomial", "beta", "polygamma")},
+    "harmonic": (_plain("harmonic"), (1, 2)),
+    "risingfactorial": (_plain("rf"), (2,)),
+    "fallingfactorial": (_plain("ff"), (2,)),
+    "digamma": (lambda x: Call("polygamma", ZERO, x), (1,)),
+    "trigamma": (lambda x: Call("polygamma", ONE, x), (1,)),
+    "exp": (exp, (1,)),
+    "log": (lambda x, base=None: Call("log", x) / (Call("log", base) if base else ONE), (1, 2)),
+    "ln": (_plain("log"), (1,)),
+    "sqrt": (lambda x: x**HALF, (1,)),
+    "tan": (lambda x: Call("sin", x) / Call("cos", x), (1,)),
+    "rational": (lambda p, q: p / q, (2,)),
+    "kroneckerdelta": (eq, (2,)),
+    "eq": (eq, (2,)),
+    "ne": (ne, (2,)),
+}
+_BEYOND = "zeta erf erfc floor ceiling max min sinh cosh tanh atan asin acos integral limit hyper sign besselj"
+RELATIONS: dict[str, Callable[[Term, Term], Term]] = {
+    "<": lt,
+    "<=": le,
+    ">": lambda a, b: lt(b, a),
+    ">=": lambda a, b: le(b, a),
+    "=": eq,
+    "!=": ne,
+}
+
+
+class Parser:
+    """Recursive descent over one formula, or one line of a model."""
+
+    def __init__(self, text: str, source: str = "", line: int = 1) -> None:
+        if len(text) > MOST_CHARACTERS:
+            raise InputError(f"the {source or 'formula'} is longer than {MOST_CHARACTERS:,} characters")
+        self.text, self.source, self.line = text, source, line
+        self.tokens, self.position, self.depth = tokens(text), 0, 0
+        self.constants = {"pi": PI, "oo": INFINITY, "EulerGamma": EULER}
+        self.ranges = False  # whether a subscript may be `1..K`
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.position]
+
+    def place(self, token: Token | None = None) -> Place:
+        return place_of(self.text, (token or self.next).start, self.source, self.line)
+
+    def take(self) -> Token:
+        token = self.next
+        self.position += token.kind != "end"
+        return token
+
+    def accept(self, word: str) -> bool:
+        """Step over a sign or a keyword, in any letter case, if it comes next."""
+        found = self.next.text.lower() == word
+        self.position += found
+        return found
+
+    def expect(self, word: str) -> None:
+        if not self.accept(word):
+            raise self.unexpected(f"'{word}'")
+
+    def unexpected(self, wanted: str) -> InputError:
+        found = "the end" if self.next.kind == "end" else f"'{self.next.text}'"
+        return InputError(f"expected {wanted}, found {found}", self.place())
+
+    def name(self) -> str:
+        if self.next.kind != "name":
+            raise self.unexpected("a name")
+        return self.take().text
+
+    def finish(self) -> None:
+        if self.next.kind != "end":
+            adjacent = self.next.kind in ("name", "number") or self.next.text == "("
+            raise self.unexpected("an operator such as '*'" if adjacent else "the end")
+
+    def sum(self) -> Term:
+        start = self.next
+        parts = [(self.product(), 1)]
+        while self.next.text in ("+", "-"):
+            sign = 1 if self.take().text == "+" else -1
+            parts.append((self.product(), sign))
+        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: combine(parts))
+
+    def product(self) -> Term:
+        start = self.next
+        parts = [(self.signed(), ONE)]
+        while self.next.text in ("*", "/"):
+            exponent = ONE if self.take().text == "*" else MINUS_ONE
+            parts.append((self.signed(), exponent))
+        if sum(bits(powers(part)[0]) - 1 for part, _ in parts) > 20 * MAX_BITS:
+            raise InputError(_TOO_LARGE, self.place(start))
+        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: from_powers(parts))
+
+    def signed(self) -> Term:
+        self.depth += 1
+        if self.depth > MOST_DEPTH:
+            raise InputError(f"this is nested more than {MOST_DEPTH} deep", self.place())
+        term = -self.signed() if self.accept("-") else self.signed() if self.accept("+") else self.power()
+        self.depth -= 1
+        return term
+
+    def power(self) -> Term:
+        start, base = self.next, self.atom()
+        if self.accept("!"):
+            if self.next.text == "!":
+                raise Unsupported("there are no rules for the double factorial; for (n!)!, add brackets", self.place())
+            base = Call("factorial", base)
+        if not (self.accept("**") or self.accept("^")):
+            return base
+        exponent = self.signed()
+        scale = powers(base)[0]
+        if isinstance(exponent, Num) and (bits(scale) - 1) * abs(exponent.value) > MAX_BITS:
+            raise InputError(_TOO_LARGE, self.place(start))
+        return self._built(start, lambda: base**exponent)
+
+    def _built(self, start: Token, build: Callable[[], Term]) -> Term:
+        try:
+            term = build()
+        except ZeroDivisionError:
+            raise InputError("this divides by zero", self.place(start)) from None
+        if any(bits(scale) > MAX_BITS for scale in summands(term).values()):
+            raise InputError(_TOO_LARGE, self.place(start))
+        return term
+
+    def atom(self) -> Term:
+        token = self.next
+        if token.kind == "number":
+            digits, _, exponent = self.take().text.lower().partition("e")
+            if len(exponent) > 5 or len(digits) + abs(int(exponent or 0)) > 3900:
+                raise InputError(_TOO_LARGE, self.place(token))
+            return Num(int(token.text) if token.text.isdigit() else Fraction(token.text))
+        if self.accept("("):
+            term = self.sum()
+            self.expect(")")
+            return term
+        if token.kind != "name":
+            raise self.unexpected("a number, a name or '('")
+        self.take()
+        if self.accept("("):
+            return self._call(token)
+        if self.accept("["):
+            return Var(token.text, tuple(self.listed(self._subscript, "]")))
+        return self.constants.get(token.text) or Var(token.text)
+
+    def listed(self, item: Callable[[], Term], closing: str) -> list[Term]:
+        items = [item()]
+        while self.accept(","):
+            items.append(item())
+        self.expect(closing)
+        return items
+
+    def _subscript(self) -> Term:
+        low = self.sum()
+        return Call("range", low, self.sum()) if self.ranges and self.accept("..") else low
+
+    def comparisons(self) -> list[Term]:
+        """`1 <= i <= c` as its two conditions."""
+        left, conditions = self.sum(), []
+        while self.next.text in RELATIONS:
+            relation, right = RELATIONS[self.take().text], self.sum()
+            conditions.append(relation(left, right))
+            left = right
+        return conditions or [left]
+
+    def _call(self, token: Token) -> Term:
+        name = token.text.lower()
+        if name in ("sum", "product"):
+            return self._big("sum" if name == "sum" else "prod")
+        if name == "piecewise":
+            return Call("cases", *(part for piece in self.listed(self._piece, ")") for part in piece.parts))
+        if name in _BEYOND.split():
+            raise Unsupported(f"there are no rules for the function '{token.text}'", self.place(token))
+        if name not in FUNCTIONS:
+            hint = suggestion(name, [*FUNCTIONS, "Sum", "Product", "KroneckerDelta"])
+            hint = hint or f"; for a product write {token.text}*(...)"
+            raise InputError(f"unknown function '{token.text}'{hint}", self.place(token))
+        build, counts = FUNCTIONS[name]
+        args = self.listed(self.sum, ")")
+        if len(args) not in counts:
+            wanted = " or ".join(map(str, counts))
+            raise InputError(f"{token.text} takes {wanted} argument(s), not {len(args)}", self.place(token))
+        return self._built(token, lambda: build(*args))
+
+    def _piece(self) -> Term:
+        self.expect("(")
+        value = self.sum()
+        self.expect(",")
+        condition = ONE if self.accept("true") else mul(*self.comparisons())
+        self.expect(")")
+        return Call("piece", value, condition)
+
+    def _big(self, head: str) -> Term:
+        body = self.sum()
+        self.expect(",")
+        while True:
+            self.expect("(")
+            start, index = self.next, Var(self.name())
+            self.expect(",")
+            bounds = self.listed(self.sum, ")")
+            if len(bounds) != 2:
+                raise InputError("a range is written (index, first, last)", self.place(start))
+            if any("oo" in bound.heads for bound in bounds):
+                raise Unsupported("there are no rules for infinite sums and products", self.place(start))
+            if any(isinstance(bound, Num) and not isinstance(bound.value, int) for bound in bounds):
+                raise InputError("the bounds of a range must be integers", self.place(start))
+            body = big(head, body, Loop(index, *bounds))
+            if not self.accept(","):
+                self.expect(")")
+                return body
+
+
+def parse_formula(text: str, source: str = "", variables: tuple[str, ...] = ()) -> Term:
+    """Read a formula. The names in `variables` are never constants."""
+    parser = Parser(text, source)
+    for name in variables:
+        parser.constants.pop(name, None)
+    term = parser.sum()
+    parser.finish()
+    return term

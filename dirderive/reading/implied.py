@@ -1,0 +1,100 @@
+"""What a formula says of its names just by being well defined."""
+
+from collections.abc import Iterator, Sequence
+
+from dirderive.terms.build import in_range, integer, is_indicator, le, lt, ne, nonpole, variables, whole
+from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.nodes import Big, Loop, Mul, Num, Term, Var, summands
+
+
+def implied_facts(terms: Sequence[Term], facts: Facts) -> Facts:
+    """Bounds and subscripts are integers, subscripts lie in range, and each function has a value."""
+    nodes = [found for term in terms for found in _scoped(term, ())]
+    counted: list[Fact] = []
+    for node, loops in nodes:
+        for term in node.loop[1:] if isinstance(node, Big) else node.index if isinstance(node, Var) else ():
+            for name, scale in summands(term).items():
+                if isinstance(name, Var) and isinstance(scale, int) and not _bound(name, loops):
+                    counted.append(whole(name))
+                elif isinstance(name, Var) and name.index and all(i in {lp.index for lp in loops} for i in name.index):
+                    counted.append(Each(name, whole(name)))
+    declared, facts = facts, facts.given(*counted)
+    for node, loops in nodes:
+        if isinstance(node, Big) and not any(_bound(end, loops) for end in node.loop[1:]):
+            length = node.loop.high - node.loop.low + 1
+            if any(_unbounded(name, declared) for name in variables(length)):
+                facts = _adding(facts, le(0, length))
+    for subscript, loop in _subscript_ranges(nodes, facts):
+        facts = _adding(facts, *in_range(subscript, loop))
+    defined = (condition for term in terms for condition in _defined(term))
+    return facts.given(*(condition for condition in defined if condition.free))
+
+
+def _scoped(term: Term, loops: tuple[Loop, ...]) -> Iterator[tuple[Term, tuple[Loop, ...]]]:
+    """Each sum, product and entry, with the loops around it."""
+    if isinstance(term, Big) or (isinstance(term, Var) and term.index):
+        yield term, loops
+    elif not ("sum" in term.heads or "prod" in term.heads or any(key[-1] == "]" for key in term.free)):
+        return
+    for place, part in enumerate(term.parts):
+        yield from _scoped(part, (*loops, term.loop) if isinstance(term, Big) and place > 1 else loops)
+
+
+def _bound(term: Term, loops: tuple[Loop, ...]) -> bool:
+    return any(loop.index.name in term.free for loop in loops)
+
+
+def _unbounded(name: Var, facts: Facts) -> bool:
+    return all(fact.head == "integer" for fact in facts.about(name))
+
+
+def _adding(facts: Facts, *conditions: Term) -> Facts:
+    return facts.given(*conditions) if facts.possible(*conditions) else facts
+
+
+def _subscript_ranges(nodes: list[tuple[Term, tuple[Loop, ...]]], facts: Facts) -> Iterator[tuple[Term, Loop]]:
+    """Each free subscript, with the widest range that a sum or product gives to its array."""
+    ranges: dict[tuple[str, int], list[Loop]] = {}
+    free: dict[tuple[str, int, Term], None] = {}
+    for node, loops in nodes:
+        for place, subscript in enumerate(node.index if isinstance(node, Var) else ()):
+            assert isinstance(node, Var)
+            own = [loop for loop in loops if loop.index == subscript]
+            if own and not any(_bound(end, loops) for end in own[-1][1:]):
+                ranges.setdefault((node.name, place), []).append(own[-1])
+            elif isinstance(subscript, Var | Num) and not _bound(subscript, loops):
+                free[node.name, place, subscript] = None
+    for name, place, subscript in free:
+        others = [lp for lp in ranges.get((name, place), ()) if not subscript.free & (lp.low.free | lp.high.free)]
+        for loop in others:
+            if all(facts.holds(le(loop.low, o.low)) and facts.holds(le(o.high, loop.high)) for o in others):
+                # A range that starts late, as in a[i]·∏ from 2, says nothing of where the array starts.
+                yield subscript, loop._replace(low=Num(1)) if (integer(loop.low) or 0) > 1 else loop
+                break
+
+
+def _defined(term: Term) -> Iterator[Term]:
+    """Conditions without which the term has no value. 1/Γ has one everywhere."""
+    if isinstance(term, Big) or term.head in ("cases", "integral", "limit"):
+        return
+    if isinstance(term, Mul):
+        if any(map(is_indicator, term.factors)):
+            return
+        for base, exponent in term.factors.items():
+            reciprocal = isinstance(exponent, Num) and exponent.value < 0
+            if reciprocal and base.head in ("gamma", "factorial"):
+                yield from _defined(base.parts[0])
+                continue
+            if reciprocal:
+                yield ne(base, 0)
+            if isinstance(exponent, Num) and integer(exponent) is None:
+                yield le(0, base)
+            yield from _defined(base)
+            yield from _defined(exponent)
+        return
+    if term.head in ("gamma", "factorial", "beta"):
+        yield from (nonpole(x + 1 if term.head == "factorial" else x) for x in term.parts)
+    if term.head in ("log", "loggamma"):
+        yield lt(0, term.parts[0])
+    for part in term.parts:
+        yield from _defined(part)

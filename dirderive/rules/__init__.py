@@ -1,0 +1,1 @@
+"""The rules. Each rewrites one kind of node, or declines; none knows a model by name."""

@@ -1,0 +1,97 @@
+"""An indicator [j = i] picks one term out of a sum, or one factor out of a product."""
+
+from collections.abc import Iterable, Iterator
+
+from dirderive.kernel.rule import Context, rule
+from dirderive.rules.elementary import decide
+from dirderive.rules.loops import merge
+from dirderive.terms.build import ne, solve_unit, with_body
+from dirderive.terms.nodes import ONE, ZERO, Big, Term, Var, big, mul, substitute
+
+
+def _tests(term: Term, index: Var, inner: frozenset[str] = frozenset()) -> Iterator[tuple[Term, Term]]:
+    """Each indicator that holds at just one value of the index, with that value."""
+    if index.name not in term.free or "eq" not in term.heads:
+        return
+    if term.head == "eq" and not term.free & inner:
+        if (value := solve_unit(term.parts[1] - term.parts[0], index)) is not None:
+            yield term, value
+    parts = term.parts[:3] if isinstance(term, Big) else term.parts
+    for part in parts:
+        yield from _tests(part, index, inner | {term.loop.index.name} if isinstance(term, Big) else inner)
+
+
+def picked(node: Big) -> dict[Term, list[Term]]:
+    """The values of the index that indicators single out, each with those indicators."""
+    found: dict[Term, list[Term]] = {}
+    for test, value in _tests(node.body, node.loop.index):
+        found.setdefault(value, []).append(test)
+    return found
+
+
+def _without(body: Term, tests: Iterable[Term]) -> Term:
+    return substitute(body, dict.fromkeys(tests, ZERO))
+
+
+def _at(node: Big, body: Term, value: Term, context: Context) -> Term:
+    """One term of the sum or factor of the product, if the node's conditions let it in."""
+    setting = {node.loop.index: value}
+    admitted = decide(mul(*(substitute(condition, setting) for condition in node.where)), context.facts)
+    part = substitute(body, setting)
+    return admitted * part if node.head == "sum" else part**admitted
+
+
+@rule("sum", "Sum(KroneckerDelta(k, i)*x[k], (k, 1, K)) = x[i]", "1 <= i <= K", "eq")
+def sift_sum(term: Term, context: Context) -> Term | None:
+    assert isinstance(term, Big)
+    for value, tests in picked(term).items():
+        if context.require_in(value, term.loop):
+            rest = _without(term.body, tests)
+            return with_body(term, rest) + _at(term, term.body - rest, value, context)
+    return None
+
+
+@rule("prod", "Product(x[k]**KroneckerDelta(k, i), (k, 1, K)) = x[i]", "1 <= i <= K", "eq", outermost_first=True)
+def sift_product(term: Term, context: Context) -> Term | None:
+    """Switch the indicators on one at a time; each changes one factor, and the rest cancel."""
+    assert isinstance(term, Big)
+    found = picked(term)
+    for value, tests in found.items():
+        if _without(term.body, tests) == ONE and context.require_in(value, term.loop):
+            return _at(term, term.body, value, context)
+    inside, groups = context.inside(term.loop, term.where).facts, list(found.values())
+    if len(found) < 2:
+        return None
+    stages = [_without(term.body, (test for tests in groups[n:] for test in tests)) for n in range(len(found) + 1)]
+    if not all(map(inside.nonzero, stages[:-1])) or not all(context.require_in(value, term.loop) for value in found):
+        return None
+    changes = (merge(after / before, inside) for before, after in zip(stages, stages[1:], strict=False))
+    return mul(with_body(term, stages[0]), *(_at(term, c, value, context) for c, value in zip(changes, found, strict=True)))
+
+
+@rule(
+    "prod",
+    "Product(x[k] + KroneckerDelta(k, i), (k, 1, K)) = (x[i] + 1)*Product(x[k], (k, 1, K))/x[i]",
+    "1 <= i <= K, x > 0",
+    "eq",
+)
+def isolate(term: Term, context: Context) -> Term | None:
+    assert isinstance(term, Big)
+    for value, tests in picked(term).items():
+        rest = _without(term.body, tests)
+        if context.require_in(value, term.loop) and context.require(ne(substitute(rest, {term.loop.index: value}), 0)):
+            return _at(term, term.body / rest, value, context) * with_body(term, rest)
+    return None
+
+
+@rule("prod", needs="eq", outermost_first=True)
+def set_apart(term: Term, context: Context) -> Term | None:
+    """∏ⱼ f(j) = f(i) ∏ⱼ≠ᵢ f(j), where indicators make the factor at i unlike the others."""
+    assert isinstance(term, Big)
+    if len(found := picked(term)) != 1:
+        return None
+    ((value, tests),) = found.items()
+    if not context.require_in(value, term.loop):
+        return None
+    others = big("prod", _without(term.body, tests), term.loop, (*term.where, ne(term.loop.index, value)))
+    return _at(term, term.body, value, context) * others

@@ -1,0 +1,1 @@
+"""Terms, what is known about them, and their bridge to SymPy."""

@@ -1,0 +1,189 @@
+"""Shorthands that build terms, and views that take them apart."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from dirderive.terms.nodes import (
+    CONDITIONS,
+    ONE,
+    ZERO,
+    Big,
+    Call,
+    E,
+    Loop,
+    Mul,
+    Num,
+    Rational,
+    Term,
+    Var,
+    add,
+    big,
+    call,
+    from_powers,
+    lift,
+    mul,
+    power,
+    powers,
+    substitute,
+    summands,
+)
+
+GAMMA_FAMILY = frozenset(("gamma", "factorial", "binomial", "beta", "rf", "ff"))
+
+
+def gamma(x: Term) -> Term:
+    return Call("gamma", x)
+
+
+def log(x: Term) -> Term:
+    return ZERO if x == ONE else Call("log", x)
+
+
+def exp(x: Term) -> Term:
+    return power(E, x)
+
+
+def eq(a: Term, b: Term | Rational) -> Term:
+    return call("eq", a, lift(b))
+
+
+def ne(a: Term, b: Term | Rational) -> Term:
+    return call("ne", a, lift(b))
+
+
+def le(a: Term | Rational, b: Term | Rational) -> Term:
+    return call("le", lift(a), lift(b))
+
+
+def lt(a: Term | Rational, b: Term | Rational) -> Term:
+    return call("lt", lift(a), lift(b))
+
+
+def whole(x: Term) -> Term:
+    """The condition that x is an integer."""
+    return Call("integer", x)
+
+
+def nonpole(x: Term) -> Term:
+    """The condition that Γ(x) is finite."""
+    return Call("nonpole", x)
+
+
+def negation(condition: Term) -> Term:
+    if isinstance(condition, Num):
+        return ONE - condition
+    a, b = condition.parts
+    return {"eq": ne(a, b), "ne": eq(a, b), "le": lt(b, a), "lt": le(b, a)}[condition.head]
+
+
+def in_range(value: Term, loop: Loop) -> tuple[Term, Term]:
+    return le(loop.low, value), le(value, loop.high)
+
+
+def group(term: Term) -> Term:
+    """The same value, kept as one visible factor that does not merge with its neighbours."""
+    return call("group", term)
+
+
+def ungroup(term: Term) -> Term:
+    if "group" not in term.heads:
+        return term
+    parts = [ungroup(part) for part in term.parts]
+    return parts[0] if term.head == "group" else term.rebuilt(parts)
+
+
+def nest(head: str, body: Term, loops: Sequence[Loop], where: Iterable[Term] = ()) -> Term:
+    """Nested sums or products, each condition on the loop that binds its last index."""
+    pending = list(where)
+    for loop in reversed(loops):
+        here = [condition for condition in pending if loop.index.name in condition.free]
+        pending = [condition for condition in pending if condition not in here]
+        body = big(head, body, loop, here)
+    return mul(*pending, body) if head == "sum" else power(body, mul(*pending))
+
+
+def unnest(term: Term, head: str) -> tuple[Term, list[Loop], list[Term]]:
+    """The body, loops and conditions of directly nested sums or products."""
+    loops: list[Loop] = []
+    where: list[Term] = []
+    while isinstance(term, Big) and term.head == head:
+        loops.append(term.loop)
+        where += term.where
+        term = term.body
+    return term, loops, where
+
+
+def with_body(node: Big, body: Term) -> Term:
+    return big(node.head, body, node.loop, node.where)
+
+
+def body_at(node: Big, value: Term) -> Term:
+    return substitute(node.body, {node.loop.index: value})
+
+
+def subterms(term: Term) -> Iterator[Term]:
+    """Every node, parents first."""
+    yield term
+    for part in term.parts:
+        yield from subterms(part)
+
+
+def variables(term: Term) -> list[Var]:
+    """The names and entries in a term, bound ones included, in order of appearance."""
+    return list(dict.fromkeys(node for node in subterms(term) if isinstance(node, Var)))
+
+
+def transform(term: Term, change: Callable[[Term], Term]) -> Term:
+    """Apply `change` to every node, leaves first."""
+    parts = [transform(part, change) for part in term.parts]
+    return change(term.rebuilt(parts) if parts else term)
+
+
+def offset(term: Term) -> Rational:
+    """The constant of a sum."""
+    return summands(term).get(ONE, 0)
+
+
+def addends(term: Term) -> list[Term]:
+    """The summands, each with its coefficient."""
+    return [part * coefficient for part, coefficient in summands(term).items()]
+
+
+def integer(term: Term) -> int | None:
+    """The value of a literal integer."""
+    return term.value if isinstance(term, Num) and isinstance(term.value, int) else None
+
+
+def separate(term: Term, names: Iterable[str]) -> tuple[Term, Term]:
+    """A product as two: the factors free of the names, and the others."""
+    coefficient, factors = powers(term)
+    keys = frozenset(names)
+    moving = {b: e for b, e in factors.items() if (b.free | e.free) & keys}
+    constant = from_powers(((b, e) for b, e in factors.items() if b not in moving), coefficient)
+    return constant, from_powers(moving.items())
+
+
+def linear_in(term: Term, x: Var) -> tuple[Term, Term] | None:
+    """(a, b) such that the term is a·x + b, as it stands."""
+    slope, intercept = [], []
+    for part in addends(term):
+        constant, moving = separate(part, [x.key])
+        if moving == x:
+            slope.append(constant)
+        elif moving == ONE:
+            intercept.append(constant)
+        else:
+            return None
+    return add(*slope), add(*intercept)
+
+
+def solve_unit(gap: Term, x: Var) -> Term | None:
+    """The x that makes `gap` zero, if x has coefficient ±1, so that integers stay integers."""
+    line = linear_in(gap, x)
+    return -line[1] * line[0] if line and integer(line[0]) in (1, -1) else None
+
+
+def is_indicator(term: Term) -> bool:
+    """Whether the term is a condition, or a product of them."""
+    return term.head in CONDITIONS or (
+        isinstance(term, Mul) and all(base.head in CONDITIONS for base in term.factors)
+    )

@@ -1,0 +1,271 @@
+"""What is known about names, and what follows from it: signs, integrality and order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from dirderive.terms.algebra import factor_content
+from dirderive.terms.build import in_range, integer, offset, variables, whole
+from dirderive.terms.constants import constant_sign
+from dirderive.terms.linear import Inequality, contradictory
+from dirderive.terms.nodes import (
+    CONDITIONS,
+    EULER,
+    ONE,
+    PI,
+    ZERO,
+    Add,
+    Big,
+    E,
+    Loop,
+    Mul,
+    Num,
+    Template,
+    Term,
+    Var,
+    summands,
+)
+
+# A sign is the set of these that a term can take.
+NEGATIVE, NULL, POSITIVE = 1, 2, 4
+ANY = NEGATIVE | NULL | POSITIVE
+
+
+class Each(NamedTuple):
+    """A condition on every entry of an array: `entry` has plain names for subscripts."""
+
+    entry: Var
+    condition: Term
+
+    def at(self, index: Iterable[Term]) -> Term:
+        parameters = tuple(part for part in self.entry.index if isinstance(part, Var))
+        return Template(parameters, self.condition).at(index)
+
+    @property
+    def free(self) -> frozenset[str]:
+        return self.condition.free - self.entry.free | {self.entry.key}
+
+
+Fact = Term | Each
+
+
+class Facts:
+    """Conditions that hold. A query answers True only with a proof; False means "not shown"."""
+
+    def __init__(self, facts: Iterable[Fact] = ()) -> None:
+        self.all = tuple(dict.fromkeys(fact for fact in facts if fact != ONE))
+        self._signs: dict[Term, int] = {}
+        self._inside: dict[tuple[Loop, tuple[Term, ...]], Facts] = {}
+
+    def given(self, *facts: Fact) -> Facts:
+        return Facts((*self.all, *facts))
+
+    def inside(self, loop: Loop, where: tuple[Term, ...] = ()) -> Facts:
+        """The facts in a loop's body, where its index hides any outer name like it."""
+        if (loop, where) not in self._inside:
+            kept = (fact for fact in self.all if loop.index.name not in fact.free)
+            index = loop.index
+            self._inside[loop, where] = Facts((*kept, whole(index), *in_range(index, loop), *where))
+        return self._inside[loop, where]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Fact]]:
+        table: dict[str, list[Fact]] = {}
+        for fact in self.all:
+            for key in [fact.entry.key] if isinstance(fact, Each) else fact.free:
+                table.setdefault(key, []).append(fact)
+        return table
+
+    def about(self, term: Term) -> Iterator[Term]:
+        """The conditions that mention a name of the term, with its own subscripts filled in."""
+        for variable in variables(term):
+            for fact in self._by_name.get(variable.key, ()):
+                if not isinstance(fact, Each):
+                    yield fact
+                elif len(fact.entry.index) == len(variable.index):
+                    yield fact.at(variable.index)
+
+    def integer(self, term: Term) -> bool:
+        if isinstance(term, Num):
+            return isinstance(term.value, int)
+        if isinstance(term, Add):
+            return all(isinstance(c, int) and self.integer(part) for part, c in term.terms.items())
+        if isinstance(term, Mul):
+            return isinstance(term.coefficient, int) and all(
+                self.integer(base) and self.integer(e) and self.nonnegative(e) for base, e in term.factors.items()
+            )
+        if isinstance(term, Big):
+            return self.inside(term.loop, term.where).integer(term.body)
+        if term.head in ("factorial", "group", "abs"):
+            return self.integer(term.parts[0])
+        if term.head in ("binomial", "rf", "ff"):
+            return all(map(self.integer, term.parts)) and self.nonnegative(term.parts[1])
+        return term.head in CONDITIONS or any(
+            fact.head == "integer" and fact.parts[0] == term for fact in self.about(term)
+        )
+
+    def positive(self, term: Term) -> bool:
+        return self.sign(term) == POSITIVE
+
+    def nonnegative(self, term: Term) -> bool:
+        return not self.sign(term) & NEGATIVE
+
+    def nonzero(self, term: Term) -> bool:
+        return not self.sign(term) & NULL
+
+    def holds(self, condition: Term) -> bool:
+        if condition.head not in CONDITIONS:
+            return condition == ONE
+        first = condition.parts[0]
+        if condition.head == "integer":
+            return self.integer(first)
+        if condition.head == "nonpole":
+            return self._nonpole(first)
+        if condition.head == "differ":
+            pairs = zip(condition.parts[::2], condition.parts[1::2], strict=True)
+            return any(self.nonzero(a - b) for a, b in pairs)
+        allowed = {"eq": NULL, "ne": ANY - NULL, "lt": POSITIVE, "le": NULL | POSITIVE}[condition.head]
+        return not self.sign(condition.parts[1] - first) & ~allowed
+
+    def possible(self, *conditions: Term) -> bool:
+        """False only if the conditions contradict the facts or each other."""
+        if ZERO in conditions:
+            return False
+        joint = self.given(*conditions)
+        for condition in conditions:
+            subject = condition.parts[0] if condition.parts else ONE
+            if condition.head == "nonpole" and joint.integer(subject) and joint.nonnegative(-subject):
+                return False
+            if condition.head == "ne" and self.sign(condition.parts[1] - subject) == NULL:
+                return False
+        return not contradictory(joint._neighbourhood(conditions))
+
+    def _nonpole(self, x: Term) -> bool:
+        if self.positive(x) or (not isinstance(offset(x), int) and self.integer(x - offset(x))):
+            return True
+        known = (fact.parts[0] for fact in self.about(x) if fact.head == "nonpole")
+        return any(self.integer(x - y) and self.nonnegative(x - y) for y in known)
+
+    def sign(self, term: Term) -> int:
+        if isinstance(term, Num):
+            return POSITIVE if term.value > 0 else NEGATIVE if term.value else NULL
+        if term not in self._signs:
+            self._signs[term] = ANY  # a fact may mention the very term that it is asked about
+            self._signs[term] = signs = self._evident_sign(term)
+            if signs not in (NEGATIVE, NULL, POSITIVE):
+                self._signs[term] = self._deduced_sign(term, signs)
+        return self._signs[term]
+
+    def _evident_sign(self, term: Term) -> int:
+        """The sign that the signs of the parts give."""
+        if isinstance(term, Add):
+            signs = [_times(self.sign(part), POSITIVE if c > 0 else NEGATIVE) for part, c in term.terms.items()]
+            for side in (POSITIVE, NEGATIVE):
+                if not any(sign & ~(side | NULL) for sign in signs):
+                    return side if side in signs else side | NULL
+            return ANY
+        if isinstance(term, Mul):
+            total = POSITIVE if term.coefficient > 0 else NEGATIVE
+            for base, exponent in term.factors.items():
+                total = _times(total, self._power_sign(base, exponent))
+            return total
+        if isinstance(term, Big):
+            body = self.inside(term.loop, term.where).sign(term.body)
+            if term.head == "prod":
+                return body | POSITIVE
+            filled = not term.where and self.nonnegative(term.loop.high - term.loop.low)
+            return ANY if body & POSITIVE and body & NEGATIVE else body if filled else body | NULL
+        return self._function_sign(term.head, term.parts) if term not in (E, PI, EULER) else POSITIVE
+
+    def _power_sign(self, base: Term, exponent: Term) -> int:
+        sign, number = self.sign(base), integer(exponent)
+        if self.sign(exponent) == NEGATIVE and base.head not in ("gamma", "factorial"):
+            sign &= ~NULL  # or the power would be undefined
+        if number is not None and number % 2:
+            return sign
+        if number is not None or not sign & NEGATIVE or isinstance(exponent, Num):
+            return sign & NULL | POSITIVE
+        return sign | POSITIVE
+
+    def _function_sign(self, head: str, args: tuple[Term, ...]) -> int:
+        if head in CONDITIONS or head == "abs":
+            return NULL | POSITIVE
+        if head == "group":
+            return self.sign(args[0])
+        if head == "log":
+            return self.sign(args[0] - 1)
+        if head == "harmonic" and self.nonnegative(args[0]):
+            return self.sign(args[0])
+        match head, args:
+            case "gamma" | "beta", _:
+                positive = args
+            case "factorial", (n,):
+                positive = (n + 1,)
+            case "rf", (x, n):
+                positive = (x, x + n)
+            case "ff", (x, n):
+                positive = (x + 1, x - n + 1)
+            case "binomial", (x, n):
+                positive = (x + 1, n + 1, x - n + 1)
+            case "polygamma", (order, x) if (integer(order) or 0) % 2:
+                positive = (x,)
+            case _:
+                return ANY
+        return POSITIVE if all(map(self.positive, positive)) else ANY
+
+    def _deduced_sign(self, term: Term, signs: int) -> int:
+        """Rule out each sign that contradicts the inequalities around the term."""
+        if not term.free:
+            return {1: POSITIVE, -1: NEGATIVE, 0: signs}[constant_sign(term)]
+        rows = self._neighbourhood([term])
+        if any(fact.head == "ne" and fact.parts[0] - fact.parts[1] in (term, -term) for fact in self.about(term)):
+            signs &= ~NULL
+        for sign, side in ((NEGATIVE, -term), (POSITIVE, term)):
+            if signs & sign and rows and contradictory([*rows, self._row(side, True)]):
+                signs &= ~sign
+        if signs & NULL and rows and contradictory([*rows, self._row(term, False), self._row(-term, False)]):
+            signs &= ~NULL
+        if signs & POSITIVE and signs & NEGATIVE and isinstance(term, Add) and "mul" in term.heads:
+            factored = factor_content(term)
+            if isinstance(factored, Mul) and term not in factored.factors:
+                signs &= self.sign(factored)
+        return signs
+
+    def _row(self, term: Term, strict: bool) -> Inequality:
+        return (summands(term - 1), False) if strict and self.integer(term) else (summands(term), strict)
+
+    def _neighbourhood(self, seeds: Iterable[Term]) -> list[Inequality]:
+        """The inequalities that a chain of shared names ties to the seeds."""
+        rows: list[Inequality] = []
+        seen: set[Term] = {ONE}
+        used: set[Term] = set()
+        pending = [part for seed in seeds for side in _sides(seed) for part in summands(side)]
+        while pending and len(rows) < 60:
+            unknown = pending.pop(0)
+            if unknown in seen:
+                continue
+            seen.add(unknown)
+            if not isinstance(unknown, Var):
+                sign = self._evident_sign(unknown)
+                rows += [self._row(unknown, not sign & NULL)] * (not sign & NEGATIVE)
+                rows += [self._row(-unknown, not sign & NULL)] * (not sign & POSITIVE)
+                rows += [self._row(1 - unknown, False)] * (unknown.head in CONDITIONS)
+            for fact in self.about(unknown):
+                if fact.head in ("eq", "lt", "le") and fact not in used:
+                    used.add(fact)
+                    gap = fact.parts[1] - fact.parts[0]
+                    rows.append(self._row(gap, fact.head == "lt"))
+                    rows += [self._row(-gap, False)] * (fact.head == "eq")
+                    pending += summands(gap)
+        return rows
+
+
+def _sides(term: Term) -> tuple[Term, ...]:
+    return (term, *term.parts) if term.head in CONDITIONS else (term,)
+
+
+def _times(a: int, b: int) -> int:
+    flipped = (NEGATIVE if b & POSITIVE else 0) | (POSITIVE if b & NEGATIVE else 0)
+    return (a | b) & NULL | (b & ~NULL if a & POSITIVE else 0) | (flipped if a & NEGATIVE else 0)

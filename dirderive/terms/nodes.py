@@ -1,0 +1,437 @@
+"""Terms: immutable expression trees that remember the order they were written in.
+
+The constructors `add`, `mul` and `power` collect like terms and do nothing else. Equality ignores
+order and the names of bound indices, so a rule can compare terms while the page keeps `n - 1 + α`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+Rational = int | Fraction
+MAX_BITS = 13_000  # just under 4,000 digits; a larger power stays unevaluated
+_NONE: frozenset[str] = frozenset()
+
+
+def reduced(value: Rational) -> Rational:
+    """Whole numbers as `int`, whose arithmetic is many times faster."""
+    return value.numerator if value.denominator == 1 else value
+
+
+def bits(value: Rational) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+class Term:
+    """`free` holds the free names (`n[]` for an array); `heads` the kinds of node below."""
+
+    __slots__ = ("_hash", "_key", "free", "heads")
+    _key: Hashable
+    _hash: int
+    free: frozenset[str]
+    heads: frozenset[str]
+    head = ""
+
+    def _seal(self, key: Hashable, parts: Iterable[Term]) -> None:
+        self._key, self._hash = key, hash(key)
+        free, heads = _NONE, frozenset((self.head,))
+        for part in parts:
+            if not part.free <= free:
+                free |= part.free
+            if not part.heads <= heads:
+                heads |= part.heads
+        self.free, self.heads = free, heads
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        """The immediate subterms."""
+        return ()
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        """The same node over other subterms."""
+        return self
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Term) and self._hash == other._hash and self._key == other._key
+        )
+
+    def __repr__(self) -> str:
+        from dirderive.terms.spelling import spell
+
+        return spell(self)
+
+    def __add__(self, other: Term | Rational) -> Term:
+        return add(self, lift(other))
+
+    def __radd__(self, other: Rational) -> Term:
+        return add(lift(other), self)
+
+    def __sub__(self, other: Term | Rational) -> Term:
+        return combine(((self, 1), (lift(other), -1)))
+
+    def __rsub__(self, other: Rational) -> Term:
+        return combine(((lift(other), 1), (self, -1)))
+
+    def __neg__(self) -> Term:
+        return combine(((self, -1),))
+
+    def __mul__(self, other: Term | Rational) -> Term:
+        return mul(self, lift(other))
+
+    def __rmul__(self, other: Rational) -> Term:
+        return mul(lift(other), self)
+
+    def __truediv__(self, other: Term | Rational) -> Term:
+        return from_powers(((self, ONE), (lift(other), MINUS_ONE)))
+
+    def __rtruediv__(self, other: Rational) -> Term:
+        return lift(other) / self
+
+    def __pow__(self, other: Term | Rational) -> Term:
+        return power(self, lift(other))
+
+
+class Num(Term):
+    __slots__ = ("value",)
+    head = "num"
+
+    def __init__(self, value: Rational) -> None:
+        self.value = self._key = reduced(value)
+        self._hash, self.free, self.heads = hash(self.value), _NONE, _NONE
+
+
+class Var(Term):
+    """A name, or an entry of an array. `n` and `n[j]` are unrelated."""
+
+    __slots__ = ("index", "key", "name")
+    head = "var"
+
+    def __init__(self, name: str, index: tuple[Term, ...] = ()) -> None:
+        self.name, self.index = name, index
+        self.key = name + "[]" if index else name
+        self._seal((self.key, index), index)
+        self.free |= {self.key}
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return self.index
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        return Var(self.name, tuple(parts))
+
+
+class Add(Term):
+    """Summands with their coefficients; the constant is the coefficient of `ONE`."""
+
+    __slots__ = ("terms",)
+    head = "add"
+
+    def __init__(self, terms: dict[Term, Rational]) -> None:
+        self.terms = terms
+        self._seal(frozenset(terms.items()), terms)
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return tuple(self.terms)
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        return combine(zip(parts, self.terms.values(), strict=True))
+
+
+class Mul(Term):
+    """A rational coefficient times bases raised to exponents."""
+
+    __slots__ = ("coefficient", "factors")
+    head = "mul"
+
+    def __init__(self, coefficient: Rational, factors: dict[Term, Term]) -> None:
+        self.coefficient, self.factors = reduced(coefficient), factors
+        self._seal((self.coefficient, frozenset(factors.items())), self.parts)
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return (*self.factors, *self.factors.values())
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        count = len(self.factors)
+        return from_powers(zip(parts[:count], parts[count:], strict=True), self.coefficient)
+
+
+class Call(Term):
+    """A function, a constant (no arguments) or a condition (worth 1 if it holds, else 0)."""
+
+    __slots__ = ("args", "head")
+
+    def __init__(self, head: str, *args: Term) -> None:
+        self.head, self.args = head, args
+        self._seal((head, "()", frozenset(args) if head in ("eq", "ne", "beta") else args), args)
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return self.args
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        return call(self.head, *parts)
+
+
+class Loop(NamedTuple):
+    """`index` runs from `low` to `high`, and takes no value if `high < low`."""
+
+    index: Var
+    low: Term
+    high: Term
+
+
+class Big(Term):
+    """A sum or product (`head`) over a loop, restricted to where the conditions hold."""
+
+    __slots__ = ("body", "head", "loop", "where")
+
+    def __init__(self, head: str, body: Term, loop: Loop, where: tuple[Term, ...] = ()) -> None:
+        self.head, self.body, self.loop, self.where = head, body, loop, where
+        inner = (body, *where)
+        nameless = {loop.index: Var(f"#{max(map(_depth, inner))}")}
+        first, *rest = (substitute(part, nameless) for part in inner)
+        self._seal((head, first, frozenset(rest), loop.low, loop.high), self.parts)
+        self.free = (self.free - {loop.index.name}) | loop.low.free | loop.high.free
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return (self.loop.low, self.loop.high, self.body, *self.where)
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        return big(self.head, parts[2], Loop(self.loop.index, parts[0], parts[1]), parts[3:])
+
+
+class Integral(Term):
+    """An integral over a `domain`: "unit" (0, 1), "positive" (0, ∞) or "simplex".
+
+    `variable` names one row of an array, or without subscripts all of it. `size` is the dimension of
+    the simplex, or 0 where each row has as many entries as the integrand mentions.
+    """
+
+    __slots__ = ("body", "domain", "size", "variable")
+    head = "integral"
+
+    def __init__(self, body: Term, variable: Var, domain: str, size: Term | None = None) -> None:
+        self.body, self.variable, self.domain, self.size = body, variable, domain, size or ZERO
+        self._seal((body, variable, domain, self.size), self.parts)
+        self.free -= {variable.name, variable.name + "[]"}
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return (self.body, self.size, *self.variable.index)
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        return Integral(parts[0], Var(self.variable.name, tuple(parts[2:])), self.domain, parts[1])
+
+
+ZERO, ONE, MINUS_ONE, HALF = Num(0), Num(1), Num(-1), Num(Fraction(1, 2))
+E, PI, EULER, INFINITY = Call("e"), Call("pi"), Call("euler"), Call("oo")
+CONDITIONS = frozenset(("eq", "ne", "lt", "le", "differ", "integer", "nonpole"))
+
+
+def lift(value: Term | Rational) -> Term:
+    return value if isinstance(value, Term) else Num(value)
+
+
+def _depth(term: Term) -> int:
+    """How deeply sums and products nest; it tells apart the nameless indices of `Big`."""
+    if "sum" not in term.heads and "prod" not in term.heads:
+        return 0
+    return isinstance(term, Big) + max(map(_depth, term.parts))
+
+
+def summands(term: Term) -> Mapping[Term, Rational]:
+    """Any term as a sum: each summand without its coefficient, and the coefficient."""
+    if isinstance(term, Add):
+        return term.terms
+    if isinstance(term, Num):
+        return {ONE: term.value} if term.value else {}
+    if isinstance(term, Mul) and term.coefficient != 1:
+        return {_assemble(1, term.factors): term.coefficient}
+    return {term: 1}
+
+
+def powers(term: Term) -> tuple[Rational, Mapping[Term, Term]]:
+    """Any term as a product: its coefficient, and each base with its exponent."""
+    if isinstance(term, Mul):
+        return term.coefficient, term.factors
+    return (term.value, {}) if isinstance(term, Num) else (1, {term: ONE})
+
+
+def combine(scaled: Iterable[tuple[Term, Rational]]) -> Term:
+    """The sum of terms times rational numbers."""
+    total: dict[Term, Rational] = {}
+    for term, scale in scaled:
+        for part, coefficient in summands(term).items():
+            total[part] = total.get(part, 0) + coefficient * scale
+    total = {part: reduced(coefficient) for part, coefficient in total.items() if coefficient}
+    if len(total) != 1:
+        return Add(total) if total else ZERO
+    ((part, coefficient),) = total.items()
+    return part if coefficient == 1 else _assemble(coefficient, dict(powers(part)[1]))
+
+
+def add(*terms: Term) -> Term:
+    return combine((term, 1) for term in terms)
+
+
+def mul(*terms: Term) -> Term:
+    return from_powers((term, ONE) for term in terms)
+
+
+def power(base: Term, exponent: Term) -> Term:
+    return from_powers(((base, exponent),))
+
+
+def from_powers(pairs: Iterable[tuple[Term, Term]], coefficient: Rational = 1) -> Term:
+    """The product of bases raised to exponents. Raises `ZeroDivisionError` for 1/0."""
+    factors: dict[Term, Term] = {}
+    pending = list(pairs)[::-1]
+    while pending:
+        base, exponent = pending.pop()
+        if base in factors:
+            exponent = factors[base] = add(factors[base], exponent)
+        number = exponent.value if isinstance(exponent, Num) else None
+        if number == 0 or (isinstance(base, Num) and base.value == 1):
+            pass
+        elif isinstance(base, Num) and number and (exact := rational_power(base.value, number)) is not None:
+            coefficient *= exact
+        elif isinstance(base, Mul) and (isinstance(number, int) or _is_positive_power(base)):
+            inner = [(b, e if number == 1 else mul(e, exponent)) for b, e in base.factors.items()]
+            pending += inner[::-1]
+            if base.coefficient != 1:
+                pending.append((Num(base.coefficient), exponent))
+        else:
+            factors[base] = exponent
+            continue
+        factors.pop(base, None)
+    return _assemble(coefficient, factors)
+
+
+def _is_positive_power(term: Mul) -> bool:
+    (base, *others) = term.factors
+    constant = base in (E, PI) or (isinstance(base, Num) and base.value > 0)
+    return constant and not others and term.coefficient == 1
+
+
+def rational_power(base: Rational, exponent: Rational, most: int = MAX_BITS) -> Rational | None:
+    """`base ** exponent` if that is a rational number of at most about `most` bits."""
+    if exponent == 1:
+        return base
+    if base == 0 or (base == -1 and exponent.denominator == 1):
+        return reduced(Fraction(base) ** (1 if exponent > 0 else -1)) if base == 0 else base ** (exponent.numerator % 2)
+    if (bits(base) - 1) * abs(exponent) > most:
+        return None
+    if exponent.denominator > 1:
+        if base < 0 or bits(base) > 50 or exponent.denominator > 50:
+            return None
+        root = Fraction(*(round(n ** (1 / exponent.denominator)) for n in (base.numerator, base.denominator)))
+        return reduced(root**exponent.numerator) if root**exponent.denominator == base else None
+    return reduced(Fraction(base) ** exponent.numerator)
+
+
+def _assemble(coefficient: Rational, factors: dict[Term, Term]) -> Term:
+    if not coefficient or not factors:
+        return Num(coefficient)
+    if len(factors) == 1:
+        ((base, exponent),) = factors.items()
+        if exponent == ONE and coefficient == 1:
+            return base
+        if exponent == ONE and isinstance(base, Add):
+            return combine(((base, coefficient),))
+    return Mul(coefficient, factors)
+
+
+def call(head: str, *args: Term) -> Term:
+    """A `Call`, except that a comparison of two terms a number apart is settled at once."""
+    if head == "group":
+        return args[0] if isinstance(args[0], Num) or args[0].head == "group" else Call(head, *args)
+    if head == "differ":
+        tests = [call("ne", a, b) for a, b in zip(args[::2], args[1::2], strict=True)]
+        undecided = [test for test in tests if test != ZERO]
+        if ONE in tests or len(undecided) < 2:
+            return ONE if ONE in tests else (undecided or [ZERO])[0]
+        return Call(head, *(side for test in undecided for side in test.parts))
+    if head in ("eq", "ne", "lt", "le") and isinstance(gap := args[1] - args[0], Num):
+        truths = {"eq": gap.value == 0, "ne": gap.value != 0, "lt": gap.value > 0, "le": gap.value >= 0}
+        return ONE if truths[head] else ZERO
+    return Call(head, *args)
+
+
+def big(head: str, body: Term, loop: Loop, where: Iterable[Term] = ()) -> Term:
+    """A `Big`, except that a sum of zeros is 0 and a product of ones is 1."""
+    neutral = ZERO if head == "sum" else ONE
+    conditions = tuple(dict.fromkeys(condition for condition in where if condition != ONE))
+    return neutral if body == neutral or ZERO in conditions else Big(head, body, loop, conditions)
+
+
+class Template(NamedTuple):
+    """A term with parameters: what each entry of an array stands for."""
+
+    parameters: tuple[Var, ...]
+    body: Term
+
+    def at(self, index: Iterable[Term]) -> Term:
+        return substitute(self.body, dict(zip(self.parameters, index, strict=True)))
+
+    @property
+    def free(self) -> frozenset[str]:
+        return self.body.free - {parameter.name for parameter in self.parameters}
+
+
+def fresh(name: str, taken: Iterable[str]) -> Var:
+    """The name, with as many primes as it takes to be new."""
+    names = set(taken)
+    while name in names:
+        name += "'"
+    return Var(name)
+
+
+def substitute(
+    term: Term, values: Mapping[Term, Term] | Mapping[Var, Term], arrays: Mapping[str, Template] | None = None
+) -> Term:
+    """Replace subterms by `values`, and entries by the `arrays` under their `Var.key`, all at once.
+
+    A bound index is never replaced, and is renamed where it would capture a name that comes in.
+    """
+    subterms: dict[Term, Term] = dict(values.items())
+    templates = arrays or {}
+    triggers = frozenset(templates).union(*(old.free for old in subterms))
+    constants = any(not old.free for old in subterms)
+
+    def visit(node: Term) -> Term:
+        if not constants and node.free.isdisjoint(triggers):
+            return node
+        if node in subterms:
+            return subterms[node]
+        if isinstance(node, Big):
+            return under_binder(node)
+        parts = [visit(part) for part in node.parts]
+        if isinstance(node, Var) and node.key in templates:
+            return templates[node.key].at(parts)
+        return node.rebuilt(parts) if parts else node
+
+    def under_binder(node: Big) -> Term:
+        index, low, high = node.loop
+        inner = {old: new for old, new in subterms.items() if index.name not in old.free}
+        incoming = _NONE.union(
+            *(new.free for old, new in inner.items() if old.free <= node.free),
+            *(templates[key].free for key in node.free if key in templates),
+        )
+        scoped = (node.body, *node.where)
+        if index.name in incoming:
+            renamed = fresh(index.name, incoming | node.free | triggers)
+            scoped = tuple(substitute(part, {index: renamed}) for part in scoped)
+            index = renamed
+        body, *where = (substitute(part, inner, templates) for part in scoped)
+        return big(node.head, body, Loop(index, visit(low), visit(high)), where)
+
+    return visit(term)

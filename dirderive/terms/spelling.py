@@ -1,0 +1,66 @@
+"""Terms as text in the formula language, for messages."""
+
+from dirderive.terms.nodes import ONE, Add, Big, Integral, Mul, Num, Term, Var, from_powers, powers
+
+_RELATIONS = {"ne": "!=", "lt": "<", "le": "<="}
+_NAMES = {"eq": "KroneckerDelta", "sum": "Sum", "prod": "Product", "e": "exp(1)", "euler": "EulerGamma"}
+
+
+def spell(term: Term) -> str:
+    if isinstance(term, Num):
+        return str(term.value)
+    if isinstance(term, Var):
+        return f"{term.name}[{_listed(term.index)}]" if term.index else term.name
+    if isinstance(term, Add):
+        return " + ".join(spell(part * scale) for part, scale in term.terms.items()).replace("+ -", "- ")
+    if isinstance(term, Mul):
+        return _product(term)
+    name = _NAMES.get(term.head, term.head)
+    if isinstance(term, Big):
+        return f"{name}({spell(term.body)}, ({_listed((*term.loop, *term.where))}))"
+    if isinstance(term, Integral):
+        return f"Integral({_listed((term.body, term.variable))})"
+    if term.head in _RELATIONS:
+        return f"({spell_condition(term)})"
+    return f"{name}({_listed(term.parts)})" if term.parts else name
+
+
+def spell_condition(condition: Term) -> str:
+    """A condition as it would be written in `assume`."""
+    sides = [spell(side) for side in condition.parts]
+    if condition.head == "integer":
+        return f"{sides[0]} integer"
+    if condition.head == "nonpole":
+        return f"{sides[0]} != 0, -1, -2, ..."
+    relation = {"eq": "=", **_RELATIONS}.get(condition.head)
+    if relation and relation[0] == "<" and isinstance(condition.parts[0], Num):
+        return f"{sides[1]} {relation.replace('<', '>')} {sides[0]}"
+    return f" {relation} ".join(sides) if relation else spell(condition)
+
+
+def _listed(terms: tuple[Term, ...]) -> str:
+    return ", ".join(map(spell, terms))
+
+
+def _tight(term: Term) -> str:
+    loose = isinstance(term, Add | Mul) or (isinstance(term, Num) and not spell(term).isdigit())
+    return f"({spell(term)})" if loose else spell(term)
+
+
+def _power(base: Term, exponent: Term) -> str:
+    if base.head == "e":
+        return f"exp({spell(exponent)})"
+    return _tight(base) if exponent == ONE else f"{_tight(base)}**{_tight(exponent)}"
+
+
+def _product(term: Mul) -> str:
+    scale = term.coefficient
+    over = [str(abs(scale.numerator))] if abs(scale.numerator) != 1 else []
+    under = [str(scale.denominator)] if scale.denominator != 1 else []
+    for base, exponent in term.factors.items():
+        if powers(exponent)[0] < 0 and base.head != "e":
+            under.append(_power(base, from_powers([(exponent, ONE)], -1)))
+        else:
+            over.append(_power(base, exponent))
+    below = "" if not under else f"/{under[0]}" if len(under) == 1 else f"/({'*'.join(under)})"
+    return "-" * (scale < 0) + ("*".join(over) or "1") + below
