@@ -1,0 +1,51 @@
+"""Derive, check and typeset the algebra of Dirichlet models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dirderive.errors import Error, InputError, Refuted, Unsupported
+
+if TYPE_CHECKING:
+    from dirderive.api import derive, limit, seating, simplify, verify
+    from dirderive.checking.verdict import Counterexample, Verdict
+    from dirderive.derivation import Derivation, Step
+    from dirderive.dirichlet import Dirichlet
+    from dirderive.notebook import load_ipython_extension
+
+__version__ = "0.1.0"
+__all__ = [
+    "Counterexample",
+    "Derivation",
+    "Dirichlet",
+    "Error",
+    "InputError",
+    "Refuted",
+    "Step",
+    "Unsupported",
+    "Verdict",
+    "derive",
+    "limit",
+    "load_ipython_extension",
+    "seating",
+    "simplify",
+    "verify",
+]
+# Each name is imported on first use, so that `dirderive --help` loads nothing.
+_HOMES = {
+    **dict.fromkeys(("derive", "limit", "seating", "simplify", "verify"), "api"),
+    **dict.fromkeys(("Counterexample", "Verdict"), "checking.verdict"),
+    **dict.fromkeys(("Derivation", "Step"), "derivation"),
+    "Dirichlet": "dirichlet",
+    "load_ipython_extension": "notebook",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dirderive' has no attribute '{name}'")
+    globals()[name] = getattr(import_module(f"dirderive.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

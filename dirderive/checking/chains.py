@@ -11,7 +11,7 @@ from dirderive.checking.functions import as_number, quotient
 from dirderive.checking.lines import Claim, Judge, Mismatch
 from dirderive.checking.verdict import Counterexample, Verdict
 from dirderive.checking.worlds import Worlds, chain_worlds
-from dirderive.kernel.chain import TENDS, Chain
+from dirderive.kernel.chain import TENDS, UNPROVED, Chain
 from dirderive.kernel.script import Script
 from dirderive.terms.build import is_indicator, subterms, ungroup
 from dirderive.terms.nodes import ONE, Add, Term
@@ -33,6 +33,8 @@ def check_script(script: Script) -> Verdict:
         first, points = first + len(chain.steps), points + verdict.points
     if doubt is not None:
         return doubt
+    if any(step.rule == UNPROVED for chain in script.chains for step in chain.steps):
+        return Verdict("checked", "the numbers agree, though no rule gives the last step", points=points)
     reason = "each step follows by a rule, and the numbers agree" if first else "there is no step to check"
     return Verdict("proved", reason, points=points)
 

@@ -84,6 +84,6 @@ def _judge(errors: list[Any], moves: list[Any], infinite: int) -> bool | None:
     if len(errors) >= 6 and sizes[-1] < sizes[-2] < sizes[-3] and abs(moves[-1]) < abs(moves[-2]):
         # Aitken's extrapolation is exact for an error like 1/log c, which halves at each point.
         extrapolated = errors[-1] - moves[-1] ** 2 / (moves[-1] - moves[-2])
-        if min(abs(extrapolated) * 20, sizes[-1] * 1000) <= abs(moves[-1]):
+        if 20 * min(abs(extrapolated), sizes[-1]) <= abs(moves[-1]):
             return True
     return None

@@ -146,7 +146,9 @@ class Oracle:
             for item in items:
                 if item.head == head:
                     return total(scaled(self.joint(world, c), count) for c, count in self._completions(item, world))
-        return self.joint(world, {})
+        # A lone variable that the world leaves out is summed over, like an entry among "others".
+        missing = [d.entry for d in self.model.draws if not d.entry.index and d.name not in world.scalars]
+        return self.probability((Call("others", missing[0]),), world) if missing else self.joint(world, {})
 
     def _completions(self, item: Term, world: World) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
         entry = item.parts[0]

@@ -1,7 +1,7 @@
 """What the checker found."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -61,6 +61,7 @@ class Verdict:
     counterexample: Counterexample | None = None
     points: int = 0
     step: int | None = None
+    statement: Callable[[], str] | None = field(default=None, repr=False, compare=False)  # as LaTeX
 
     def __bool__(self) -> bool:
         if self.status == "unknown":
@@ -70,3 +71,18 @@ class Verdict:
     def __str__(self) -> str:
         details = "; ".join(filter(None, (self.reason, str(self.counterexample or ""))))
         return f"{self.status}: {details}"
+
+    def record(self) -> dict[str, Any]:
+        """The verdict as plain data, for JSON."""
+        example = self.counterexample
+        values = example and {name: shown(value) for name, value in example.items()}
+        found = example and {"at": values, "left": shown(example.left), "right": shown(example.right)}
+        return {"status": self.status, "reason": self.reason, "counterexample": found}
+
+    def _repr_latex_(self) -> str:
+        claim = rf"{self.statement()} \qquad " if self.statement else ""
+        return rf"$${claim}\text{{{self.status}}}$$"
+
+    def _repr_markdown_(self) -> str:
+        details = str(self).partition(": ")[2].replace("`", "'")
+        return f"{self._repr_latex_()}\n\n`{details}`"

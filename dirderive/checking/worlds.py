@@ -111,7 +111,7 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
     model, lines = script.model, [chain.head, *(step.term for step in chain.steps)]
-    position = [i for i in (chain.resampled.index if chain.resampled else ()) if not i.free & model.inputs.keys()]
+    position = [i for i in (chain.resampled.index if chain.resampled else ()) if i.free and not i.free & model.inputs.keys()]
     own = {d.name.key for d in script.definitions} | {loop.index.name for loop in (*chain.over, *filter(None, [chain.varying]))}
     own |= {name for index in position for name in index.free}
     mentioned = frozenset().union(*(line.free for line in lines))

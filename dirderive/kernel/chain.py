@@ -12,6 +12,7 @@ from dirderive.terms.facts import Fact, Facts
 from dirderive.terms.nodes import Loop, Term, Var
 
 EQUAL, PROPORTIONAL, TENDS = "=", "∝", "→"
+UNPROVED = "claim"  # in place of a rule's name, for a step that only the checker can vouch for
 
 
 class Detail(IntEnum):
@@ -26,10 +27,10 @@ class Message(NamedTuple):
     """Prose in no language yet: a key of the catalogue, and what fills its blanks."""
 
     key: str
-    values: Mapping[str, Term | str | Message | Sequence[Term | Message]]
+    values: Mapping[str, object]  # terms, facts, text or messages, or lists of these
 
 
-def say(key: str, /, **values: Term | str | Message | Sequence[Term | Message]) -> Message:
+def say(key: str, /, **values: object) -> Message:
     return Message(key, values)
 
 

@@ -30,6 +30,7 @@ class Style(NamedTuple):
     total: bool = False  # a dot in place of the subscript that was summed
     reduced: bool = False  # a raised minus: without the draws that involve the resampled entry
     bar: bool = False  # the zeros of a Bernoulli variable
+    change: bool = False  # Δ in front; the last subscript is the resampled value, and is not shown
 
 
 class Heading(NamedTuple):
@@ -42,7 +43,14 @@ class Aside(NamedTuple):
     chain: Chain
 
 
-Block = Heading | Message | Definition | Chain | Aside | Model
+class Summary(NamedTuple):
+    """The results of the cases, one under the other."""
+
+    relation: str
+    rows: tuple[tuple[Term, Term, Message], ...]
+
+
+Block = Heading | Message | Definition | Chain | Aside | Summary | Model
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,8 @@ class Script:
     styles: dict[str, Style] = field(default_factory=dict)
     model: Model | None = None
     question: Question | None = None
+    title: str | Message = ""
+    stated: tuple[Fact, ...] = ()  # the user's assumptions
     used_labels: Term | None = None  # the size whose used labels the derivation numbers 1, 2, …
     free_terms: tuple[Term, ...] = ()  # the user's own formulas, whose names the model does not declare
 

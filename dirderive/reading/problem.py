@@ -151,8 +151,8 @@ def pose(terms: Sequence[Term], stated: Sequence[Fact], given: Sequence[Fact], s
     definitions = _definitions(stated)
     facts = implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], facts)
     for name, body, _ in definitions:
-        if facts.integer(body):
-            facts = facts.given(Each(name, whole(name)) if name.index else whole(name))
+        inherited = (c(name) for c in map(_PROPERTIES.__getitem__, ("integer", "nonnegative", "positive")) if facts.holds(c(body)))
+        facts = facts.given(*(Each(name, condition) if name.index else condition for condition in inherited))
     return Problem(tuple(terms), facts, tuple(stated), definitions, symbols)
 
 

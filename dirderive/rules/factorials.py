@@ -129,6 +129,26 @@ def write_out(term: Term, context: Context) -> Term | None:
     return written_out(term.head, x, count) if count is not None and 0 <= count <= 8 else None
 
 
+@rule("mul", "rf(x, n + 1)/rf(x, n) = x + n", "x > 0", "rf ff")
+def rising_recurrence(term: Term, context: Context) -> Term | None:
+    runs: dict[tuple[str, Term, Term], Term] = {}
+    for base, exponent in powers(term)[1].items():
+        if base.head in ("rf", "ff") and integer(exponent):
+            x, n = base.parts
+            if (other := runs.get((base.head, x, -exponent))) and 0 < abs(gap := integer(n - other.parts[1]) or 0) <= 4:
+                start = n if gap < 0 else other.parts[1]
+                extra = written_out(base.head, x + start if base.head == "rf" else x - start, abs(gap))
+                return term * (other * extra ** (1 if gap > 0 else -1) / base) ** exponent
+            runs[base.head, x, exponent] = base
+    return None
+
+
+@rule("gamma", "gamma(n) = factorial(n - 1)", "n positive integer")
+def to_factorial(term: Term, context: Context) -> Term | None:
+    (n,) = term.parts
+    return Call("factorial", n - 1) if context.facts.integer(n) and context.facts.positive(n) else None
+
+
 @rule("rf", "rf(x, b) = x**b", "x > 0, b integer, 0 <= b <= 1")
 def binary_rising(term: Term, context: Context) -> Term | None:
     x, n = term.parts

@@ -1,6 +1,7 @@
 """An indicator [j = i] picks one term out of a sum, or one factor out of a product."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from dirderive.kernel.rule import Context, rule
 from dirderive.rules.elementary import decide
@@ -51,22 +52,32 @@ def sift_sum(term: Term, context: Context) -> Term | None:
     return None
 
 
+def _sifted(node: Term, context: Context, never_zero: bool) -> Term | None:
+    """Switch the indicators on one at a time; each changes one factor, and the rest cancel."""
+    assert isinstance(node, Big)
+    found = picked(node)
+    for value, tests in found.items():
+        if _without(node.body, tests) == ONE and context.require_in(value, node.loop):
+            return _at(node, node.body, value, context)
+    if len(found) < 2 or not all(context.require_in(value, node.loop) for value in found):
+        return None
+    inside, groups = context.inside(node.loop, node.where).facts, list(found.values())
+    stages = [_without(node.body, (test for tests in groups[n:] for test in tests)) for n in range(len(found) + 1)]
+    if not (never_zero or all(map(inside.nonzero, stages[:-1]))):
+        return None
+    changes = (merge(after / before, inside) for before, after in pairwise(stages))
+    return mul(with_body(node, stages[0]), *(_at(node, c, value, context) for c, value in zip(changes, found, strict=True)))
+
+
 @rule("prod", "Product(x[k]**KroneckerDelta(k, i), (k, 1, K)) = x[i]", "1 <= i <= K", "eq", outermost_first=True)
 def sift_product(term: Term, context: Context) -> Term | None:
-    """Switch the indicators on one at a time; each changes one factor, and the rest cancel."""
-    assert isinstance(term, Big)
-    found = picked(term)
-    for value, tests in found.items():
-        if _without(term.body, tests) == ONE and context.require_in(value, term.loop):
-            return _at(term, term.body, value, context)
-    inside, groups = context.inside(term.loop, term.where).facts, list(found.values())
-    if len(found) < 2:
-        return None
-    stages = [_without(term.body, (test for tests in groups[n:] for test in tests)) for n in range(len(found) + 1)]
-    if not all(map(inside.nonzero, stages[:-1])) or not all(context.require_in(value, term.loop) for value in found):
-        return None
-    changes = (merge(after / before, inside) for before, after in zip(stages, stages[1:], strict=False))
-    return mul(with_body(term, stages[0]), *(_at(term, c, value, context) for c, value in zip(changes, found, strict=True)))
+    return _sifted(term, context, never_zero=False)
+
+
+@rule("prod", needs="eq", outermost_first=True)
+def cancel_unchanged(term: Term, context: Context) -> Term | None:
+    """The same for a ratio of convergent integrals, whose factors need no proof that they are not 0."""
+    return _sifted(term, context, never_zero=True)
 
 
 @rule(

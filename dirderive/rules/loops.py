@@ -93,7 +93,7 @@ def pull_constants(term: Term, context: Context) -> Term | None:
     constant, moving = separate(term.body, index)
     if term.head == "prod":
         count = length(term, context) if constant != ONE else None
-        return count and constant**count * with_body(term, moving)
+        return count and from_powers((b, e * count) for b, e in operands("prod", constant)) * with_body(term, moving)
     fixed = add(*(part for part in addends(term.body) if index[0] not in part.free))
     if fixed != ZERO and (count := length(term, context)):
         return with_body(term, term.body - fixed) + count * fixed
@@ -108,13 +108,18 @@ def short_range(term: Term, context: Context) -> Term | None:
     return body_at(term, term.loop.low) if term.loop.low == term.loop.high and not term.where else None
 
 
+def written_out(node: Big, most: int) -> Term | None:
+    """Term by term, if the length is a number up to `most`."""
+    last = integer(node.loop.high - node.loop.low)
+    if last is None or last >= most or node.where:
+        return None
+    return joined(node.head, ((body_at(node, node.loop.low + j), ONE) for j in range(last + 1)))
+
+
 @rule("sum prod", "Sum(a[k], (k, 1, 2)) = a[1] + a[2]")
 def unroll(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
-    last = integer(term.loop.high - term.loop.low)
-    if last is None or last >= (12 if term.free else 100) or term.where or not term.body.heads.isdisjoint(("sum", "prod")):
-        return None
-    return joined(term.head, ((body_at(term, term.loop.low + j), ONE) for j in range(last + 1)))
+    return written_out(term, 12 if term.free else 100) if term.body.heads.isdisjoint(("sum", "prod")) else None
 
 
 def _over(node: Big, low: Term, high: Term) -> Term:

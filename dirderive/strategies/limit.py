@@ -77,6 +77,11 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
     return replace(chain, steps=(*chain.steps, step))
 
 
+def limit_of(term: Term, towards: Approach, facts: Facts) -> Term:
+    """The limit alone, assuming nothing."""
+    return _by_cases(ungroup(term), towards, towards.sides[0], Context(facts), 4)
+
+
 def _varying_power(term: Term, name: str) -> bool:
     return any(name in exponent.free for exponent in powers(ungroup(term))[1].values())
 
@@ -179,7 +184,9 @@ def tidy(term: Term, facts: Facts) -> Term:
         term = from_powers(((base, exponent if base == E else e) for base, e in factors.items()), scale)
     term = settle(Chain(term, facts), _TIDY).term
     split = elementary.split_powers(term, facts)
-    return term if split is term else min(term, split, key=cost)
+    scale, factors = powers(term if split is term else min(term, split, key=cost))
+    rank = {"num": 0, "pi": 0, "var": 1, "add": 2, "prod": 4}
+    return from_powers(sorted(factors.items(), key=lambda item: rank.get(item[0].head, 3)), scale)
 
 
 def _tends_to_zero(x: Term, towards: Approach, context: Context) -> bool:

@@ -19,6 +19,7 @@ ALWAYS = (
     indicators.sift_sum,
     loops.telescope,
     gamma.recurrence,
+    factorials.rising_recurrence,
     factorials.reciprocal_pole,
     factorials.evaluate,
     logs.evaluate_harmonic,

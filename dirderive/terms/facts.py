@@ -49,6 +49,7 @@ class Each(NamedTuple):
 
 
 Fact = Term | Each
+_LOOPS = frozenset(("sum", "prod"))
 
 
 class Facts:
@@ -65,7 +66,8 @@ class Facts:
     def inside(self, loop: Loop, where: tuple[Term, ...] = ()) -> Facts:
         """The facts in a loop's body, where its index hides any outer name like it."""
         if (loop, where) not in self._inside:
-            kept = (fact for fact in self.all if loop.index.name not in fact.free)
+            # A fact about a whole sum would send each query about its body back to the sum.
+            kept = (f for f in self.all if loop.index.name not in f.free and not (isinstance(f, Term) and f.heads & _LOOPS))
             index = loop.index
             self._inside[loop, where] = Facts((*kept, whole(index), *in_range(index, loop), *where))
         return self._inside[loop, where]
@@ -177,7 +179,9 @@ class Facts:
                 return body | POSITIVE
             filled = not term.where and self.nonnegative(term.loop.high - term.loop.low)
             return ANY if body & POSITIVE and body & NEGATIVE else body if filled else body | NULL
-        return self._function_sign(term.head, term.parts) if term not in (E, PI, EULER) else POSITIVE
+        if term in (E, PI, EULER) or (term.head == "le" and self.holds(term)):
+            return POSITIVE
+        return self._function_sign(term.head, term.parts)
 
     def _power_sign(self, base: Term, exponent: Term) -> int:
         sign, number = self.sign(base), integer(exponent)

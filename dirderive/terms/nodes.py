@@ -196,7 +196,7 @@ class Big(Term):
     def __init__(self, head: str, body: Term, loop: Loop, where: tuple[Term, ...] = ()) -> None:
         self.head, self.body, self.loop, self.where = head, body, loop, where
         inner = (body, *where)
-        nameless = {loop.index: Var(f"#{max(map(_depth, inner))}")}
+        nameless = {loop.index: Var(f"@{max(map(_depth, inner))}")}
         first, *rest = (substitute(part, nameless) for part in inner)
         self._seal((head, first, frozenset(rest), loop.low, loop.high), self.parts)
         self.free = (self.free - {loop.index.name}) | loop.low.free | loop.high.free

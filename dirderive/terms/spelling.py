@@ -1,12 +1,18 @@
 """Terms as text in the formula language, for messages."""
 
+from collections.abc import Callable
+
 from dirderive.terms.nodes import ONE, Add, Big, Integral, Mul, Num, Term, Var, from_powers, powers
 
 _RELATIONS = {"ne": "!=", "lt": "<", "le": "<="}
+_STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope"))
 _NAMES = {"eq": "KroneckerDelta", "sum": "Sum", "prod": "Product", "e": "exp(1)", "euler": "EulerGamma"}
 
 
-def spell(term: Term) -> str:
+def spell(term: Term, label: Callable[[Term], str] | None = None) -> str:
+    """`label` names the nodes that the language has no spelling for, such as P(…)."""
+    if label and term.heads & _STATEMENTS:
+        return spell(_labelled(term, label))
     if isinstance(term, Num):
         return str(term.value)
     if isinstance(term, Var):
@@ -36,6 +42,12 @@ def spell_condition(condition: Term) -> str:
     if relation and relation[0] == "<" and isinstance(condition.parts[0], Num):
         return f"{sides[1]} {relation.replace('<', '>')} {sides[0]}"
     return f" {relation} ".join(sides) if relation else spell(condition)
+
+
+def _labelled(term: Term, label: Callable[[Term], str]) -> Term:
+    if term.head in _STATEMENTS:
+        return Var(label(term))
+    return term.rebuilt([_labelled(part, label) for part in term.parts]) if term.heads & _STATEMENTS else term
 
 
 def _listed(terms: tuple[Term, ...]) -> str:

@@ -1,0 +1,3 @@
+from dirderive.cli import main
+
+raise SystemExit(main())

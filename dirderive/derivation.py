@@ -1,0 +1,321 @@
+"""The public `Derivation`: a script, its verdict and its renderings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from dirderive.checking.verdict import Verdict
+from dirderive.errors import InputError, Refuted, suggestion
+from dirderive.files import DETAILS, FORMATS, format_of, write_whole
+from dirderive.kernel import chain as kernel
+from dirderive.kernel.chain import Chain, Detail, say
+from dirderive.kernel.script import Script
+from dirderive.terms.build import ungroup
+from dirderive.terms.facts import Each
+from dirderive.terms.nodes import Term
+from dirderive.terms.spelling import spell, spell_condition
+
+if TYPE_CHECKING:
+    from dirderive.rendering.page import Page
+
+JSON_VERSION = 1
+
+
+class _Typeset:
+    """Shows as mathematics in a notebook."""
+
+    def _page(self) -> Page:
+        raise NotImplementedError
+
+    def _repr_markdown_(self) -> str:
+        from dirderive.rendering.markdown import markdown
+
+        return markdown(self._page())
+
+    def _repr_latex_(self) -> str:
+        from dirderive.rendering.markdown import displays
+
+        return displays(self._page())
+
+    def __str__(self) -> str:
+        from dirderive.rendering.text import text
+
+        return text(self._page())
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Step(_Typeset):
+    """One line: `left`, the `relation` (=, ∝ or →), and `expr`, by the `rule` of that name."""
+
+    _owner: Derivation
+    _chain: Chain
+    _place: int
+
+    @property
+    def _step(self) -> kernel.Step:
+        return self._chain.steps[self._place]
+
+    @property
+    def _before(self) -> Term:
+        return self._chain.steps[self._place - 1].term if self._place else self._chain.head
+
+    @property
+    def rule(self) -> str:
+        return self._step.rule
+
+    @property
+    def relation(self) -> str:
+        return self._step.relation
+
+    @property
+    def expr(self) -> Any:
+        return self._owner._sympy(self._step.term)
+
+    @property
+    def left(self) -> Any:
+        return self._owner._sympy(self._before)
+
+    @property
+    def reason(self) -> str:
+        from dirderive.rendering.text import plain_words
+
+        return plain_words(self._owner._blank_page("en").reason([self._step], Detail.NORMAL))
+
+    def _page(self) -> Page:
+        return Steps(self._owner, [self])._page()
+
+    def __repr__(self) -> str:
+        return f"<Step {self.rule}: {self.relation} {self._owner._spelled(self._step.term)}>"
+
+
+class Steps(_Typeset, Sequence[Step]):
+    """A run of steps. A slice of it is one too."""
+
+    def __init__(self, owner: Derivation, steps: Sequence[Step]) -> None:
+        self._owner, self._steps = owner, tuple(steps)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> Steps: ...
+    def __getitem__(self, index: int | slice) -> Step | Steps:
+        return Steps(self._owner, self._steps[index]) if isinstance(index, slice) else self._steps[index]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._steps == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._steps)
+
+    def __repr__(self) -> str:
+        return repr(self._steps)
+
+    def _page(self) -> Page:
+        chains: list[Chain] = []
+        for step in self._steps:
+            if not chains or chains[-1].term is not step._before:
+                chains.append(replace(step._chain, head=step._before, steps=()))
+            shown = replace(step._step, detail=Detail.BRIEF)
+            chains[-1] = replace(chains[-1], steps=(*chains[-1].steps, shown))
+        return self._owner._page(part=replace(self._owner._script, blocks=tuple(chains), title="", stated=()))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Derivation(_Typeset):
+    """An immutable derivation. It is checked on first use of `verdict`, and before anything is printed."""
+
+    _script: Script
+    _symbols: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def steps(self) -> Steps:
+        """The steps that lead to `result`. Each case has its own."""
+        script = self._script
+        in_cases = {id(chain) for case in script.cases.values() for chain in case.chains} - {id(script.main)}
+        chains = [chain for chain in script.chains if id(chain) not in in_cases and chain is not script.main]
+        return Steps(self, [Step(self, chain, n) for chain in (*chains, script.main) for n in range(len(chain.steps))])
+
+    @cached_property
+    def result(self) -> Any:
+        """The last expression, as plain SymPy."""
+        return self._sympy(self._script.main.term)
+
+    @cached_property
+    def cases(self) -> Mapping[str, Derivation]:
+        """A derivation for each case, where the answer splits."""
+        return _Frozen({name: Derivation(case, self._symbols) for name, case in self._script.cases.items()})
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """The conditions that the rules needed beyond those declared, spelled as for `assume`."""
+        conditions = (fact.condition if isinstance(fact, Each) else fact for fact in self._script.assumed)
+        return tuple(map(spell_condition, conditions))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The independent check of every step."""
+        from dirderive.checking.chains import check_script
+
+        return check_script(self._script)
+
+    def value(self, data: Mapping[str, Any] | None = None) -> Any:
+        """The result as a number: a `Fraction` where it is rational."""
+        from dirderive.values import value
+
+        return value(self._script, _mapping({} if data is None else data))
+
+    def probabilities(self, data: Mapping[str, Any], at: Any) -> dict[Any, Any]:
+        """The conditional of the entry `at`, from the derived formula."""
+        from dirderive.values import probabilities
+
+        return probabilities(self._script, _mapping(data), at)
+
+    def plot(self, data: Mapping[str, Any] | None = None, ax: Any = None) -> Any:
+        """Draw the finite value closing in on the limit, one curve a case. Returns matplotlib's axes."""
+        from dirderive.plotting import plot_limits
+
+        return plot_limits(self._script, _mapping({} if data is None else data), ax)
+
+    def latex(self, **options: Any) -> str:
+        """LaTeX to paste. It takes the options of `render`."""
+        return str(self.render("latex", **options))
+
+    def render(
+        self,
+        format: str = "latex",
+        lang: str = "en",
+        *,
+        detail: str = "normal",
+        highlight: bool = False,
+        names: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Text in a format, or for "pdf" bytes. `names` sets how names print: {"K": "K_+"}."""
+        from dirderive.rendering import latex, markdown, text
+
+        format = _choice("format", format, FORMATS)
+        page = self._page(lang, detail, highlight, names)
+        if format == "json":
+            return json.dumps({"format": "dirderive", "version": JSON_VERSION, **self._record(page, self.verdict)}, indent=2, ensure_ascii=False) + "\n"
+        if format == "html":
+            from dirderive.rendering.html import html
+
+            return html(page)
+        if format == "pdf":
+            from dirderive.rendering.pdf import compile_pdf
+
+            return compile_pdf(latex.document(page))
+        writers = {"latex": latex.fragment, "tex": latex.document, "text": text.text}
+        return writers[format](page) if format in writers else markdown.markdown(page, format)
+
+    def save(self, path: str | PathLike[str], format: str | None = None, lang: str = "en", **options: Any) -> None:
+        """Write a file, in the format that its extension names."""
+        write_whole(Path(path), self.render(format or format_of(Path(path)), lang, **options))
+
+    def show(self, lang: str = "en", **options: Any) -> Any:
+        """For a notebook: the derivation in another language, or with the other options of `render`."""
+        from IPython.display import Markdown
+
+        return Markdown(self.render("markdown", lang, **options))
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> Steps: ...
+    def __getitem__(self, index: int | slice) -> Step | Steps:
+        return self.steps[index]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self.steps)
+
+    def __repr__(self) -> str:
+        return f"<Derivation of {self._spelled(self._script.main.term)}>"
+
+    def _page(
+        self,
+        lang: str = "en",
+        detail: str = "normal",
+        highlight: bool = False,
+        names: Mapping[str, str] | None = None,
+        part: Script | None = None,
+    ) -> Page:
+        from dirderive.rendering.page import Options, Page
+        from dirderive.rendering.prose import LANGUAGES
+
+        options = Options(_choice("language", lang, LANGUAGES), Detail[_choice("detail", detail, DETAILS).upper()], highlight, names or {})
+        if self.verdict.status == "refuted":
+            raise Refuted(f"the derivation is {self.verdict}")
+        return Page(part or self._script, options, say(f"verdict-{self.verdict.status}", reason=self.verdict.reason))
+
+    def _blank_page(self, lang: str) -> Page:
+        from dirderive.rendering.page import Options, Page
+
+        return Page(replace(self._script, blocks=()), Options(lang), None)
+
+    def _label(self, term: Term) -> str:
+        return self._blank_page("en").print(term).text
+
+    def _spelled(self, term: Term) -> str:
+        return spell(ungroup(term), self._label)
+
+    def _sympy(self, term: Term) -> Any:
+        from dirderive.terms.bridge import to_sympy
+
+        return to_sympy(term, self._symbols, self._label)
+
+    def _record(self, page: Page, verdict: Verdict | None) -> dict[str, Any]:
+        from dirderive.rendering.text import plain_words
+
+        def formula(term: Term) -> dict[str, str]:
+            return {"expr": self._spelled(term), "latex": page.print(term).tex}
+
+        def record(step: Step) -> dict[str, Any]:
+            reason = plain_words(page.reason([step._step], Detail.NORMAL))
+            start = {"left": formula(step._before)} if step._place == 0 else {}
+            return {**start, "rule": step.rule, "relation": step.relation, **formula(step._step.term), "reason": reason}
+
+        script = self._script
+        whole = {} if verdict is None else {
+            "title": script.title if isinstance(script.title, str) else plain_words(page.write(script.title)),
+            "verdict": {"status": verdict.status, "reason": verdict.reason},
+            "definitions": [{"name": spell(d.name), **formula(d.body)} for d in script.definitions],
+        }
+        return {
+            **whole,
+            "steps": [record(step) for step in self.steps],
+            "result": formula(script.main.term),
+            "assumed": list(self.assumed),
+            "where": [spell_condition(condition) for condition in script.main.where],
+            "cases": {name: case._record(page, None) for name, case in self.cases.items()},
+        }
+
+
+class _Frozen(dict[str, Derivation]):
+    """A dict that can't be changed."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("a derivation is immutable")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse  # type: ignore[assignment]
+
+
+def _choice(what: str, value: str, known: Sequence[str]) -> str:
+    if str(value).lower() not in known:
+        raise InputError(f"unknown {what} '{value}'{suggestion(str(value), known) or '; use one of ' + ', '.join(known)}")
+    return value.lower()
+
+
+def _mapping(data: Any) -> dict[str, Any]:
+    if not isinstance(data, Mapping):
+        raise InputError(f"data maps names to values; this is a {type(data).__name__}")
+    from dirderive.reading.tokens import spelled
+
+    return {spelled(str(name)): value for name, value in data.items()}

@@ -1,0 +1,33 @@
+"""A finite value closing in on its limit."""
+
+from math import isfinite
+from typing import Any
+
+from dirderive.checking.data import Data
+from dirderive.errors import InputError, Unsupported
+from dirderive.kernel.script import Script
+from dirderive.rendering.notation import Notation
+from dirderive.values import approach_values
+
+
+def plot_limits(script: Script, data: Data, ax: Any) -> Any:
+    curves = {name: case for name, case in script.cases.items() if case.main.approach}
+    curves = curves or ({"finite value": script} if script.main.approach else {})
+    if not curves:
+        raise InputError("only a derivation with a limit can be plotted")
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        raise Unsupported("plotting needs matplotlib: install dirderive with its 'plot' extra") from None
+    ax = ax or pyplot.subplots(figsize=(6, 3.6), layout="constrained")[1]
+    for name, case in curves.items():
+        assert case.main.approach
+        variable, point, _ = case.main.approach
+        xs, ys, limit = approach_values(case, data)
+        (curve,) = ax.plot(xs, ys, marker=".", label=name)
+        if isfinite(limit):
+            ax.axhline(limit, color=curve.get_color(), linestyle="--", linewidth=1)
+        ax.set(xlabel=Notation().name(variable.name, []).text, xscale="linear" if "oo" not in point.heads else "log" if min(xs, default=1) > 0 else "symlog")
+    ax.set_ylabel("value (dashed: the limit)")
+    ax.legend()
+    return ax

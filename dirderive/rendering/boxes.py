@@ -1,0 +1,76 @@
+"""A piece of mathematics in LaTeX and in Unicode at once, with an estimate of its printed size."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+SCRIPT = 0.78  # the width of a subscript, relative to full size
+
+
+class Box(NamedTuple):
+    tex: str = ""
+    text: str = ""
+    width: float = 0  # in ems of Computer Modern, rounded up
+    height: int = 0  # 0 for one line, 1 with a large operator, 2 with a fraction
+
+    def __add__(self, other: "Box") -> "Box":  # type: ignore[override]
+        gap = " " if _COMMAND_AT_END.search(self.tex[-16:]) and other.tex[:1].isalpha() else ""
+        height = max(self.height, other.height)
+        return Box(self.tex + gap + other.tex, self.text + other.text, self.width + other.width, height)
+
+
+_COMMAND_AT_END = re.compile(r"\\[A-Za-z]+$")
+EMPTY = Box()
+COMMA, TIGHT_COMMA, THIN = Box(", ", ", ", 0.45), Box(",", ",", 0.3), Box(r"\,", " ", 0.17)
+PLUS, MINUS, NEGATIVE = Box(" + ", " + ", 1.23), Box(" - ", " − ", 1.23), Box("-", "−", 0.78)
+DOT, DOTS = Box(r" \cdot ", " · ", 0.73), Box(r"\dots", "…", 1.35)
+RELATIONS = {
+    sign: Box(f" {tex} ", f" {sign} ", 1.34 + 0.25 * (sign == "→"))
+    for sign, tex in zip("=∝→∼<≤>≥≠∈∉|", r"= \propto \to \sim < \le > \ge \ne \in \notin \mid".split(), strict=True)
+}
+
+
+def join(glue: Box, boxes: Iterable[Box]) -> Box:
+    result = None
+    for box in boxes:
+        result = box if result is None else result + glue + box
+    return result or EMPTY
+
+
+def plain(text: str) -> Box:
+    """Digits and Latin letters."""
+    return Box(text, text, sum(0.88 if c.isupper() or c in "mw" else 0.5 if c.isdigit() else 0.57 for c in text))
+
+
+def upright(text: str) -> Box:
+    return Box(rf"\mathrm{{{text}}}", text, 0.58 * len(text))
+
+
+def fenced(box: Box, fences: str = "()") -> Box:
+    left, right = fences
+    if box.height:
+        return Box(rf"\left{left} {box.tex} \right{right}", left + box.text + right, box.width + 1.8, box.height)
+    return Box(left + box.tex + right, left + box.text + right, box.width + 0.8)
+
+
+def _script_text(mark: str, box: Box) -> str:
+    text = box.text.replace(" ", "") if mark == "_" else box.text
+    if mark == "^" and re.fullmatch(r"−?\d+|−", text):
+        return text.translate(str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"))
+    if re.fullmatch(r"\d+|\w′*|[+·]", text):
+        return mark + text
+    return f"_{{{text}}}" if mark == "_" else f"^({text})"
+
+
+def scripted(base: Box, below: Box | None = None, above: Box | None = None) -> Box:
+    tex = base.tex + (f"_{{{below.tex}}}" if below else "") + (f"^{{{above.tex}}}" if above else "")
+    lower, upper = (_script_text(mark, box) if box else "" for mark, box in (("_", below), ("^", above)))
+    text = base.text + (upper + lower if upper == "⁻" else lower + upper)
+    width = max((box.width * SCRIPT + 0.06 for box in (below, above) if box), default=0)
+    return Box(tex, text, base.width + width, base.height)
+
+
+def prose_width(text: str) -> float:
+    """In ems, at the size of the surrounding text."""
+    return sum(1.0 if east_asian_width(c) in "WF" else 0.72 if c.isupper() else 0.33 if c in " il,.;:" else 0.52 for c in text)

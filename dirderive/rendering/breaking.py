@@ -1,0 +1,145 @@
+"""Breaking a long formula: between factors or summands, and inside brackets only if need be."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dirderive.rendering.boxes import COMMA, DOT, EMPTY, NEGATIVE, Box, scripted
+from dirderive.rendering.printer import Factor, Printer, Size, is_open, product_of
+from dirderive.terms.nodes import ONE, Add, Big, E, Integral, Mul, Term, powers
+
+_TIMES = Box(r"{} \times ", "× ", 1.25)
+
+
+class Chunk(NamedTuple):
+    """`glue` goes before it in a line, `lead` at the start of one."""
+
+    glue: Box
+    lead: Box
+    box: Box
+
+
+class Breaker:
+    """`measure` gives a box's width: in ems on paper, in characters on a terminal."""
+
+    def __init__(self, printer: Printer, width: float, measure: Callable[[Box], float], unit: float = 1) -> None:
+        self.print, self.width, self.measure, self.unit = printer, width, measure, unit
+
+    def lines(self, term: Term) -> list[Box]:
+        whole = self.print(term)
+        if self.measure(whole) <= self.width:
+            return [whole]
+        lines: list[Box] = []
+        for glue, lead, box in self.chunks(term, self.width - 2.5 * self.unit, always=True):
+            if lines and self.measure(lines[-1] + glue + box) <= self.width - self.unit * (len(lines) > 1):
+                lines[-1] += glue + box
+            else:
+                lines.append(lead + box)
+        return lines
+
+    def chunks(self, term: Term, width: float, always: bool = False) -> list[Chunk]:
+        """Pieces that each fit. `always` splits at the outermost operator even if the whole would fit."""
+        box = self.print(term)
+        if self.measure(box) <= width and not (always and (isinstance(term, Add) or _is_row(term))):
+            return [Chunk(EMPTY, EMPTY, box)]
+        if term.head == "group":
+            return self.chunks(term.parts[0], width)
+        if isinstance(term, Add):
+            pieces: list[Chunk] = []
+            parts = self.print.signed(term)
+            for place, (sign, part) in enumerate(parts):
+                reaches = is_open(part) and not all(is_open(later) for _, later in parts[place + 1 :])
+                inside = self._fenced(part, width) if reaches else self.chunks(part, width)
+                pieces += _led(sign, Box("{}") + sign, inside) if pieces else _wrapped(sign, inside, EMPTY)
+            return pieces
+        if isinstance(term, Mul):
+            return self._product(term, width)
+        if isinstance(term, Big):
+            opening = self.print.operator(term, Size.DISPLAY)
+            inner = width - self.measure(opening)
+            nested = isinstance(term.body, Big) and term.body.head == term.head
+            return _wrapped(opening, self.chunks(term.body, inner) if nested else self._fenced(term.body, inner), EMPTY)
+        if isinstance(term, Integral):
+            opening, closing = self.print.integral(term, Size.DISPLAY)
+            inner = width - self.measure(opening + closing)
+            return _wrapped(opening, self._fenced(term.body, inner) if isinstance(term.body, Add) else self.chunks(term.body, inner), closing)
+        if found := self.print.call(term):
+            inner = width - self.measure(found[0]) - 2 * self.unit
+            args = [self.chunks(arg, inner) for arg in found[1]]
+            listed = [c for place, arg in enumerate(args) for c in _wrapped(EMPTY, arg, COMMA if place + 1 < len(args) else EMPTY)]
+            return _wrapped(found[0] + _fence("("), listed, _fence(")"))
+        if term.head in ("rf", "ff", "factorial"):
+            closing = self.print.run(_fence(")"), term) if term.head != "factorial" else _fence(")") + Box("!", "!", 0.3)
+            return _wrapped(_fence("("), self.chunks(term.parts[0], width - self.measure(closing) - self.unit), closing)
+        if term.head in ("E", "slope") and (term.head == "slope" or not term.parts[1].parts):
+            t = self.print(term.parts[1]) if term.head == "slope" else EMPTY
+            slope = Box(rf"\frac{{\partial}}{{\partial {t.tex}}} ", f"∂/∂{t.text} ", 1.6)
+            opening = _fence("[") + slope if t.tex else Box(r"\mathrm{E}", "E", 0.7) + _fence("[")
+            closing = scripted(_fence("]"), t + Box("=0", "=0", 1.3)) if t.tex else _fence("]")
+            inner = width - self.measure(opening + closing)
+            return _wrapped(opening, (self._fenced if t.tex else self.chunks)(term.parts[0], inner), closing)
+        return [Chunk(EMPTY, EMPTY, box)]
+
+    def _fenced(self, term: Term, width: float, exponent: Term = ONE) -> list[Chunk]:
+        closing = _fence("]") if exponent == ONE else scripted(_fence("]"), None, self.print.script(exponent))
+        return _wrapped(_fence("["), self.chunks(term, width - self.measure(closing) - self.unit), closing)
+
+    def _product(self, term: Mul, width: float) -> list[Chunk]:
+        negative, over, under, after = product_of(term)
+        parts: list[list[Chunk]] = []
+        if under:
+            over, under = list(over), list(under)
+            while over or under:
+                parts.append(self._fraction(over, under, width, last=not after))
+        for place, factor in enumerate(rest := after if parts else over):
+            parts.append(self._factor(factor, width, last=place + 1 == len(rest)))
+        pieces = [*parts[0], *(chunk for part in parts[1:] for chunk in _led(DOT, _TIMES, part))]
+        return _wrapped(NEGATIVE if negative else EMPTY, pieces, EMPTY)
+
+    def _fraction(self, over: list[Factor], under: list[Factor], width: float, last: bool) -> list[Chunk]:
+        """Take from the front of both lists as much as one fraction holds."""
+        top, bottom = (self._fitting(side, width) for side in (over, under))
+        if bottom and (top or not (over or under[0][0].head == "group")):
+            box = self.print.fraction(over[:top], under[:bottom], Size.DISPLAY)
+            if self.unit == 1 or self.measure(box) <= width or not top:
+                del over[:top], under[:bottom]
+                return [Chunk(EMPTY, EMPTY, box)]
+        if over:
+            return self._factor(over.pop(0), width, last and not over and not under)
+        base, exponent = under.pop(0)
+        return self._fenced(base, width, -exponent)
+
+    def _fitting(self, side: Sequence[Factor], width: float) -> int:
+        count, room = 0, width * (1 if self.unit == 1 else 0.6) - self.unit
+        while count < len(side) and self.measure(self.print.line(side[: count + 1], Size.NESTED)) <= (room if count else width - self.unit):
+            count += 1
+        return count
+
+    def _factor(self, factor: Factor, width: float, last: bool) -> list[Chunk]:
+        base, exponent = factor
+        inner = base.parts[0] if base.head == "group" else base
+        if exponent == ONE and (isinstance(inner, Add) or powers(inner)[0] < 0 or (is_open(inner) and not last)):
+            box = self.print.factors([factor, (E, ONE)], Size.DISPLAY)[0][1]
+            return [Chunk(EMPTY, EMPTY, box)] if self.measure(box) <= width else self._fenced(inner, width)
+        if self.measure(box := self.print.power(base, exponent, Size.DISPLAY)) <= width:
+            return [Chunk(EMPTY, EMPTY, box)]
+        if base == E:
+            return _wrapped(Box(r"\exp", "exp", 1.6), self._fenced(exponent, width - 3 * self.unit), EMPTY)
+        return self.chunks(base, width) if exponent == ONE else self._fenced(base, width, exponent)
+
+
+def _is_row(term: Term) -> bool:
+    return isinstance(term, Mul) and not product_of(term).under and any(base.head == "group" for base in term.factors)
+
+
+def _fence(sign: str) -> Box:
+    """A bracket of fixed size, whose partner may be on another line."""
+    return Box(rf"\bigg{'l' if sign in '([' else 'r'}{sign}", sign, 0.75)
+
+
+def _wrapped(opening: Box, chunks: list[Chunk], closing: Box) -> list[Chunk]:
+    chunks = [chunks[0]._replace(box=opening + chunks[0].box), *chunks[1:]]
+    return [*chunks[:-1], chunks[-1]._replace(box=chunks[-1].box + closing)]
+
+
+def _led(glue: Box, lead: Box, chunks: list[Chunk]) -> list[Chunk]:
+    return [Chunk(glue, lead, chunks[0].box), *chunks[1:]]

@@ -1,0 +1,117 @@
+"""How names are set, and the order in which a textbook writes the parts of a sum."""
+
+import re
+from collections.abc import Mapping
+
+from dirderive.errors import InputError, suggestion
+from dirderive.kernel.script import Script, Style
+from dirderive.reading.tokens import spelled
+from dirderive.rendering.boxes import TIGHT_COMMA, Box, join, plain, scripted
+from dirderive.terms.build import is_indicator, variables
+from dirderive.terms.nodes import ONE, Rational, Term, powers
+
+GREEK = dict(
+    zip(
+        "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma tau "
+        "upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell".split(),
+        "αβγδϵεζηθϑικλμνξπρστυφφχψωΓΔΘΛΞΠΣΥΦΨΩℓ",
+        strict=True,
+    )
+)
+_NAME = re.compile(r"(?P<stem>[A-Za-z]+)(?:(?P<digits>\d+)|_(?P<below>[A-Za-z0-9+*-]+(?:_[A-Za-z0-9]+)*))?(?P<primes>'*)#?")
+_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", " ": r"\ ", **{c: "\\" + c for c in "_#$%&{}"}}
+
+
+def _word(word: str) -> Box:
+    if word in GREEK:
+        return Box("\\" + word, GREEK[word], 0.8 if word[0].isupper() else 0.64)
+    if len(word) == 1 or word.isdigit():
+        return plain(word)
+    # Any other name, however odd a SymPy symbol's may be, is set as text and can't act as a command.
+    safe = "".join(_ESCAPES.get(c, c if c.isascii() and (c.isalnum() or c in "+-.,()") else "?") for c in word)
+    return Box(rf"\mathit{{{safe}}}", word, plain(word).width)
+
+
+class Notation:
+    """`names` maps a name to another in the same spelling; `n[]` is the array n, where there is also a scalar."""
+
+    def __init__(self, script: Script | None = None, names: Mapping[str, str] | None = None) -> None:
+        self.model = script.model if script else None
+        self.styles = script.styles if script else {}
+        self.derived = {d.name.key: d.words for d in script.definitions} if script and script.model else {}
+        self.names = self._renaming(script, names) if script and names else {}
+
+    def _renaming(self, script: Script, names: Mapping[str, str]) -> dict[str, str]:
+        terms = [t for c in script.chains for t in (c.head, *(s.term for s in c.steps))]
+        terms += [term for definition in script.definitions for term in definition[:2]]
+        keys = {variable.key for term in terms for variable in variables(term) if variable.name not in self.styles}
+        chosen: dict[str, str] = {}
+        for old, new in names.items():
+            key, shown = spelled(old.strip()), spelled(re.sub(r"[\\{}\s]|\[\]", "", new))
+            if key not in keys and key + "[]" not in keys:
+                raise InputError(f"there is no name '{old}' to set{suggestion(key, keys)}")
+            if not _NAME.fullmatch(shown):
+                raise InputError(f"'{new}' is not a name such as N, alpha_0 or K_+")
+            chosen[key if key in keys else key + "[]"] = shown
+        for key, shown in chosen.items():
+            if any(k != key and chosen.get(k, k.removesuffix("[]")) == shown and k.endswith("]") == key.endswith("]") for k in keys):
+                raise InputError(f"two different things would both be printed as {shown}")
+        if self.model:  # a vector as a whole is printed like its entries
+            chosen |= {key[:-2]: new for key, new in chosen.items() if key[:-2] in {*self.model.priors, *self.model.arrays}}
+        return chosen
+
+    def name(self, name: str, index: list[Box], bold: bool = False) -> Box:
+        style = self.styles.get(name, Style(name))
+        array = bool(index) or style.total
+        shown = self.names.get(style.base + "[]" * array, style.base)
+        match = _NAME.fullmatch(spelled(shown))
+        stem = _word(match["stem"] if match else shown)
+        own = (match["digits"] or match["below"] or "") if match else ""
+        if bold:
+            stem = stem._replace(tex=rf"\{'boldsymbol' if stem.tex[0] == chr(92) else 'mathbf'}{{{stem.tex}}}", width=stem.width * 1.15)
+        if style.bar:
+            stem = stem._replace(tex=rf"\bar{{{stem.tex}}}", text=stem.text + "\u0304")
+        if primes := len(match["primes"]) if match else 0:
+            stem += Box("'" * primes, "′" * primes, 0.3 * primes)
+        if style.change:
+            stem, index = Box(r"\Delta", "Δ", 0.85) + stem, index[:-1]
+        below = [*map(_word, own.split("_") if own else ()), *index, *[Box(r"\cdot", "·", 0.3)] * style.total]
+        return scripted(stem, join(TIGHT_COMMA, below) if below else None, Box("-", "−", 0.8) if style.reduced else None)
+
+    def ordered(self, parts: Mapping[Term, Rational], in_argument: bool) -> list[tuple[Term, Rational]]:
+        """A model's sums go: counts, sizes, what is taken off, hyperparameters, indicators. A user's stay."""
+        items = list(parts.items())
+        if self.model:
+            roles = {part: self._role(part) for part in parts}
+            ranks = {"count": 0, "size": 1, "data": 4, "hyperparameter": 7, "indicator": 8}
+
+            def rank(item: tuple[Term, Rational]) -> float:
+                role, taken = roles[item[0]], item[1] < 0
+                if role == "number" and taken:
+                    return 2 if "size" in roles.values() else 9 if not {"indicator"} & {*roles.values()} else 7.5
+                if role == "number":
+                    return 5 if in_argument or min(parts.values()) < 0 else 9
+                return 3 if taken and role == "count" else 6 if taken and role == "data" else ranks[role]
+
+            items.sort(key=rank)
+        first = next((item for item in items if item[1] > 0), items[0])
+        movable = items[0][1] < 0 and (len(items) == 2 or items[0][0] == ONE)
+        return [first, *(item for item in items if item is not first)] if movable else items
+
+    def _role(self, part: Term) -> str:
+        assert self.model
+        if part == ONE or is_indicator(part):
+            return "number" if part == ONE else "indicator"
+        inputs = self.model.inputs
+        bases = [base for base in powers(part)[1] if not is_indicator(base)]
+        heads = [key for base in bases for key in ([base.key] if hasattr(base, "key") else base.free)]
+        if any(inputs.get(key) == "hyperparameter" or (key in self.derived and not self.derived[key]) for key in heads):
+            return "hyperparameter"
+        if len(bases) < len(powers(part)[1]) or any(key.removesuffix("[]") in self.model.arrays for key in heads):
+            return "data"
+        if all(inputs.get(key) == "size" for key in heads):
+            return "size"
+        words = [self.derived[key] for key in heads if key in self.derived]
+        if any(w and w.key.startswith(("increment", "change")) for w in words):
+            return "data"
+        return "count" if words else "hyperparameter"

@@ -1,0 +1,377 @@
+"""Terms as a textbook sets them."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from dirderive.rendering.boxes import (
+    COMMA,
+    DOT,
+    DOTS,
+    EMPTY,
+    MINUS,
+    NEGATIVE,
+    PLUS,
+    RELATIONS,
+    SCRIPT,
+    THIN,
+    TIGHT_COMMA,
+    Box,
+    fenced,
+    join,
+    plain,
+    scripted,
+    upright,
+)
+from dirderive.rendering.notation import Notation
+from dirderive.terms.build import integer, is_indicator
+from dirderive.terms.nodes import (
+    CONDITIONS,
+    HALF,
+    ONE,
+    ZERO,
+    Add,
+    Big,
+    E,
+    Integral,
+    Mul,
+    Num,
+    Term,
+    Var,
+    from_powers,
+    powers,
+    summands,
+)
+
+Factor = tuple[Term, Term]
+HIGHLIGHT = "red"
+
+
+class Size(IntEnum):
+    """Where a term stands. Only on the main line is α/c stacked; in a script nothing is."""
+
+    DISPLAY = 0
+    NESTED = 1  # at full size, inside brackets
+    TEXT = 2  # in a fraction, or in a sentence
+    SCRIPT = 3
+
+
+class Product(NamedTuple):
+    """A product as it is set: a fraction, then what is too tall to go above its line."""
+
+    negative: bool
+    over: list[Factor]
+    under: list[Factor]
+    after: list[Factor]
+
+
+_CONSTANTS = {"pi": Box(r"\pi", "π", 0.6), "e": plain("e"), "euler": Box(r"\gamma_{\mathrm{E}}", "γ_E", 1.1), "oo": Box(r"\infty", "∞", 1)}
+_GAMMA, _PSI = Box(r"\Gamma", "Γ", 0.63), Box(r"\psi", "ψ", 0.7)
+_OPERATORS = {head: Box("\\" + head, head, 1.5) for head in ("log", "sin", "cos", "exp")}
+_SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "le": "≤"}
+
+
+def is_open(term: Term) -> bool:
+    """Whether it ends in a Σ or ∏ that would reach over whatever follows."""
+    if term.head == "group":
+        return is_open(term.parts[0])
+    if isinstance(term, Mul):
+        _, over, under, after = product_of(term)
+        last = (after or ([] if under else over))[-1:]
+        return any(exponent == ONE and is_open(base) for base, exponent in last)
+    return isinstance(term, Big)
+
+
+def _is_stacked(term: Term) -> bool:
+    """Whether the term is set with a fraction on its main line."""
+    if isinstance(term, Big | Integral):
+        return _is_stacked(term.body)
+    if term.head in ("group", "slope"):
+        return term.head == "slope" or _is_stacked(term.parts[0])
+    return isinstance(term, Mul) and any(_below(b, e) or _is_stacked(b) for b, e in term.factors.items())
+
+
+def _below(base: Term, exponent: Term) -> bool:
+    return base != E and all(scale < 0 for scale in summands(exponent).values())
+
+
+def product_of(term: Term) -> Product:
+    scale, factors = powers(term)
+    over: list[Factor] = [(Num(abs(scale.numerator)), ONE)] * (abs(scale.numerator) != 1)
+    under: list[Factor] = [(Num(scale.denominator), ONE)] * (scale.denominator != 1)
+    roots = [base for base, exponent in factors.items() if exponent == HALF and base.head in ("num", "pi", "var")]
+    for base, exponent in factors.items():
+        if base in roots[:1] and len(roots) > 1:
+            over.append((from_powers((root, ONE) for root in roots), HALF))
+        elif base not in roots or len(roots) == 1:
+            (under if _below(base, exponent) else over).append((base, -exponent if _below(base, exponent) else exponent))
+    for side in (over, under):
+        if not any(base.head == "group" for base, _ in side):
+            side.sort(key=lambda factor: isinstance(factor[0], Big | Integral) or factor[0].head == "slope")
+    tall = [f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and _is_stacked(f[0]))]
+    tall = tall if under and not any(isinstance(base, Integral) for base, _ in under) else []
+    return Product(scale < 0, [factor for factor in over if factor not in tall], under, tall)
+
+
+class Printer:
+    """`met` collects the notations that a page should explain. `marked` factors are coloured."""
+
+    def __init__(self, notation: Notation) -> None:
+        self.notation = notation
+        self.met: dict[str, None] = {}
+        self.marked: frozenset[Term] = frozenset()
+        self._known: dict[tuple[int, Size, bool, int], tuple[Term, Box]] = {}
+
+    def __call__(self, term: Term, size: Size = Size.DISPLAY, argument: bool = False) -> Box:
+        key = (id(term), size, argument, id(self.marked))
+        if key not in self._known:
+            self._known[key] = (term, self.coloured(self._print(term, size, argument), term))
+        return self._known[key][1]
+
+    def coloured(self, box: Box, term: Term) -> Box:
+        return box._replace(tex=rf"\textcolor{{{HIGHLIGHT}}}{{{box.tex}}}") if term in self.marked else box
+
+    def _print(self, term: Term, size: Size, argument: bool) -> Box:
+        if isinstance(term, Var):
+            return self.variable(term)
+        if isinstance(term, Num) and isinstance(term.value, int):
+            return NEGATIVE + plain(str(-term.value)) if term.value < 0 else plain(str(term.value))
+        if isinstance(term, Add):
+            return self._sum(term, size, argument)
+        if isinstance(term, Mul | Num):
+            return self.product(product_of(term), size)
+        if isinstance(term, Big):
+            return self.operator(term, size) + self.operand(term.body, size)
+        if isinstance(term, Integral):
+            opening, closing = self.integral(term, size)
+            return opening + self.operand(term.body, size) + closing
+        if term.head in CONDITIONS:
+            return self._indicator(term)
+        return self._function(term, size)
+
+    def variable(self, variable: Var, bold: bool = False) -> Box:
+        return self.notation.name(variable.name, [self.script(part) for part in variable.index], bold)
+
+    def script(self, term: Term) -> Box:
+        box = self(term, Size.SCRIPT)
+        # TeX leaves out the space around + and − in a script.
+        return box._replace(width=box.width - 0.42 * (box.tex.count(" + ") + box.tex.count(" - ")), height=0)
+
+    def inner(self, term: Term, size: Size, argument: bool = False) -> Box:
+        return self(term, max(size, Size.NESTED), argument)
+
+    def operand(self, term: Term, size: Size) -> Box:
+        """What a Σ, ∏ or ∫ applies to."""
+        loose = isinstance(term, Add) or powers(term)[0] < 0
+        return fenced(self.inner(term, size)) if loose else self(term, size)
+
+    # Sums
+
+    def signed(self, term: Add, argument: bool = False) -> list[tuple[Box, Term]]:
+        items = self.notation.ordered(term.terms, argument)
+        signs = [(MINUS if scale < 0 else PLUS) if place else NEGATIVE if scale < 0 else EMPTY for place, (_, scale) in enumerate(items)]
+        return [(sign, part * abs(scale) if abs(scale) != 1 else part) for sign, (part, scale) in zip(signs, items, strict=True)]
+
+    def _sum(self, term: Add, size: Size, argument: bool) -> Box:
+        denominators = {scale.denominator for scale in term.terms.values()}
+        if len(denominators) == 1 and (common := denominators.pop()) > 1:
+            return self.product(Product(False, [(term * common, ONE)], [(Num(common), ONE)], []), size)
+        result, parts = EMPTY, self.signed(term, argument)
+        for place, (sign, part) in enumerate(parts):
+            reaches = is_open(part) and not all(is_open(later) for _, later in parts[place + 1 :])
+            result += sign + (fenced(self(part, size)) if reaches else self(part, size))
+        return result
+
+    # Products
+
+    def power(self, base: Term, exponent: Term, size: Size) -> Box:
+        if exponent == ONE:
+            return fenced(self.inner(base, size)) if isinstance(base, Add) else self(base, size)
+        box = self._power(base, exponent, size)
+        return self.coloured(box, base**exponent) if self.marked else box
+
+    def _power(self, base: Term, exponent: Term, size: Size) -> Box:
+        if exponent == HALF:
+            inside = self.inner(base, size)
+            text = inside.text if isinstance(base, Var | Num) or not base.parts else f"({inside.text})"
+            return Box(rf"\sqrt{{{inside.tex}}}", "√" + text, inside.width + 0.9, inside.height)
+        above = self.script(exponent)
+        if base == E and (above.width > 5 or exponent.heads & {"sum", "prod", "log"}):
+            return _OPERATORS["exp"] + fenced(self.inner(exponent, size))
+        bare = base.head in ("gamma", "beta", "var", "binomial", "polygamma", "E") or base.head in _CONSTANTS or (integer(base) or 0) > 0
+        bare = bare or (base.head in CONDITIONS and bool(self.notation.model))
+        box = self(base, size) if bare else fenced(self(base, size if _is_stacked(base) else max(size, Size.NESTED)))
+        if isinstance(base, Var) and ("^" in box.tex or "'" in box.tex.partition("_")[0]):
+            box = fenced(box)
+        return scripted(box, None, above)
+
+    def factors(self, factors: Sequence[Factor], size: Size) -> list[tuple[Box, Box]]:
+        """Each factor, with the glue that goes before it."""
+        result: list[tuple[Box, Box]] = []
+        for place, (base, exponent) in enumerate(factors):
+            box = self.power(base, exponent, size)
+            followed = place + 1 < len(factors)
+            loose = base.head == "group" and (isinstance(base.parts[0], Add) or powers(base.parts[0])[0] < 0) and len(factors) > 1
+            if exponent == ONE and (loose or (followed and is_open(base))):
+                box = fenced(self.inner(base, size)) if loose else fenced(box, "[]")
+            result.append((self._glue(factors[place - 1], (base, exponent), result[-1][1], box) if place else EMPTY, box))
+        return result
+
+    def _glue(self, before: Factor, after: Factor, left: Box, right: Box) -> Box:
+        if "group" in (before[0].head, after[0].head) or right.text[0].isdigit():
+            return DOT
+        simple = all(base.head in ("var", "num", "add", "pi") or is_indicator(base) for base, _ in (before, after))
+        touching = right.text[0] in "([" and (left.text[-1] in ")]" or before[0].head == "num")
+        short = simple and len(left.text) <= 2 and (len(right.text) == 1 or right.text[0] == "(" or right.text[1] in "_^")
+        words = r"\mathit" in left.tex + right.tex
+        return Box(" " if simple and not words else THIN.tex, "" if touching or (short and not words) else " ", 0 if simple and not words else THIN.width)
+
+    def line(self, factors: Sequence[Factor], size: Size, alone: bool = False) -> Box:
+        """Factors side by side. `alone` above or below a line, a single sum needs no brackets."""
+        if alone and len(factors) == 1 and factors[0][1] == ONE:
+            return self(factors[0][0], size)
+        return join(EMPTY, (glue + box for glue, box in self.factors(factors, size))) if factors else plain("1")
+
+    def product(self, product: Product, size: Size) -> Box:
+        negative, over, under, after = product
+        box = self.fraction(over, under, size) if under else self.line(over, size)
+        if after:
+            box += Box(" ", " · ", 0.17) + self.line(after, size)
+        return NEGATIVE + box if negative else box
+
+    def fraction(self, over: Sequence[Factor], under: Sequence[Factor], size: Size) -> Box:
+        def flat(side: Sequence[Factor], last: bool) -> Box:
+            box = self.line(side, max(size, Size.TEXT))
+            grouped = any(base.head == "group" and len(powers(base.parts[0])[1]) + (base.parts[0].head == "add") > 1 for base, _ in side)
+            return fenced(box, "[]" if grouped else "()") if grouped or (last and len(side) > 1) or (side and is_open(side[-1][0])) else box
+
+        top, bottom = flat(over, False), flat(under, True)
+        small = all(isinstance(b, Var | Num) and isinstance(e, Num) or not b.parts for b, e in (*over, *under))
+        slash = top + Box("/", "/" if len(top.text + bottom.text) < 30 else " / ", 0.5) + bottom
+        if size == Size.SCRIPT or (size > Size.DISPLAY and small and len(under) == 1 and len(over) <= 2):
+            return slash
+        tall = any(_is_stacked(base) and not isinstance(base, Mul) for base, _ in (*over, *under))
+        a, b = (self.line(side, Size.NESTED if tall else Size.TEXT, alone=True) for side in (over, under))
+        style = r"\displaystyle " * tall
+        return Box(rf"\frac{{{style}{a.tex}}}{{{style}{b.tex}}}", slash.text, max(a.width, b.width) + 0.25, 2)
+
+    # Operators
+
+    def operator(self, node: Big, size: Size) -> Box:
+        index, low, high = node.loop
+        name, conditions = self(index, Size.SCRIPT), [self.condition(c, Size.SCRIPT) for c in node.where]
+        above: Box | None = self.script(high)
+        above = above and above._replace(text=above.text.replace(" ", ""))
+        if conditions and low == ONE and self.notation.model:
+            # The range is the model's own, and the condition is what matters.
+            direct = len(conditions) == 1 and node.where[0].head == "ne" and node.where[0].parts[0] == index
+            below = conditions[0] if direct else name + Box(r":\,", ":", 0.45) + join(COMMA, conditions)
+            above = above if node.where[0].head != "eq" else None
+        else:
+            below = join(Box(r",\,", ", ", 0.45), [name + Box("=", "=", 0.78) + self.script(low), *conditions])
+        sign = Box(r"\sum", "Σ", 1.06) if node.head == "sum" else Box(r"\prod", "∏", 0.95)
+        box = scripted(sign, below, above)
+        width = box.width if size >= Size.TEXT else max(1.45, below.width * SCRIPT, (above or EMPTY).width * SCRIPT)
+        return Box(box.tex + " ", box.text + " ", width + 0.34, int(size < Size.TEXT))
+
+    def integral(self, node: Integral, size: Size) -> tuple[Box, Box]:
+        sign = Box(r"\int", "∫", 1.0, 1)
+        whole = not node.variable.index and node.variable.name + "[]" in node.body.free
+        if node.domain != "simplex" and not whole:
+            sign = scripted(sign, plain("0"), plain("1") if node.domain == "unit" else _CONSTANTS["oo"])
+        variable = self.variable(node.variable, bold=whole or node.domain == "simplex")
+        return sign + Box(" ", " ", 0.2), Box(r" \, d", " d", 0.75) + variable
+
+    # Conditions
+
+    def condition(self, term: Term, size: Size = Size.TEXT) -> Box:
+        if isinstance(term, Mul):
+            return join(COMMA, (self.condition(base, size) for base in term.factors))
+        if term.head not in CONDITIONS:
+            return self(term, size)
+        sides = [self(part, size) for part in term.parts]
+        if term.head == "integer":
+            return sides[0] + RELATIONS["∈"] + Box(r"\mathbf{Z}", "ℤ", 0.7)
+        if term.head == "nonpole":
+            return sides[0] + RELATIONS["≠"] + join(COMMA, [plain("0"), NEGATIVE + plain("1"), NEGATIVE + plain("2"), DOTS])
+        if term.head == "differ":
+            return fenced(join(TIGHT_COMMA, sides[::2])) + RELATIONS["≠"] + fenced(join(TIGHT_COMMA, sides[1::2]))
+        sign = _SIGNS[term.head]
+        if isinstance(term.parts[0], Num) or (term.head == "eq" and self._is_entry(term.parts[1]) > self._is_entry(term.parts[0])):
+            sign, sides = {"<": ">", "≤": "≥"}.get(sign, sign), sides[::-1]
+        relation = RELATIONS[sign]
+        return sides[0] + (relation._replace(width=0.8) if size == Size.SCRIPT else relation) + sides[1]
+
+    def _is_entry(self, term: Term) -> bool:
+        return isinstance(term, Var) and bool(term.index)
+
+    def _indicator(self, term: Term) -> Box:
+        if term.head == "eq" and not self.notation.model:
+            self.met["delta"] = None
+            return scripted(Box(r"\delta", "δ", 0.5), join(TIGHT_COMMA, map(self.script, term.parts)))
+        self.met["indicator"] = None
+        return fenced(self.condition(term), "[]")
+
+    # Functions
+
+    def call(self, term: Term) -> tuple[Box, Sequence[Term]] | None:
+        """The name and arguments of what is written f(x, …)."""
+        head, args = term.head, term.parts
+        self.met |= {head: None} if head in ("beta", "polygamma") else {}
+        if head == "polygamma":
+            order = {ZERO: _PSI, ONE: _PSI + Box("'", "′", 0.3)}.get(args[0])
+            return order or scripted(_PSI, None, fenced(self.script(args[0]))), args[1:]
+        name = {"gamma": _GAMMA, "beta": upright("B"), "loggamma": _OPERATORS["log"] + Box(" ", " ", 0.17) + _GAMMA}.get(head)
+        return (name or _OPERATORS[head], args) if name or head in _OPERATORS else None
+
+    def _function(self, term: Term, size: Size) -> Box:
+        head, args = term.head, term.parts
+        if found := self.call(term):
+            return found[0] + fenced(join(COMMA, (self.inner(arg, size, head in ("gamma", "beta")) for arg in found[1])))
+        if head in _CONSTANTS:
+            self.met |= {head: None} if head == "euler" else {}
+            return _CONSTANTS[head]
+        if head == "group":
+            return self(args[0], size)
+        if head == "factorial":
+            return self.tight(args[0], size) + Box("!", "!", 0.28)
+        if head in ("rf", "ff"):
+            return self.run(self.tight(args[0], size), term)
+        if head == "binomial":
+            n, k = (self(arg, max(size, Size.TEXT)) for arg in args)
+            return Box(rf"\binom{{{n.tex}}}{{{k.tex}}}", f"C({n.text}, {k.text})", max(n.width, k.width) + 1.5, 2)
+        if head == "harmonic":
+            self.met[head] = None
+            return scripted(plain("H"), self.script(args[0]), fenced(self.script(args[1])) if args[1:] else None)
+        if head == "abs":
+            return fenced(self.inner(args[0], size), "||")
+        if head == "slope":
+            t = self(args[1])
+            inside = Box(rf"\frac{{\partial}}{{\partial {t.tex}}} ", f"∂/∂{t.text} ", 1.6, 2) + self.operand(args[0], size)
+            return scripted(fenced(inside, "[]"), t + Box("=0", "=0", 1.3))
+        if head == "cases":
+            return self.cases([(self(value), self.condition(condition)) for value, condition in zip(args[::2], args[1::2], strict=True)])
+        return self.statement(term, size)
+
+    def statement(self, term: Term, size: Size) -> Box:
+        """A node that is no formula, such as P(…)."""
+        raise NotImplementedError(term.head)
+
+    def tight(self, term: Term, size: Size) -> Box:
+        box = self.inner(term, size)
+        return box if (isinstance(term, Var) and "^" not in box.tex and "'" not in box.tex) or box.text.isdigit() else fenced(box)
+
+    def run(self, base: Box, term: Term) -> Box:
+        """A rising or falling factorial power of a base that is already set."""
+        self.met[term.head] = None
+        length, rising = self.script(term.parts[1]), term.head == "rf"
+        tex = rf"{base.tex}^{{\{'overline' if rising else 'underline'}{{{length.tex}}}}}"
+        text = f"{base.text}{'↑' if rising else '↓'}{length.text if isinstance(term.parts[1], Var | Num) else f'({length.text})'}"
+        return Box(tex, text, base.width + length.width * SCRIPT + 0.1, base.height)
+
+    def cases(self, rows: Iterable[tuple[Box, Box]]) -> Box:
+        pairs = list(rows)
+        tex = r" \\[1ex] ".join(rf"\displaystyle {value.tex} & {condition.tex}" for value, condition in pairs)
+        text = "; ".join(f"{value.text} if {condition.text}" for value, condition in pairs)
+        width = max(v.width for v, _ in pairs) + max(c.width for _, c in pairs) + 2.3
+        return Box(rf"\begin{{cases}} {tex} \end{{cases}}", f"{{{text}}}", width, 2)

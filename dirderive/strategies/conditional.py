@@ -1,0 +1,285 @@
+"""The conditional of one entry given all the others: a ratio of joints, in which nearly all cancels."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail, say
+from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.kernel.script import Definition
+from dirderive.rules import elementary, factorials, gamma, indicators, loops
+from dirderive.rules.conjugacy import likelihood
+from dirderive.strategies.counts import Counts, Draws, Tally, primed
+from dirderive.strategies.events import observed, probability
+from dirderive.strategies.joint import Joint, derive_joint
+from dirderive.strategies.layout import paired, regrouped
+from dirderive.strategies.removal import Case, involving, position_cases, position_of, remaining
+from dirderive.terms.algebra import expand
+from dirderive.terms.build import group, in_range, le, nest, ungroup, variables, whole
+from dirderive.terms.facts import Each, Facts
+from dirderive.terms.model import Model, Prior
+from dirderive.terms.nodes import (
+    ONE,
+    ZERO,
+    Big,
+    Call,
+    Loop,
+    Num,
+    Template,
+    Term,
+    Var,
+    fresh,
+    from_powers,
+    mul,
+    powers,
+    substitute,
+    summands,
+)
+
+
+class Conditional(NamedTuple):
+    """The chain at one kind of position. `weight` is its result before constants are dropped."""
+
+    case: Case
+    chain: Chain
+    weight: Term
+
+    @property
+    def normalised(self) -> bool:
+        return all(step.relation == EQUAL for step in self.chain.steps)
+
+
+def is_sequence(model: Model) -> bool:
+    """One run of draws from one urn. By symmetry, any draw can then be taken as the last."""
+    draw = model.draws[0]
+    single = len(model.statements) == 2 and len(model.draws) == 1 and not draw.known and not draw.source.parts
+    return single and len(draw.loops) == 1 and draw.entry.index == draw.loops[0][:1] and draw.loops[0].low == ONE and isinstance(draw.loops[0].high, Var | Num)
+
+
+class Resampling:
+    """The conditionals of one array's entries. The joint that they start from is derived once."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.model, self.sequence = model, is_sequence(model)
+        if self.sequence:
+            (draw,) = model.draws
+            (loop,) = draw.loops
+            earlier = replace(draw, loops=(loop._replace(high=loop.high - 1),))
+            statements = tuple(earlier if line is draw else line for line in model.statements)
+            self.counts = Counts(replace(model, statements=statements), n_is_free=draw.family == "Categorical")
+            self.target = Var(name, (loop.high,))
+            self.given: list[Term] = [Call("before", self.target)]
+        else:
+            self.counts, self.target = Counts(model), position_of(model, name)
+            self.given = [*[Call("others", self.target)] * bool(self.target.index), *observed(model, name)]
+        low, high = model.values_of(self.target)
+        self.value = self._value_name()
+        self.counts.taken.add(self.value.name)
+        self.varying = Loop(self.value, low, high or low)
+        self.joint: Joint = derive_joint(probability(self.given if self.sequence else observed(model)), self.counts)
+        self._reduced: dict[str, Template] = {}
+        self._increments: dict[Term, Var] = {}
+
+    def _value_name(self) -> Var:
+        """The letter that the model gives to such values, unless the position has it."""
+        lines = self.model.arrays[self.target.name]
+        sources = (self.model.priors.get(line.source.name) for line in lines if isinstance(line.source, Var))
+        labels = [prior.label.index.name for prior in sources if prior and prior.label and not self.sequence]
+        high = lines[0].high
+        labels += [lp.index.name for p in self.model.priors.values() for lp in p.loops if lp.high == high and not self.sequence]
+        spare = "ivu" if self.sequence and lines[0].family == "Categorical" else "vuj" if lines[0].low == ZERO else "jku"
+        options = [n for n in labels if n not in self.target.free] + [n for n in spare if n not in self.counts.taken | self.model.names]
+        return Var(options[0]) if options else fresh("v", self.counts.taken | self.model.names)
+
+    def event(self, value: Term | None = None) -> Term:
+        """That the target has the value."""
+        return Call("is", self.target, value or self.value)
+
+    def conditionals(self) -> list[Conditional]:
+        if self.sequence:
+            cases = [Case("", (), list(involving(self.model.draws, self.target, self.value, self.model.facts)))]
+            cases = [case._replace(groups=[g._replace(where=()) for g in case.groups]) for case in cases]
+        else:
+            cases = position_cases(self.model, self.target, self.value)
+        return [self._conditional(case, main=case is cases[0]) for case in cases]
+
+    def scope(self, case: Case) -> tuple[Term, ...]:
+        return (*map(whole, self.target.index), *case.where, whole(self.value), *in_range(self.value, self.varying))
+
+    # Counts without the removed draws, and what those draws add
+
+    def _cell(self, tally: Tally) -> tuple[Var, ...]:
+        """Subscripts for a tally that can't be mistaken for the position or the value."""
+        axes = tally.prior.axes[: len(tally.name.index)]
+        return tuple(loop.index for loop in primed(axes, self.target.free | self.value.free)[1])
+
+    def _without(self, tally: Tally) -> Template:
+        """The tally of the draws that do not involve the target, under a name."""
+        key, counts, cell = tally.name.key, self.counts, self._cell(tally)
+        if key not in self._reduced:
+            name = Var(tally.name.name, cell)
+            if not self.sequence:
+                facts = self.model.facts.given(*tally.scope(cell), *map(whole, self.target.index))
+                body = tally.of(remaining(self.model.draws_from[tally.prior.name], self.target), cell, facts)
+                words = say("reduced", count=name)
+                name = counts.define(Var(counts.derived(name.name, "minus", reduced=True), cell), body, words, facts=facts)
+            self._reduced[key] = Template(cell, name)
+        return self._reduced[key]
+
+    def _increment(self, tally: Tally, groups: list[Draws], facts: Facts) -> Template:
+        """What the removed draws add to a tally. Each sum that is left in it gets a name."""
+        cell = self._cell(tally)
+        facts = facts.given(*tally.scope(cell))
+        term = tally.of(groups, cell, facts)
+        order = [name for name in (*self.target.index, self.value, *cell) if isinstance(name, Var)]
+        for total in dict.fromkeys(b for part in summands(term) for b in powers(part)[1] if isinstance(b, Big)):
+            index = tuple(name for name in order if name.name in total.free and name.key not in self.model.inputs)
+            shape = substitute(total, {name: Var(f"#{place}") for place, name in enumerate(index)})
+            if shape not in self._increments:
+                words = say(f"increment-{tally.kind}")
+                self._increments[shape] = self.counts.define(Var(self._increment_name(tally), index), total, words, facts=facts)
+            term = substitute(term, {total: Var(self._increments[shape].name, index)})
+        return Template(cell, term)
+
+    def _increment_name(self, tally: Tally) -> str:
+        if tally.kind == "zeros" and self._increments:
+            ones = list(self._increments.values())
+            barred = {style.base for style in self.counts.styles.values() if style.bar}
+            twin = next((v.name for v in ones if v.name not in barred | self.counts.styles.keys() and self._kind(v) == "ones"), None)
+            if twin:
+                return self.counts.derived(twin, "zeros", bar=True)
+        return self.counts.letter()
+
+    def _kind(self, increment: Var) -> str:
+        words = self.counts.definitions[increment.key].words
+        return words.key.removeprefix("increment-") if words else ""
+
+    def _changes(self, case: Case, facts: Facts) -> tuple[list[Prior], dict[str, Template], dict[str, Template]]:
+        """The priors that the removed draws use, each tally without them, and its increment."""
+        counts = self.counts
+        groups: dict[str, list[Draws]] = {}
+        for removed in case.groups:
+            if not removed.draw.known and isinstance(removed.draw.source, Var):
+                groups.setdefault(removed.draw.source.name, []).append(removed)
+        priors = [prior for name, prior in self.model.priors.items() if name in groups]
+        tallies = [tally for prior in priors for tally in counts.tallies[prior.name]]
+        added = {t.name.key: self._increment(t, groups[t.prior.name], facts) for t in tallies}
+        without = {t.name.key: self._vanishing(self._without(t), facts) for t in tallies if t.name.key not in counts.known}
+        restored = {key: Template(cell, body + added[key].body) for key, (cell, body) in without.items()}
+        for tally in tallies:
+            if known := counts.known.get(tally.name.key):
+                cell, increment = added[tally.name.key]
+                rest = known.at(cell) if self.sequence else expand(substitute(known.at(cell), {}, restored) - increment)
+                without[tally.name.key] = Template(cell, rest)
+        return priors, without, added
+
+    def _vanishing(self, reduced: Template, facts: Facts) -> Template:
+        """0 for a count whose only draws are the removed ones."""
+        assert isinstance(reduced.body, Var)
+        body = self.counts.definitions[reduced.body.key].body
+        return reduced._replace(body=ZERO) if "sum" not in body.heads and elementary.decide(body, facts) == ZERO else reduced
+
+    # The chain
+
+    def _conditional(self, case: Case, main: bool) -> Conditional:
+        counts, scope = self.counts, self.scope(case)
+        priors, without, added = self._changes(case, self.model.facts.given(*scope))
+        named = self._name_changes(priors, added) if main else {}
+        shown = {key: Template(cell, body + (named[key].name if key in named else added[key].body)) for key, (cell, body) in without.items()}
+        ratios = [
+            group(substitute(self.joint.factors[p.name], {}, shown)) / group(substitute(self.joint.factors[p.name], {}, without))
+            for p in priors
+        ]
+        for draw, value, where in case.groups:
+            factor = substitute(likelihood(replace(draw, entry=Var("#")))[1], {Var("#"): value})
+            ratios += [nest("prod", factor, draw.loops, where)] * (factor != ONE)
+        bounds = [Each(entry, le(0, without[b.name.key].body)) for a, b in (counts.tallies[p.name] for p in priors)
+                  if b.kind == "zeros" and isinstance(entry := without[a.name.key].body, Var) and entry.index]
+        chain = Chain(probability([self.event()], self.given), counts.facts.given(*scope, *bounds), where=case.where, resampled=self.target, varying=self.varying)
+        both = [*self.given, self.event()] if self.sequence else [self.event(), *self.given]
+        if self.given:
+            chain = chain.then(say("conditional-probability"), probability(both) / probability(self.given))
+        leaf = len(case.groups) == 1 and case.groups[0].value == self.value and self.value.name not in case.groups[0].draw.source.free
+        reason = say("one-more-draw", count=self._own_count()) if self.sequence else say("ratio-of-joints" if leaf else "over-the-rest", value=self.value)
+        chain = chain.then(reason, regrouped(ratios), EQUAL if leaf else PROPORTIONAL)
+        chain = self._cancelled(chain, ratios, {d.name.key: d.template for d in named.values()})
+        weight = chain.term
+        if not leaf:
+            constant, moving = _split_constants(weight, self.value.name)
+            if constant != ONE:
+                chain = chain.then(say("drop-constant", factor=ungroup(constant), value=self.value), moving, PROPORTIONAL)
+        return Conditional(case, chain.amended(detail=Detail.BRIEF), weight)
+
+    def _own_count(self) -> Term:
+        (tallies,) = self.counts.tallies.values()
+        return Var(tallies[0].name.name, (self.value,)) if tallies[0].kind == "count" else tallies[0].name
+
+    def _name_changes(self, priors: Iterable[Prior], added: dict[str, Template]) -> dict[str, Definition]:
+        """An increment of several terms is too wide to stand inside a gamma function."""
+        named = {}
+        for tally in (tally for prior in priors for tally in self.counts.tallies[prior.name]):
+            cell, body = added[tally.name.key]
+            if tally.name.key not in self.counts.known and sum("eq" in part.heads for part in summands(body)) > 1:
+                name = Var(self.counts.derived(tally.name.name, "change", change=True), (*cell, self.value))
+                words = say("change", count=Var(tally.name.name, cell))
+                named[tally.name.key] = self.counts.definitions[self.counts.define(name, body, words).key]
+        return named
+
+    def _cancelled(self, chain: Chain, ratios: list[Term], changes: dict[str, Template]) -> Chain:
+        merged = [loops.merge(ungroup(ratio), chain.facts) for ratio in ratios]
+        if regrouped(merged) != chain.term:
+            chain = chain.then(say("common-factors"), regrouped(merged), detail=Detail.NORMAL if changes else Detail.FULL)
+        if changes:
+            chain = chain.then(say("insert-changes"), substitute(chain.term, {}, changes), detail=Detail.FULL)
+        start = len(chain.steps)
+        sifted = chain.apply(_isolating())
+        if sifted is chain:
+            chain = chain.amended(detail=Detail.NORMAL)
+        elif self.sequence:
+            (prior,) = self.model.priors.values()
+            chain = sifted.amended(reason=say("cancel-others", index=prior.axes[0].index, value=self.value))
+        else:
+            chain = sifted
+        chain = chain.apply(self._opening_betas(), gamma.recurrence, gamma.to_rising, factorials.binary_rising)
+        steps = [replace(step, term=paired(step.term, chain.facts)) for step in chain.steps[start:]]
+        return replace(chain, steps=(*chain.steps[:start], *steps))
+
+    def _opening_betas(self) -> Rule:
+        increments = {name.key for name in self._increments.values()}
+
+        @rule("mul", needs="beta")
+        def to_gamma(term: Term, context: Context) -> Term | None:
+            """Papers keep a ratio of beta functions only where a whole block of draws moves."""
+            scale, factors = powers(term)
+            blocks = [base for base in factors if base.head == "beta" and base.free & increments]
+            kept = {frozenset(v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments) for base in blocks}
+
+            def opened(base: Term) -> Term:
+                own = frozenset(v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments)
+                return factorials.gamma_ratio(base) if base.head == "beta" and own not in kept else base
+
+            return from_powers(((opened(base), exponent) for base, exponent in factors.items()), scale)
+
+        return to_gamma
+
+
+def _isolating() -> Rule:
+    @rule("prod", needs="eq", outermost_first=True)
+    def cancel_unchanged(term: Term, context: Context) -> Term | None:
+        return indicators.cancel_unchanged.rewrite(term, context) or indicators.set_apart.rewrite(term, context)
+
+    return cancel_unchanged
+
+
+def _split_constants(term: Term, name: str) -> tuple[Term, Term]:
+    """The factors that are free of the name, and the others, looking into groups."""
+    scale, factors = powers(term)
+    constant, moving = [Num(scale) * ONE], []
+    for base, exponent in factors.items():
+        if base.head == "group" and exponent == ONE:
+            fixed, rest = _split_constants(base.parts[0], name)
+            constant.append(fixed)
+            moving.append(group(rest))
+        else:
+            (moving if name in base.free | exponent.free else constant).append(base**exponent)
+    return mul(*constant), mul(*moving)

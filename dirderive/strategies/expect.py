@@ -1,0 +1,115 @@
+"""Expectations under a Dirichlet: linearity, then the Dirichlet integral, then a derivative for each log."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dirderive.errors import Unsupported
+from dirderive.kernel.chain import Chain, Detail, say
+from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.kernel.script import Definition
+from dirderive.rules import calculus, elementary, factorials, gamma, indicators, logs, loops
+from dirderive.rules.conjugacy import conjugate_integral, inserting_density, own_density
+from dirderive.strategies.layout import paired
+from dirderive.strategies.simplify import settle, simplify, spell_out
+from dirderive.terms.build import separate, subterms, transform, ungroup
+from dirderive.terms.facts import Each
+from dirderive.terms.model import Model, Prior
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Term, Var, powers
+from dirderive.terms.spelling import spell_condition
+
+_LAST_TOUCHES = (gamma.recurrence, factorials.evaluate, elementary.decide, loops.pull_constants, elementary.cancel)
+
+
+def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
+    """From a ratio of two conjugate integrals to its lowest terms."""
+    term = transform(ungroup(chain.term), lambda node: factorials.gamma_ratio(node) if node.head == "beta" else node)
+    if "beta" in chain.term.heads:
+        chain = chain.then(say("to-gamma"), term)
+    for tidy in (indicators.sift_sum, *totals, loops.pull_constants, loops.merge, indicators.cancel_unchanged):
+        term = tidy(term, chain.facts)
+    if term != ungroup(chain.term):
+        chain = chain.then(say("cancel-unchanged"), term)
+    laid_out = chain.amended(paired(term, chain.facts))
+    done = chain.amended(term).apply(gamma.recurrence)
+    return replace(done, steps=(*laid_out.steps, *done.steps[len(chain.steps) :]))
+
+
+def _as_integral(prior: Prior) -> Rule:
+    @rule("E")
+    def expectation_as_integral(term: Term, context: Context) -> Term | None:
+        for base, exponent in powers(term.parts[0])[1].items():
+            entry = base.body if isinstance(base, Big) and base.head == "prod" else base
+            inner = separate(entry, [prior.parameter.key])[1]
+            bases = powers(inner)[1]
+            if prior.parameter.key in exponent.free or not all(isinstance(b, Var) and prior.parameter.key not in e.free for b, e in bases.items()):
+                raise Unsupported(f"there is no rule for the expectation of {base**exponent}")
+        return prior.integral(Call("density", prior.entry) * term.parts[0])
+
+    return expectation_as_integral
+
+
+def _opening_logs(model: Model) -> Rule:
+    @rule("log", needs="density")
+    def log_density(term: Term, context: Context) -> Term | None:
+        formula = transform(term, lambda n: own_density(n, model, context.facts) if n.head == "density" else n)
+        return loops.merge(logs.log_of_product(ungroup(formula), context.facts), context.facts)
+
+    return log_density
+
+
+def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition] = ()) -> Chain:
+    """Continue a chain whose last term has E[…] in it. `concrete` gives the parameters their values."""
+    prior = next(iter(model.priors.values()))
+    chain = chain.apply(_opening_logs(model))
+    if any(node.head == "log" and prior.parameter.key in node.free and not isinstance(node.parts[0], Var) for node in subterms(chain.term)):
+        chain = chain.apply(logs.log_of_product)
+    if any(isinstance(n, Big) and n.head == "prod" and prior.parameter.key in n.free for n in subterms(chain.term)):
+        chain = chain.apply(_split_products(prior))
+    taken = model.names | {key for node in subterms(chain.term) for key in node.free}
+    chain = chain.apply(calculus.linearity_in(prior.name), calculus.logs_as_slopes(prior.name, taken))
+    if "E" in chain.term.heads:
+        chain = chain.apply(_as_integral(prior), inserting_density(model), conjugate_integral)
+        chain = chain.amended(reason=say("conjugate-integral", kinds=[say("integral-simplex")]))
+        chain = cancel_integrals(chain)
+        chain = chain.amended(ungroup(chain.term)) if "slope" in chain.term.heads else chain
+        chain = chain.apply(calculus.differentiate)
+    if concrete:
+        chain = _with_values(chain, concrete)
+    plain = replace(chain, head=ungroup(chain.term), steps=())
+    last = simplify(plain) if concrete or "polygamma" not in plain.head.heads else settle(plain, _LAST_TOUCHES)
+    chain = replace(last, head=chain.head, steps=(*chain.steps, *last.steps))
+    return chain.amended(detail=Detail.BRIEF)
+
+
+def _split_products(prior: Prior) -> Rule:
+    @rule("prod")
+    def split(term: Term, context: Context) -> Term | None:
+        """What does not involve the variable gets a product of its own."""
+        assert isinstance(term, Big)
+        constant, moving = separate(term.body, [prior.parameter.key])
+        if prior.label and term.loop[1:] != prior.label[1:] and moving != ONE:
+            return loops.written_out(term, 12)
+        return term.rebuilt([*term.parts[:2], constant, *term.where]) * term.rebuilt([*term.parts[:2], moving, *term.where])
+
+    return split
+
+
+def _with_values(chain: Chain, concrete: Sequence[Definition]) -> Chain:
+    def filled(term: Term) -> Term:
+        return spell_out(concrete)(_unroll(term, chain.facts), chain.facts)
+
+    assumed = []
+    for fact in chain.assumed:
+        condition = filled(fact) if not isinstance(fact, Each) else fact
+        if condition == ZERO and isinstance(fact, Term):
+            raise Unsupported(f"the expectation diverges: it needs {spell_condition(fact)}")
+        assumed += [condition] * (condition != ONE)
+    term = filled(ungroup(chain.term))
+    chain = replace(chain, assumed=tuple(assumed))
+    return chain.then(say("insert-parameters"), term) if term != chain.term else chain
+
+
+@rule("sum prod")
+def _unroll(term: Term, context: Context) -> Term | None:
+    assert isinstance(term, Big)
+    return loops.written_out(term, 100)

@@ -1,0 +1,124 @@
+"""A conditional as the number of labels, or of features, goes to infinity."""
+
+from dataclasses import replace
+
+from dirderive.errors import Unsupported
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail, Message, say
+from dirderive.kernel.script import Block, Heading, Script, Summary
+from dirderive.rules import factorials
+from dirderive.strategies.conditional import Conditional, Resampling
+from dirderive.strategies.events import probability
+from dirderive.strategies.labels import Labels
+from dirderive.strategies.layout import regrouped
+from dirderive.strategies.limit import limit_of, take_limit
+from dirderive.terms.build import eq, group, le, lt, separate, ungroup, variables, whole
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Call, Loop, Term, Var, big, fresh, mul, powers, substitute, summands
+
+
+def to_infinity(chain: Chain, size: Var) -> Chain:
+    """The limit, in which the groups that are free of the size keep their place."""
+    constant, moving = separate(chain.term, [size.name])
+    limit = take_limit(chain, Approach(size, INFINITY))
+    if "group" in constant.heads and moving != ONE and not limit.term.heads & {"oo", "cases"}:
+        laid_out = regrouped([limit_of(moving, Approach(size, INFINITY), chain.facts), constant])
+        limit = limit.amended(laid_out) if "oo" not in laid_out.heads else limit
+    return limit.amended(detail=Detail.BRIEF)
+
+
+def _case(heading: Message, chain: Chain, *notes: Message) -> Script:
+    return Script((Heading(heading), *notes, chain), chain)
+
+
+def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> tuple[dict[str, Script], list[Block]]:
+    """`existing` and `new`, and what to say after them."""
+    value, size, weight = resampling.value, labels.size, finite.weight
+    assert isinstance(size, Var)
+    facts = finite.chain.facts.given(*resampling.counts.facts.all)
+    occupancy = labels.occupancy_of(value)
+    start = replace(finite.chain, steps=(), varying=None, facts=facts)
+
+    existing = replace(start, over=(Loop(value, ONE, labels.used),), facts=facts.given(le(1, occupancy), le(value, labels.used)))
+    existing = existing.then(say("recall"), weight) if finite.normalised else replace(existing, head=weight)
+    existing = to_infinity(existing.apply(labels.splitting()), size)
+
+    # One unused label has limit 0, so they are gathered first.
+    where = [eq(occupancy, 0)]
+    gathered = big("sum", weight, resampling.varying, where)
+    unused = probability([Call("unused", resampling.target)], resampling.given)
+    new = replace(start, head=unused)
+    new = new.then(say("gather-unused"), gathered) if finite.normalised else replace(new, head=gathered)
+    # α/c stays in one piece, for the reader to recognise.
+    shares = (part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term))
+    kept = substitute(weight, {share: group(share) for share in shares if size.name in share.free})
+    empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
+    if value.name in empty.free:
+        raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
+    new = new.then(say("unused-counts", count=occupancy), big("sum", empty, resampling.varying, where))
+    new = to_infinity(new.then(say("count-unused", number=size - labels.used), _times(size - labels.used, empty, size)), size)
+
+    notes = _degeneracy(existing, new, finite.normalised, size)
+    relation = EQUAL if finite.normalised else PROPORTIONAL
+    rows = ((finite.chain.head, existing.term, say("row-existing", condition=lt(0, occupancy))), (unused, new.term, say("row-new")))
+    shared = () if finite.normalised else (say("same-constant"),)
+    cases = {
+        "existing": _case(say("heading-existing", condition=lt(0, occupancy)), existing, *shared),
+        "new": _case(say("heading-new"), new, say("new-intro", number=size - labels.used)),
+    }
+    return cases, [Heading(say("heading-result")), Summary(relation, rows), *notes]
+
+
+def _times(number: Term, weight: Term, size: Var) -> Term:
+    """number·weight, with (c − K)/c as a factor of its own if the weight has a 1/c to give."""
+    scale, factors = powers(weight)
+    side_by_side = scale == 1 and all(base.head == "group" and exponent == ONE for base, exponent in factors.items())
+    parts = [base.parts[0] for base in factors] if side_by_side else [weight]
+    for place, part in enumerate(map(ungroup, parts)):
+        if powers(part)[1].get(size) == -ONE:
+            return regrouped([number / size, *parts[:place], part * size, *parts[place + 1 :]])
+    return regrouped([number, *parts])
+
+
+def _degeneracy(existing: Chain, new: Chain, normalised: bool, size: Var) -> list[Message]:
+    """Refuse weights that can't be normalised; remark on a rule under which one case never happens."""
+    results = [ungroup(chain.term) for chain in (existing, new)]
+    if any("oo" in result.heads for result in results):
+        raise Unsupported(f"there is no limit as {size} -> oo: a weight grows without bound")
+    never_new = results[1] == ZERO or any(base.head in ("eq", "cases") for base in powers(results[1])[1])
+    if not (normalised or new.facts.positive(results[1]) or (never_new and existing.facts.positive(results[0]))):
+        raise Unsupported(
+            f"the limit as {size} -> oo is degenerate: the weights tend to {results[0]} for an existing label and "
+            f"{results[1]} for a new one, and can all be 0, so that they can't be normalised"
+        )
+    if results[0] == ZERO:
+        return [say("degenerate-always-new")]
+    return [say("degenerate-never-new")] if never_new else []
+
+
+def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> tuple[dict[str, Script], list[Block]]:
+    """The chance of a feature that others have, and the law of the number of new ones."""
+    size, target = labels.size, resampling.target
+    assert isinstance(size, Var)
+    facts = finite.chain.facts.given(*resampling.counts.facts.all)
+    chance = factorials.evaluate(substitute(finite.weight, {resampling.value: ONE}), facts)
+    ones = next(name for name in variables(chance) if name.key in resampling.counts.definitions)
+    start = replace(finite.chain, steps=(), varying=None, facts=facts)
+
+    head = probability([resampling.event(ONE)], resampling.given)
+    existing = replace(start, head=head, where=(*start.where, lt(0, ones)), facts=facts.given(le(1, ones)))
+    existing = to_infinity(existing.then(say("set-value", left=resampling.value, right=ONE), chance), size)
+
+    number = fresh(next((n for n in "jlr" if n not in resampling.counts.taken), "j"), resampling.counts.taken)
+    unused, p = size - labels.used, substitute(chance, {ones: ZERO})
+    rate = limit_of(unused * p, Approach(size, INFINITY), facts)
+    if "oo" in rate.heads:
+        raise Unsupported(f"there is no limit as {size} -> oo: the expected number of new features, {unused * p}, grows without bound")
+    head = probability([Call("adds", target, number)], [Call("rows", target)])
+    new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
+    binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
+    new = to_infinity(new.then(say("binomial-count", number=unused), binomial), size)
+    notes = [say("poisson", rate=rate) if rate != ZERO else say("degenerate-never-new")]
+    cases = {
+        "existing": _case(say("heading-existing-feature", condition=lt(0, ones)), existing),
+        "new": _case(say("heading-new-features"), new, say("new-features-intro", number=unused, chance=p, count=number)),
+    }
+    return cases, list(notes)

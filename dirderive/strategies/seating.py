@@ -1,0 +1,62 @@
+"""From the probability of a partition to where the next customer sits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dirderive.errors import Unsupported
+from dirderive.kernel.chain import UNPROVED, Chain, Detail, say
+from dirderive.kernel.rule import Context, rule
+from dirderive.kernel.script import Definition, Heading, Script
+from dirderive.strategies.simplify import simplify
+from dirderive.terms.build import body_at, eq, group, in_range, le, subterms, ungroup, whole
+from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.nodes import ONE, Big, Call, Loop, Template, Term, Var, big, fresh, substitute
+
+K, N, _J = Var("K"), Var("N"), Var("j")
+_SIZE = Var("n", (_J,))
+CUSTOMERS = Definition(N, big("sum", _SIZE, Loop(_J, ONE, K)), say("customers"))
+FACTS: tuple[Fact, ...] = (whole(K), le(1, K), whole(N), le(K, N), Each(_SIZE, whole(_SIZE)), Each(_SIZE, le(1, _SIZE)))
+
+
+@rule("sum prod", outermost_first=True)
+def _last_table(term: Term, context: Context) -> Term | None:
+    assert isinstance(term, Big)
+    if _SIZE.key not in term.body.free or term.loop.high != K + 1 or not context.facts.holds(le(term.loop.low, K + 1)):
+        return None
+    rest, last = big(term.head, term.body, term.loop._replace(high=K)), body_at(term, K + 1)
+    return rest + last if term.head == "sum" else rest * last
+
+
+def _ratio(head: Term, after: Term, before: Term, reason: str, facts: Facts, definitions: Sequence[Definition]) -> Chain:
+    chain = Chain(head, facts, may_assume=True).then(say(reason), group(after) / group(before))
+    rest = simplify(replace(chain, head=after / before, steps=()), definitions)
+    cancelled = chain.then(say("common-factors"), rest.head, detail=Detail.FULL if rest.steps else Detail.NORMAL)
+    return replace(rest, head=head, steps=(*cancelled.steps, *rest.steps)).amended(detail=Detail.BRIEF)
+
+
+def derive_seating(probability: Term, facts: Facts, definitions: Sequence[Definition]) -> Script:
+    definitions = (CUSTOMERS, *definitions)
+    table = fresh("i", probability.free)
+    tables = Loop(table, ONE, K)
+    joined = substitute(probability, {N: N + 1}, {_SIZE.key: Template((_J,), _SIZE + eq(_J, table))})
+    at_table = facts.given(whole(table), *in_range(table, tables))
+    existing = _ratio(Call("seats", table, probability), joined, probability, "joins-table", at_table, definitions)
+
+    opened = substitute(_last_table(substitute(probability, {N: N + 1, K: K + 1}), facts), {Var("n", (K + 1,)): ONE})
+    for node in subterms(opened):
+        if isinstance(node, Big) and _SIZE.key in node.body.free and not facts.holds(le(node.loop.high, K)):
+            raise Unsupported(f"there is no rule that takes the new table out of {node}")
+    new = _ratio(Call("seats", K + 1, probability), opened, probability, "opens-table", facts, definitions)
+
+    total = Chain(big("sum", ungroup(existing.term), tables) + ungroup(new.term), facts, may_assume=True)
+    total = simplify(total, definitions)
+    if total.term != ONE:
+        total = total.then(say(UNPROVED), ONE)
+    cases = {
+        "existing": Script((Heading(say("heading-table", table=table)), existing), existing),
+        "new": Script((Heading(say("heading-new-table")), new), new),
+    }
+    intro = say("seating-intro", size=_SIZE, tables=K, customers=N)
+    shown = Definition(fresh("p", probability.free), probability)
+    blocks = (intro, shown, *(b for case in cases.values() for b in case.blocks), Heading(say("heading-total")), total)
+    return Script(blocks, total, cases, tuple(definitions), title=say("title-seating"), free_terms=(probability,))
