@@ -49,12 +49,16 @@ def pose_question(model: Model, target: Any, of: str | None, limit: Any) -> Ques
     from dirderive.strategies.questions import complete
 
     if of is not None and str(of).lower() not in QUESTIONS:
-        raise InputError(f"unknown question '{of}'{suggestion(str(of), QUESTIONS) or '; use one of ' + ', '.join(QUESTIONS)}")
+        raise InputError(
+            f"unknown question '{of}'{suggestion(str(of), QUESTIONS) or '; use one of ' + ', '.join(QUESTIONS)}"
+        )
     target, limit = (None if name is None else spelled(str(name).strip()) for name in (target, limit))
     return complete(model, of and of.lower(), target, limit)
 
 
-def derive(model: ModelSource, target: str | None = None, *, of: str | None = None, limit: str | None = None) -> Derivation:
+def derive(
+    model: ModelSource, target: str | None = None, *, of: str | None = None, limit: str | None = None
+) -> Derivation:
     """Derive the conditional, joint, posterior or partition (`of`) of `target`, as `limit` goes to infinity.
 
     What is left out comes from the model's own `derive` line.
@@ -80,7 +84,9 @@ def simplify(formula: Formula, *, assume: Assumptions = ()) -> Derivation:
     return _of_formula(problem, simplifier.simplify(Chain(term, problem.facts, may_assume=True), problem.definitions))
 
 
-def _pose_limit(formula: Formula, var: Any, to: Formula, assume: Assumptions, *others: Formula) -> tuple[Problem, Var, Term]:
+def _pose_limit(
+    formula: Formula, var: Any, to: Formula, assume: Assumptions, *others: Formula
+) -> tuple[Problem, Var, Term]:
     reader = Reader()
     term, point, variable = reader.term(formula), reader.term(to, "limit point"), reader.term(var, "variable")
     if not isinstance(variable, Var) or variable.index:
@@ -95,7 +101,11 @@ def _pose_limit(formula: Formula, var: Any, to: Formula, assume: Assumptions, *o
 
 
 def _limit_chain(problem: Problem, variable: Var, point: Term) -> Chain:
-    moving = [d for d in problem.definitions if variable.name in simplifier.spell_out(problem.definitions)(d.body, problem.facts).free]
+    moving = [
+        d
+        for d in problem.definitions
+        if variable.name in simplifier.spell_out(problem.definitions)(d.body, problem.facts).free
+    ]
     chain = Chain(problem.terms[0], problem.facts, may_assume=True)
     chain = chain.apply(simplifier.spell_out(problem.definitions)) if moving else chain
     return limits.take_limit(chain, limits.approach(variable, point, problem.facts))
@@ -115,7 +125,9 @@ def seating(partition_probability: Formula, *, assume: Assumptions = ()) -> Deri
     term = reader.term(partition_probability)
     simplifier.check_defined(term)
     for name in variables(term):
-        if name.key in term.free and (name.key in ("n", "K[]", "N[]") or (name.index and (name.name != "n" or len(name.index) > 1))):
+        if name.key in term.free and (
+            name.key in ("n", "K[]", "N[]") or (name.index and (name.name != "n" or len(name.index) > 1))
+        ):
             raise InputError(f"{name} has no meaning here: write the table sizes n[j], their number K and their sum N")
     problem = reader.problem([term, CUSTOMERS.body, CUSTOMERS.name], assume, FACTS)
     own = [definition for definition in problem.definitions if definition.name != CUSTOMERS.name]
@@ -156,7 +168,9 @@ def verify(left: Formula, right: Formula, *, assume: Assumptions = ()) -> Verdic
     return _verdict(sides[0], sides[1], reader.problem(sides, assume))
 
 
-def verify_limit(formula: Formula, var: Any, expected: Formula, to: Formula = "oo", *, assume: Assumptions = ()) -> Verdict:
+def verify_limit(
+    formula: Formula, var: Any, expected: Formula, to: Formula = "oo", *, assume: Assumptions = ()
+) -> Verdict:
     """Whether the formula tends to `expected`: by the rules if they reach it, and by the numbers in any case."""
     from dirderive.checking.formulas import try_claim
     from dirderive.checking.lines import Claim
@@ -177,6 +191,8 @@ def verify_limit(formula: Formula, var: Any, expected: Formula, to: Formula = "o
     if exact is not None and exact.status == "refuted":
         return replace(exact, reason=f"the limit is {chain.term}")
     term = simplifier.spell_out(problem.definitions)(term, problem.facts)
-    verdict = try_claim(Claim(term, TENDS, claimed, None, towards, problem.facts.integer(variable)), problem.facts, problem.definitions)
+    verdict = try_claim(
+        Claim(term, TENDS, claimed, None, towards, problem.facts.integer(variable)), problem.facts, problem.definitions
+    )
     status = "proved" if proved and verdict.status == "checked" else verdict.status
     return replace(verdict, status=status, statement=_statement(term, TENDS, claimed))

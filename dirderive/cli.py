@@ -24,23 +24,34 @@ def _parser() -> ArgumentParser:
         for operand in operands:
             sub.add_argument(operand, metavar=operand.upper(), type=str.strip)
         if name not in ("derive", "list", "show"):
-            sub.add_argument("--assume", action="append", default=[], metavar="TEXT", help="such as 'alpha > 0'; repeats")
+            sub.add_argument(
+                "--assume", action="append", default=[], metavar="TEXT", help="such as 'alpha > 0'; repeats"
+            )
         return sub
 
     def page(name: str, derive: Callable[[Namespace], "dd.Derivation"], summary: str, *operands: str) -> ArgumentParser:
         sub = command(name, lambda arguments: _publish(derive(arguments), arguments), summary, *operands)
-        sub.add_argument("--format", choices=FORMATS, type=str.lower, help="default: by the extension of -o, else latex")
+        sub.add_argument(
+            "--format", choices=FORMATS, type=str.lower, help="default: by the extension of -o, else latex"
+        )
         sub.add_argument("-o", "--output", type=Path, metavar="FILE")
         options.add_style(sub)
         return sub
 
     options.add_question(page("derive", _derive, "derive from a built-in model or a model file", "model"))
     page("simplify", lambda a: dd.simplify(a.formula, assume=a.assume), "simplify a formula, in steps", "formula")
-    limit = page("limit", lambda a: dd.limit(a.formula, a.var, a.to, assume=a.assume), "take a limit, in steps", "formula", "var")
+    limit = page(
+        "limit", lambda a: dd.limit(a.formula, a.var, a.to, assume=a.assume), "take a limit, in steps", "formula", "var"
+    )
     limit.add_argument("--to", default="oo", metavar="X", help="default: oo")
     expect = page("expect", _expect, "an expectation under a Dirichlet; FORMULA may be 'entropy'", "formula")
     expect.add_argument("--under", required=True, metavar="DIRICHLET", help="such as 'Dirichlet(alpha[1..K])'")
-    page("seating", lambda a: dd.seating(a.formula, assume=a.assume), "the seating rule of a partition probability", "formula")
+    page(
+        "seating",
+        lambda a: dd.seating(a.formula, assume=a.assume),
+        "the seating rule of a partition probability",
+        "formula",
+    )
     verify = command("verify", _verify, "whether two formulas are equal", "left", "right")
     verify.add_argument("--format", choices=("text", "json"), type=str.lower, default="text")
     command("list", _list, "name the built-in models")
@@ -55,7 +66,9 @@ def _derive(arguments: Namespace) -> "dd.Derivation":
 
 def _expect(arguments: Namespace) -> "dd.Derivation":
     p = dd.Dirichlet(arguments.under)
-    return p.entropy() if arguments.formula.lower() == "entropy" else p.expect(arguments.formula, assume=arguments.assume)
+    return (
+        p.entropy() if arguments.formula.lower() == "entropy" else p.expect(arguments.formula, assume=arguments.assume)
+    )
 
 
 def _publish(derivation: "dd.Derivation", arguments: Namespace) -> int:

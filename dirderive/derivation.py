@@ -204,7 +204,14 @@ class Derivation(_Typeset):
         format = _choice("format", format, FORMATS)
         page = self._page(lang, detail, highlight, names)
         if format == "json":
-            return json.dumps({"format": "dirderive", "version": JSON_VERSION, **self._record(page, self.verdict)}, indent=2, ensure_ascii=False) + "\n"
+            return (
+                json.dumps(
+                    {"format": "dirderive", "version": JSON_VERSION, **self._record(page, self.verdict)},
+                    indent=2,
+                    ensure_ascii=False,
+                )
+                + "\n"
+            )
         if format == "html":
             from dirderive.rendering.html import html
 
@@ -250,7 +257,12 @@ class Derivation(_Typeset):
         from dirderive.rendering.page import Options, Page
         from dirderive.rendering.prose import LANGUAGES
 
-        options = Options(_choice("language", lang, LANGUAGES), Detail[_choice("detail", detail, DETAILS).upper()], highlight, names or {})
+        options = Options(
+            _choice("language", lang, LANGUAGES),
+            Detail[_choice("detail", detail, DETAILS).upper()],
+            highlight,
+            names or {},
+        )
         if self.verdict.status == "refuted":
             raise Refuted(f"the derivation is {self.verdict}")
         return Page(part or self._script, options, say(f"verdict-{self.verdict.status}", reason=self.verdict.reason))
@@ -283,11 +295,15 @@ class Derivation(_Typeset):
             return {**start, "rule": step.rule, "relation": step.relation, **formula(step._step.term), "reason": reason}
 
         script = self._script
-        whole = {} if verdict is None else {
-            "title": script.title if isinstance(script.title, str) else plain_words(page.write(script.title)),
-            "verdict": {"status": verdict.status, "reason": verdict.reason},
-            "definitions": [{"name": spell(d.name), **formula(d.body)} for d in script.definitions],
-        }
+        whole = (
+            {}
+            if verdict is None
+            else {
+                "title": script.title if isinstance(script.title, str) else plain_words(page.write(script.title)),
+                "verdict": {"status": verdict.status, "reason": verdict.reason},
+                "definitions": [{"name": spell(d.name), **formula(d.body)} for d in script.definitions],
+            }
+        )
         return {
             **whole,
             "steps": [record(step) for step in self.steps],
@@ -304,12 +320,14 @@ class _Frozen(dict[str, Derivation]):
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("a derivation is immutable")
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse  # type: ignore[assignment]
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
 
 def _choice(what: str, value: str, known: Sequence[str]) -> str:
     if str(value).lower() not in known:
-        raise InputError(f"unknown {what} '{value}'{suggestion(str(value), known) or '; use one of ' + ', '.join(known)}")
+        raise InputError(
+            f"unknown {what} '{value}'{suggestion(str(value), known) or '; use one of ' + ', '.join(known)}"
+        )
     return value.lower()
 
 

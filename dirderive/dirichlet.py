@@ -28,12 +28,17 @@ _PI, _MOST_ENTRIES = Var("pi"), 100
 class Dirichlet:
     """`Dirichlet("alpha[1..K]")`, `Dirichlet("alpha/c", "c")` or `Dirichlet([2, 3, 5])`. Its variable is `pi`."""
 
+    _weight: Term
+    _size: Term
+
     def __init__(self, parameter: Any, size: Formula | None = None) -> None:
         self._reader = reader = Reader(("pi",))
         self._entries: tuple[Term, ...] = ()
         if isinstance(parameter, str):
             arguments = _arguments(parameter)
-        elif hasattr(parameter, "free_symbols") and not hasattr(parameter, "__len__") or not hasattr(parameter, "__iter__"):
+        elif (hasattr(parameter, "free_symbols") and not hasattr(parameter, "__len__")) or not hasattr(
+            parameter, "__iter__"
+        ):
             vector = type(parameter).__name__ == "IndexedBase"
             size = parameter.shape[0] if vector and size is None and parameter.shape else size
             if vector and size is not None:
@@ -58,13 +63,17 @@ class Dirichlet:
         if not self._size.free and (integer(self._size) or 0) < 1:
             raise InputError(f"the size of a Dirichlet is a positive integer, not {self._size}")
         if len(self._entries) > _MOST_ENTRIES:
-            raise InputError(f"a list has at most {_MOST_ENTRIES} entries; write alpha[1..K], and give the numbers to value()")
+            raise InputError(
+                f"a list has at most {_MOST_ENTRIES} entries; write alpha[1..K], and give the numbers to value()"
+            )
         for weight in self._entries or [self._weight]:
             if "pi" in weight.free or "pi[]" in weight.free or not Facts(self._facts()).possible(lt(0, weight)):
                 raise InputError(f"the parameter {weight} is not a positive constant")
 
     def _inputs(self) -> dict[str, str]:
-        names = {key: "hyperparameter" for term in (self._weight, *self._entries) for key in term.free - {self._label.name}}
+        names = {
+            key: "hyperparameter" for term in (self._weight, *self._entries) for key in term.free - {self._label.name}
+        }
         return names | dict.fromkeys(self._size.free, "size")
 
     def _facts(self) -> list[Fact]:
@@ -79,14 +88,24 @@ class Dirichlet:
 
     def _prior(self, name: str, letter: str, taken: set[str]) -> tuple[Prior, list[Definition]]:
         """The prior, and for concrete parameters the definition of the name that stands for them."""
-        label = fresh(self._label.name if "j" not in taken else next((n for n in "klmr" if n not in taken), "j"), taken | self._inputs().keys())
+        label = fresh(
+            self._label.name if "j" not in taken else next((n for n in "klmr" if n not in taken), "j"),
+            taken | self._inputs().keys(),
+        )
         weight, concrete = substitute(self._weight, {self._label: label}), []
         if self._entries:
             weight = Var(fresh(letter, {key.removesuffix("[]") for key in (*taken, *self._inputs())}).name, (label,))
             concrete = [Definition(weight, add(*(eq(label, n) * entry for n, entry in enumerate(self._entries, 1))))]
         return Prior(Var(name), (), "Dirichlet", Place("", 1, 1, ""), (weight,), Loop(label, ONE, self._size)), concrete
 
-    def _derive(self, head: Term, first: Message | None, terms: Sequence[Term], assume: Assumptions, other: "Dirichlet | None" = None) -> Derivation:
+    def _derive(
+        self,
+        head: Term,
+        first: Message | None,
+        terms: Sequence[Term],
+        assume: Assumptions,
+        other: "Dirichlet | None" = None,
+    ) -> Derivation:
         taken = {key for term in terms for key in term.free} | set(other._inputs() if other else ())
         priors, concrete = {}, []
         facts: list[Fact] = [Each(entry := placeholders("pi", 1), lt(0, entry))]
@@ -109,11 +128,23 @@ class Dirichlet:
         intro = [say("under", variable=Call("row", _PI), distribution=self._node(priors["pi"]))]
         intro += [say("against", distribution=other._node(priors["#q"]))] if other else []
         definitions = (*concrete, *problem.definitions)
-        script = Script((*intro, chain), chain, {}, definitions, model=model, question=Question("expectation"), stated=problem.stated)
+        script = Script(
+            (*intro, chain),
+            chain,
+            {},
+            definitions,
+            model=model,
+            question=Question("expectation"),
+            stated=problem.stated,
+        )
         return Derivation(replace(script, free_terms=tuple(terms)), problem.symbols)
 
     def _node(self, prior: Prior) -> Term:
-        return Call("Dirichlet", Call("list", *self._entries), *prior.hyperparameters) if self._entries else Call("Dirichlet", *prior.hyperparameters, *(prior.label or ())[::2])
+        return (
+            Call("Dirichlet", Call("list", *self._entries), *prior.hyperparameters)
+            if self._entries
+            else Call("Dirichlet", *prior.hyperparameters, *(prior.label or ())[::2])
+        )
 
     @property
     def density(self) -> Any:
@@ -124,7 +155,9 @@ class Dirichlet:
         facts = Facts(self._facts())
         term = own_density(Call("density", _PI), Model("", (prior,), facts, {}, {}, None), facts)
         if concrete:
-            term = spell_out(concrete)(transform(term, lambda t: written_out(t, _MOST_ENTRIES) or t if isinstance(t, Big) else t), facts)
+            term = spell_out(concrete)(
+                transform(term, lambda t: written_out(t, _MOST_ENTRIES) or t if isinstance(t, Big) else t), facts
+            )
         return to_sympy(evaluate(term, facts), self._reader.importer.symbols if self._reader.importer else {})
 
     def expect(self, formula: Formula, *, assume: Assumptions = ()) -> Derivation:
@@ -137,7 +170,9 @@ class Dirichlet:
 
     def entropy(self) -> Derivation:
         """−E[log p], with the measure on all coordinates but the last."""
-        return self._derive(Call("named", Call("entropy"), -expectation(log(Call("density", _PI)))), say("entropy"), [], ())
+        return self._derive(
+            Call("named", Call("entropy"), -expectation(log(Call("density", _PI)))), say("entropy"), [], ()
+        )
 
     def kl(self, other: "Dirichlet") -> Derivation:
         """KL(self ‖ other)."""
@@ -153,7 +188,8 @@ class Dirichlet:
         if self._entries:
             return f"Dirichlet({list(self._entries)})"
         vector = self._label.name in self._weight.free
-        return f"Dirichlet({substitute(self._weight, {self._label: Var(f'1..{self._size}')})}{f', {self._size}' * (not vector)})"
+        entries = substitute(self._weight, {self._label: Var(f"1..{self._size}")})
+        return f"Dirichlet({entries})" if vector else f"Dirichlet({self._weight}, {self._size})"
 
     def _repr_latex_(self) -> str:
         from dirderive.rendering.notation import Notation

@@ -7,7 +7,16 @@ from dirderive.errors import InputError, suggestion
 
 FORMATS = ("latex", "tex", "pdf", "markdown", "github", "note", "html", "text", "json")
 DETAILS = ("brief", "normal", "full")
-_EXTENSIONS = {".tex": "tex", ".pdf": "pdf", ".md": "markdown", ".qmd": "markdown", ".html": "html", ".htm": "html", ".txt": "text", ".json": "json"}
+_EXTENSIONS = {
+    ".tex": "tex",
+    ".pdf": "pdf",
+    ".md": "markdown",
+    ".qmd": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".txt": "text",
+    ".json": "json",
+}
 
 
 def built_ins() -> dict[str, Path]:

@@ -17,7 +17,9 @@ def add_style(parser: ArgumentParser) -> None:
     parser.add_argument("--lang", choices=("en", "ja"), type=str.lower, default="en")
     parser.add_argument("--detail", choices=DETAILS, type=str.lower, default="normal")
     parser.add_argument("--highlight", action="store_true", help="colour what each step changed")
-    parser.add_argument("--name", action="append", default=[], metavar="OLD=NEW", help="print a name another way, as in K=K_+")
+    parser.add_argument(
+        "--name", action="append", default=[], metavar="OLD=NEW", help="print a name another way, as in K=K_+"
+    )
 
 
 def style(arguments: Namespace) -> dict[str, Any]:

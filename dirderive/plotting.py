@@ -27,7 +27,10 @@ def plot_limits(script: Script, data: Data, ax: Any) -> Any:
         (curve,) = ax.plot(xs, ys, marker=".", label=name)
         if isfinite(limit):
             ax.axhline(limit, color=curve.get_color(), linestyle="--", linewidth=1)
-        ax.set(xlabel=Notation().name(variable.name, []).text, xscale="linear" if "oo" not in point.heads else "log" if min(xs, default=1) > 0 else "symlog")
+        ax.set(
+            xlabel=Notation().name(variable.name, []).text,
+            xscale="linear" if "oo" not in point.heads else "log" if min(xs, default=1) > 0 else "symlog",
+        )
     ax.set_ylabel("value (dashed: the limit)")
     ax.legend()
     return ax

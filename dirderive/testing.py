@@ -35,12 +35,16 @@ def _require(decide: Callable[[], Verdict], claim: str) -> None:
 
 def assert_identity(left: Formula, right: Formula, assume: Assumptions = ()) -> None:
     """Fail unless the formulas are equal wherever both are defined and the assumptions hold."""
-    _require(lambda: verify(left, right, assume=assume), f"{left} = {right}" if isinstance(left, str) else "the two sides")
+    _require(
+        lambda: verify(left, right, assume=assume), f"{left} = {right}" if isinstance(left, str) else "the two sides"
+    )
 
 
 def assert_limit(formula: Formula, var: Any, expected: Formula, to: Formula = "oo", assume: Assumptions = ()) -> None:
     """Fail unless the formula tends to `expected` as `var` tends to `to`."""
-    _require(lambda: verify_limit(formula, var, expected, to, assume=assume), f"{formula} -> {expected} as {var} -> {to}")
+    _require(
+        lambda: verify_limit(formula, var, expected, to, assume=assume), f"{formula} -> {expected} as {var} -> {to}"
+    )
 
 
 def assert_conditional(
@@ -67,7 +71,9 @@ def assert_conditional(
         place = tuple(subscript - shift for subscript in at)
         returned = weights(deepcopy(state), place)
         found = _normalised(returned, list(expected), log)
-        if isinstance(found, str) or not all(math.isclose(found[k], p, rel_tol=_TOLERANCE, abs_tol=1e-14) for k, p in expected.items()):
+        if isinstance(found, str) or not all(
+            math.isclose(found[k], p, rel_tol=_TOLERANCE, abs_tol=1e-14) for k, p in expected.items()
+        ):
             raise AssertionError(
                 f"the weights are not the conditional of {name} at {place}, in this smallest failing state:\n"
                 + "".join(f"  {key} = {shown(value)}\n" for key, value in state.items())
@@ -79,10 +85,18 @@ def _states(model: Model, name: str, limit: str | None) -> Iterator[tuple[dict[s
     """Small states, the smallest first, each with both ends of the array and some positions between."""
     worlds = Worlds(model)
     sampled = list(islice(worlds, _STATES))
-    sampled.sort(key=lambda pair: sum(map(len, pair[0].arrays.values())) + sum(v for v in pair[0].scalars.values() if isinstance(v, int)))
+    sampled.sort(
+        key=lambda pair: (
+            sum(map(len, pair[0].arrays.values())) + sum(v for v in pair[0].scalars.values() if isinstance(v, int))
+        )
+    )
     for world, point in sampled:
         entries = sorted(world.arrays[name]) if model.arrays[name][0].entry.index else [()]
-        chosen = entries if len(entries) <= _POSITIONS + 2 else [entries[0], entries[-1], *point.random.sample(entries[1:-1], _POSITIONS)]
+        chosen = (
+            entries
+            if len(entries) <= _POSITIONS + 2
+            else [entries[0], entries[-1], *point.random.sample(entries[1:-1], _POSITIONS)]
+        )
         data = {key: value for key, value in worlds.data(world).items() if key != limit}
         yield from ((data, at) for at in chosen)
 

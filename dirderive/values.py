@@ -11,7 +11,7 @@ from dirderive.checking.exact import Undecided, Undefined, Value, minus, total
 from dirderive.checking.functions import as_number, longest_run, quotient, sign
 from dirderive.checking.worlds import remove, renumber
 from dirderive.errors import InputError, Unsupported
-from dirderive.kernel.chain import TENDS, Chain
+from dirderive.kernel.chain import TENDS
 from dirderive.kernel.script import Script
 from dirderive.terms.build import in_range, variables
 from dirderive.terms.facts import Facts
@@ -43,13 +43,13 @@ def _needs(script: Script, term: Term, data: Data) -> set[str]:
     return needed
 
 
-def _model_world(script: Script, chain: Chain, data: Data, at: Index | None) -> tuple[World, dict[Value, Value]]:
+def _model_world(script: Script, data: Data, at: Index | None, infinite: bool) -> tuple[World, dict[Value, Value]]:
     """The data with the resampled entry taken out, and each renumbered label's own name."""
-    model, question, target = script.model, script.question, chain.resampled
+    model, question, target = script.model, script.question, script.main.resampled
     assert model and question
     line = model.arrays.get(question.target or "", [None])[0]
     sizes: dict[str, Value] = {}
-    if question.limit and (question.limit not in data or script.used_labels == Var(question.limit)) and _has_limit(script):
+    if question.limit and infinite:
         features = line and line.family == "Bernoulli" and Var(question.limit) in [lp.high for lp in line.loops]
         sizes[question.limit] = _columns(data, line.name, line.feature_axis[0]) if features and line else _PLENTY
     last = target is not None and any(not isinstance(i, Var) or i.key in model.inputs for i in target.index)
@@ -57,7 +57,9 @@ def _model_world(script: Script, chain: Chain, data: Data, at: Index | None) -> 
         data, at = _moved_last(data, target, at)
     world = load(model, data, sizes, (target.name, at) if target and at is not None else None)
     if target and at is not None:
-        if len(at) != len(target.index) or not any(_defines(world, ln.solved(tuple(map(_term, at)))[1]) for ln in model.arrays[target.name]):
+        if len(at) != len(target.index) or not any(
+            _defines(world, ln.solved(tuple(map(_term, at)))[1]) for ln in model.arrays[target.name]
+        ):
             raise InputError(f"{target.name} has no entry at {at}")
         world.scalars.update({} if last else zip(map(repr, target.index), at, strict=True))
         remove(world, target)
@@ -76,10 +78,6 @@ def _defines(world: World, conditions: Iterable[Term]) -> bool:
         return all(map(world, conditions))
     except Undefined:
         return False
-
-
-def _has_limit(script: Script) -> bool:
-    return any(step.relation == TENDS for chain in script.chains for step in chain.steps)
 
 
 def _columns(data: Data, name: str, axis: int) -> int:
@@ -111,9 +109,17 @@ def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
     term = substitute(term, {v: Num(number(data[key], key)) for v, key in direct.items() if key in data})
     needed = _needs(script, term, data)
     if model and any(key.removesuffix("[]") in model.arrays for key in needed):
-        position = [i for i in (chain.resampled.index if chain.resampled else ()) if isinstance(i, Var) and i.key not in model.inputs]
-        at = tuple(map(load_names(data, map(repr, position)), position)) if position or (chain.resampled and not chain.resampled.index) else None
-        world, labels = _model_world(script, chain, data, at)
+        position = [
+            i
+            for i in (chain.resampled.index if chain.resampled else ())
+            if isinstance(i, Var) and i.key not in model.inputs
+        ]
+        at = (
+            tuple(map(load_names(data, map(repr, position)), position))
+            if position or (chain.resampled and not chain.resampled.index)
+            else None
+        )
+        world, labels = _model_world(script, data, at, chain.approach is not None)
         for name in model.priors.keys() & {key.removesuffix("[]") for key in needed}:
             load_parameter(model, name, data, world)
         loops = [loop for loop in (*chain.over, *filter(None, [chain.varying])) if loop.index.name in needed]
@@ -121,16 +127,32 @@ def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
         numbers = {label: place for place, label in labels.items()}
         for loop in loops:
             if labels and (loop == chain.varying or loop.high.free & defined):
-                unused = len(labels) + 1 if sign(world(loop.high - loop.index)) >= 0 or loop != chain.varying else world(loop.index)
-                world.scalars[loop.index.name] = numbers.get(world(loop.index), unused if sign(world(loop.index)) > 0 else 0)
-        bounded = [c for loop in loops for c in in_range(loop.index, loop)[: 1 if loop.low != ONE and loop.high.free & defined else 2]]
+                unused = (
+                    len(labels) + 1
+                    if sign(world(loop.high - loop.index)) >= 0 or loop != chain.varying
+                    else world(loop.index)
+                )
+                world.scalars[loop.index.name] = numbers.get(
+                    world(loop.index), unused if sign(world(loop.index)) > 0 else 0
+                )
+        bounded = [
+            c
+            for loop in loops
+            for c in in_range(loop.index, loop)[: 1 if loop.low != ONE and loop.high.free & defined else 2]
+        ]
         for condition in (*bounded, *chain.where):
             if not _defines(world, [condition]):
                 raise InputError(f"data: this result is for {spell_condition(condition)}")
         return world, term
     world = load_names(data, needed)
-    known = Facts(fact for fact in chain.facts.all if not (chain.approach and chain.approach.variable.name in fact.free))
-    load_names(data, (k for fact in known.all for k in fact.free - needed - defined if k in data and k + "[]" not in needed), world)
+    known = Facts(
+        fact for fact in chain.facts.all if not (chain.approach and chain.approach.variable.name in fact.free)
+    )
+    load_names(
+        data,
+        (k for fact in known.all for k in fact.free - needed - defined if k in data and k + "[]" not in needed),
+        world,
+    )
     require(world, known)
     if model and not model.draws and all(key.removesuffix("[]") in data for key in model.inputs):
         load(model, data, {})
@@ -152,7 +174,7 @@ def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
         raise InputError("only a conditional has probabilities; use value(data)")
     index = tuple(number(part, "a position") for part in (at if isinstance(at, Iterable) else [at]))
     with _evaluating():
-        world, labels = _model_world(script, script.main, data, index)
+        world, labels = _model_world(script, data, index, True)
         positions = [case for case in script.cases.values() if case.main.varying] or [script]
         here = next((case for case in positions if _defines(world, case.main.where)), None)
         if here is None:
@@ -181,12 +203,23 @@ def approach_values(script: Script, data: Data) -> tuple[list[float], list[float
     finite = chain.steps[place - 1].term if place else chain.head
     assert chain.approach
     variable, point, sides = chain.approach
-    defaults = {loop.index.name: _default(script, loop.low, data) for loop in (*chain.over, *filter(None, [chain.varying]))}
+    defaults = {
+        loop.index.name: _default(script, loop.low, data) for loop in (*chain.over, *filter(None, [chain.varying]))
+    }
     data = {**defaults, **data}
     limit, xs, ys = value(script, data), [], []
     with _evaluating():
         world, term = world_for(script, finite, data if script.model else {**data, variable.name: 1})
-        least = max([1, *(n for d in script.definitions if variable.name in d.body.free and isinstance(n := world(d.name), int))])
+        least = max(
+            [
+                1,
+                *(
+                    n
+                    for d in script.definitions
+                    if not d.name.index and variable.name in d.body.free and isinstance(n := world(d.name), int)
+                ),
+            ]
+        )
         for step in range(33):
             far = round(least * 10 ** (step / 10)) if "oo" in point.heads else 2**step
             x = far * (1 if point == INFINITY else -1) if "oo" in point.heads else world(point + Num(sides[0]) / far)

@@ -100,7 +100,9 @@ def _in_model(script: Script, chain: Chain) -> Verdict:
 def _varied(worlds: Iterator[World], chain: Chain) -> Iterator[World]:
     """Some worlds as they come; then any in which an indicator takes a value that it has not yet had."""
     result = ungroup(chain.term)
-    indicators = {part for node in subterms(result) if isinstance(node, Add) for part in node.terms if is_indicator(part)}
+    indicators = {
+        part for node in subterms(result) if isinstance(node, Add) for part in node.terms if is_indicator(part)
+    }
     unseen = {(part, value) for part in indicators if part.free <= result.free for value in (0, 1)}
     for number, world in enumerate(islice(worlds, 60)):
         judge = Judge(world, chain.varying)

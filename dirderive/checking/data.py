@@ -14,7 +14,7 @@ from dirderive.checking.urn import hyperparameters
 from dirderive.errors import InputError, suggestion
 from dirderive.terms.facts import Each, Facts
 from dirderive.terms.model import Model
-from dirderive.terms.nodes import ONE, reduced
+from dirderive.terms.nodes import ONE, absolute, reduced
 from dirderive.terms.spelling import spell_condition
 
 Data = Mapping[str, Any]
@@ -80,7 +80,10 @@ def require(world: World, facts: Facts) -> None:
         else:
             indices = [i for i in world.arrays.get(fact.entry.name, ()) if len(i) == len(fact.entry.index)]
         condition, scratch = fact.condition if isinstance(fact, Each) else fact, world.but({})
-        names, holds = [repr(part) for part in fact.entry.index] if isinstance(fact, Each) else [], compiled(condition)
+        names, holds = (
+            [repr(part) for part in fact.entry.index] if isinstance(fact, Each) else [],
+            compiled(condition),
+        )
         for index in indices:
             scratch.scalars.update(zip(names, index, strict=True))
             try:
@@ -93,7 +96,9 @@ def require(world: World, facts: Facts) -> None:
                 entry = _label(fact.entry.name, index)
                 text = f"{text.replace(repr(fact.entry), entry)}, but {entry} = {world.arrays[fact.entry.name][index]}"
             else:
-                text += ", but " + ", ".join(f"{n} = {world.scalars[n]}" for n in sorted(condition.free) if n in world.scalars)
+                text += ", but " + ", ".join(
+                    f"{n} = {world.scalars[n]}" for n in sorted(condition.free) if n in world.scalars
+                )
             raise InputError(f"data: needs {text}")
 
 
@@ -130,8 +135,12 @@ def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
 def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[str, Index] | None) -> Entries:
     rows, rank, entries = tree(world, array), len(array[0][0]), Entries(name)
     # Only a triangular array may come as a full matrix.
-    triangular = any((lp.low.free | lp.high.free) & {o.index.name for o in loops} and lp.high.free.isdisjoint(
-        key for key in lp.high.free if key.endswith("[]")) for _, loops in array for lp in loops)
+    triangular = any(
+        (lp.low.free | lp.high.free) & {o.index.name for o in loops}
+        and lp.high.free.isdisjoint(key for key in lp.high.free if key.endswith("[]"))
+        for _, loops in array
+        for lp in loops
+    )
 
     def visit(item: Any, prefix: Index) -> None:
         if len(prefix) == rank:
@@ -145,7 +154,9 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[
         if len(items) != len(subscripts):
             last = max(subscripts, default=0)
             if min(subscripts, default=1) < 1 or len(items) < last or (len(items) > last and not triangular):
-                raise InputError(f"data: {_label(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}")
+                raise InputError(
+                    f"data: {_label(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}"
+                )
             items = [items[subscript - 1] for subscript in subscripts]
         for subscript, inner in zip(subscripts, items, strict=True):
             visit(inner, (*prefix, subscript))
@@ -160,7 +171,7 @@ def _check_distribution(entries: Entries) -> None:
         rows.setdefault(index[:-1], []).append(value)
     for row, values in rows.items():
         mass = total(values)
-        if not isinstance(mass, Exact) and abs(mass - 1) > 1e-6:
+        if not isinstance(mass, Exact) and absolute(mass - 1) > 1e-6:
             raise InputError(f"data: the probabilities {_label(entries.name, row)} sum to {float(mass):g}, not 1")
 
 
@@ -170,10 +181,16 @@ def _check_parameters(model: Model, world: World) -> None:
         if any(key.endswith("[]") for term in prior.hyperparameters if term.head != "var" for key in term.free):
             scratch = world.but({})
             for _ in iterate(scratch, prior.loops):
-                if any(sign(w) <= 0 for w in hyperparameters(prior, tuple(map(scratch, prior.entry.index)), world).values()):
+                if any(
+                    sign(w) <= 0 for w in hyperparameters(prior, tuple(map(scratch, prior.entry.index)), world).values()
+                ):
                     raise InputError(f"data: a hyperparameter of '{prior.name}' is not positive")
     for draw in model.draws:
-        if draw.known and draw.source.head != "var" and not any(k.removesuffix("[]") in model.arrays for k in draw.source.free):
+        if (
+            draw.known
+            and draw.source.head != "var"
+            and not any(k.removesuffix("[]") in model.arrays for k in draw.source.free)
+        ):
             scratch = world.but({})
             for _ in iterate(scratch, draw.loops):
                 if sign(scratch(draw.source)) < 0 or (draw.high and sign(scratch(ONE - draw.source)) < 0):

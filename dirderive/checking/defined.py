@@ -55,8 +55,11 @@ def _passes(name: Var, body: Term) -> list[_Pass]:
     passes = []
     for part in addends(body):
         scale, outer = powers(part)
-        factors, loops, where = dict(outer), [], []
-        while inner := next((b for b, e in factors.items() if isinstance(b, Big) and b.head == "sum" and e == ONE), None):
+        factors, loops = dict(outer), []
+        where: list[Term] = []
+        while inner := next(
+            (b for b, e in factors.items() if isinstance(b, Big) and b.head == "sum" and e == ONE), None
+        ):
             beside = from_powers(((b, e) for b, e in factors.items() if b != inner), scale)
             if inner.loop.index.name in beside.free | name.free:
                 break
@@ -66,8 +69,17 @@ def _passes(name: Var, body: Term) -> list[_Pass]:
             factors = dict(merged)
         keys = {}
         for place, parameter in enumerate(name.index):
-            users = [t for t in (*factors, *factors.values(), *where, *(t for lp in loops for t in lp)) if parameter.free <= t.free]
-            if len(users) == 1 and users[0].head == "eq" and parameter in users[0].parts and factors.get(users[0]) == ONE:
+            users = [
+                t
+                for t in (*factors, *factors.values(), *where, *(t for lp in loops for t in lp))
+                if parameter.free <= t.free
+            ]
+            if (
+                len(users) == 1
+                and users[0].head == "eq"
+                and parameter in users[0].parts
+                and factors.get(users[0]) == ONE
+            ):
                 (key,) = set(users[0].parts) - {parameter}
                 if not key.free & name.free:
                     keys[place] = key

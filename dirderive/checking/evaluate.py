@@ -201,7 +201,9 @@ def _loop(node: Big) -> Code:
 
 def _uses(node: Big) -> tuple[list[tuple[str, int]], list[Term]] | None:
     """Where the index is a whole subscript, and what it is compared to; None if it is used otherwise."""
-    index, subscripts, compared = node.loop.index, [], []
+    index = node.loop.index
+    subscripts: list[tuple[str, int]] = []
+    compared: list[Term] = []
     inner = {part.loop.index.name for part in subterms(node) if isinstance(part, Big)}
 
     def plain(term: Term) -> bool:

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 from math import floor
 
-from dirderive.terms.nodes import Rational, bits, rational_power, reduced
+from dirderive.terms.nodes import Rational, absolute, bits, rational_power, reduced
 
 MOST_BITS = 60_000  # a larger power is kept as an opaque constant
 _MOST_TERMS = 4000
@@ -147,7 +147,7 @@ def monomial_value(scale: Rational, exponents: dict[Atom, Rational]) -> Value:
     kept = []
     for base, exponent in exponents.items():
         number = base.argument
-        if base.kind == "base" and isinstance(number, int) and abs(exponent) * bits(number) < MOST_BITS:
+        if base.kind == "base" and isinstance(number, int) and absolute(exponent) * bits(number) < MOST_BITS:
             scale *= Fraction(number) ** floor(exponent)
             exponent -= floor(exponent)
         if exponent:
@@ -206,7 +206,9 @@ def raised(base: Value, exponent: Rational) -> Value:
     if (exact := rational_power(base, exponent, MOST_BITS)) is not None:
         return exact
     sign = -1 if base < 0 and exponent.numerator % 2 else 1
-    return monomial_value(sign, {atom("base", p): count * exponent for p, count in prime_powers(abs(base)).items()})
+    return monomial_value(
+        sign, {atom("base", p): count * exponent for p, count in prime_powers(absolute(base)).items()}
+    )
 
 
 def plainly_positive(value: Value) -> bool:

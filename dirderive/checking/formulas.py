@@ -25,7 +25,7 @@ def try_claim(
     wanted: int = 48,
     oracle: Callable[[Term, World], Value] | None = None,
 ) -> Verdict:
-    """"checked" if the claim holds at `wanted` points where both sides are defined."""
+    """ "checked" if the claim holds at `wanted` points where both sides are defined."""
     terms = [claim.left, claim.right, *([claim.approach.point] if claim.approach else [])]
     points = Points([*terms, *(claim.varying or ())], facts, definitions)
     wanted = min(wanted, 8) if claim.relation == TENDS else wanted
@@ -77,7 +77,9 @@ def _smallest(point: Point, found: Mismatch, mismatch: Callable[[Point], Mismatc
     for definition in point.points.definitions:
         if not definition.name.index:
             values[definition.name.name] = as_number(point.world(definition.name))
-    return Counterexample(values | {name: as_number(value) for name, value in found.at.items()}, found.left, found.right)
+    return Counterexample(
+        values | {name: as_number(value) for name, value in found.at.items()}, found.left, found.right
+    )
 
 
 def _label(cell: Cell) -> str:

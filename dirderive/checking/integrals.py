@@ -38,7 +38,7 @@ def integrate(integrand: Value, domain: str, rows: Iterable[list[Atom]]) -> Valu
     results = []
     for monomial, scale in terms_of(integrand).items():
         by_row: dict[tuple[Atom, ...], dict[Atom, Rational]] = {row: {} for row in owner.values()}
-        outside = {}
+        outside: dict[Atom, Rational] = {}
         for base, exponent in monomial:
             touched = {owner[variable] for variable in _variables(base) if variable in owner}
             if len(touched) > 1:
@@ -71,11 +71,19 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
         linear = len(row) == 1 and not (isinstance(slope, Exact) and slope.symbolic)
         if base.kind == "exp" and linear and domain == "positive":
             rate = minus(rate, scaled(slope, exponent))
-        elif base.kind == "base" and isinstance(exponent, int) and 0 < exponent <= 40 and (slope, domain) != (-1, "unit"):
+        elif (
+            base.kind == "base" and isinstance(exponent, int) and 0 < exponent <= 40 and (slope, domain) != (-1, "unit")
+        ):
             for _ in range(exponent):
                 rest = distribute(rest, inner)
             return integrate(rest, domain, [list(row)])
-        elif base.kind == "base" and linear and inner.terms.get(UNIT) == 1 and not bracket[1] and not isinstance(slope, Exact):
+        elif (
+            base.kind == "base"
+            and linear
+            and inner.terms.get(UNIT) == 1
+            and not bracket[1]
+            and not isinstance(slope, Exact)
+        ):
             bracket = (slope, exponent)
         else:
             raise Undecided(_BEYOND)

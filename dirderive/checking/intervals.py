@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from mpmath import libmp, mp
@@ -10,53 +11,50 @@ from mpmath.libmp import libmpi
 from dirderive.checking.exact import Atom, Exact, Undecided, Undefined, Value, plainly_positive
 from dirderive.terms.nodes import Rational, bits
 
-Interval = tuple[Any, Any]  # two raw mpmath floats
+Interval = Any  # a pair of raw mpmath floats
 MOST_PRECISION = 6000
 ESTIMATE_BITS = 150  # the relative accuracy of an "estimate" atom
 
 
+def _number(x: Rational, precision: int) -> Interval:
+    p, q = x.numerator, x.denominator
+    return libmp.from_rational(p, q, precision, "f"), libmp.from_rational(p, q, precision, "c")
+
+
 def enclose(value: Value, precision: int) -> Interval:
     """An interval that contains the value."""
-    known: dict[Atom, Interval] = {}
+    if not isinstance(value, Exact):
+        return _number(value, precision)
+    result = _number(0, precision)
+    for monomial, scale in value.terms.items():
+        term = _number(scale, precision)
+        for base, exponent in monomial:
+            term = libmpi.mpi_mul(term, _raised(_function(base, precision), exponent, precision), precision)
+        result = libmpi.mpi_add(result, term, precision)
+    return result
 
-    def number(x: Rational) -> Interval:
-        p, q = x.numerator, x.denominator
-        return libmp.from_rational(p, q, precision, "f"), libmp.from_rational(p, q, precision, "c")
 
-    def visit(x: Value) -> Interval:
-        if not isinstance(x, Exact):
-            return number(x)
-        result = number(0)
-        for monomial, scale in x.terms.items():
-            term = number(scale)
-            for base, exponent in monomial:
-                term = libmpi.mpi_mul(term, raised(base, exponent), precision)
-            result = libmpi.mpi_add(result, term, precision)
-        return result
+def _raised(x: Interval, exponent: Rational, precision: int) -> Interval:
+    if exponent == 1:
+        return x
+    if isinstance(exponent, int) and abs(exponent) < 1000:
+        return libmpi.mpi_pow_int(x, exponent, precision)
+    negative = side(x) < 0 and isinstance(exponent, int)
+    logarithm = _log(libmpi.mpi_neg(x) if negative else x, precision)
+    size = _exp(libmpi.mpi_mul(_number(exponent, precision), logarithm, precision), precision)
+    return libmpi.mpi_neg(size) if negative and exponent % 2 else size
 
-    def raised(base: Atom, exponent: Rational) -> Interval:
-        if base not in known:
-            known[base] = function(base)
-        x = known[base]
-        if exponent == 1:
-            return x
-        if isinstance(exponent, int) and abs(exponent) < 1000:
-            return libmpi.mpi_pow_int(x, exponent, precision)  # type: ignore[no-any-return]
-        if side(x) < 0 and isinstance(exponent, int):
-            size = _exp(libmpi.mpi_mul(number(exponent), _log(libmpi.mpi_neg(x), precision), precision), precision)
-            return libmpi.mpi_neg(size) if exponent % 2 else size  # type: ignore[no-any-return]
-        return _exp(libmpi.mpi_mul(number(exponent), _log(x, precision), precision), precision)
 
-    def function(base: Atom) -> Interval:
-        if base.kind == "pi":
-            return libmpi.mpi_pi(precision)  # type: ignore[no-any-return]
-        if base.kind.startswith("psi") and isinstance(base.argument, Value):
-            return _polygamma(int(base.kind[3:]), visit(base.argument), precision)
-        if base.symbolic or not isinstance(base.argument, Value):
-            raise Undecided("an integral is not of a kind that the checker can evaluate")
-        return _FUNCTIONS[base.kind](visit(base.argument), precision)  # type: ignore[no-any-return]
-
-    return visit(value)
+@lru_cache(maxsize=4096)
+def _function(base: Atom, precision: int) -> Interval:
+    if base.kind == "pi":
+        return libmpi.mpi_pi(precision)
+    if base.symbolic or not isinstance(base.argument, Value):
+        raise Undecided("an integral is not of a kind that the checker can evaluate")
+    x = enclose(base.argument, precision)
+    return (
+        _polygamma(int(base.kind[3:]), x, precision) if base.kind[:3] == "psi" else _FUNCTIONS[base.kind](x, precision)
+    )
 
 
 class _Blurred(Exception):
@@ -72,7 +70,7 @@ def _magnitude(x: Any) -> float:
     """About log₂|x|."""
     if x in (libmp.finf, libmp.fninf, libmp.fnan):
         raise _Blurred
-    return x[2] + x[3] if x[1] else float("-inf")  # type: ignore[no-any-return]
+    return int(x[2] + x[3]) if x[1] else float("-inf")
 
 
 def _size(x: Interval) -> float:
@@ -92,7 +90,7 @@ def _bounded(x: Interval) -> Interval:
 
 
 def _exp(x: Interval, precision: int) -> Interval:
-    return libmpi.mpi_exp(_bounded(x), precision)  # type: ignore[no-any-return]
+    return libmpi.mpi_exp(_bounded(x), precision)
 
 
 def _log(x: Interval, precision: int) -> Interval:
@@ -100,19 +98,19 @@ def _log(x: Interval, precision: int) -> Interval:
         raise Undefined("the logarithm of a negative number")
     if not side(x):
         raise _Blurred
-    return libmpi.mpi_log(x, precision)  # type: ignore[no-any-return]
+    return libmpi.mpi_log(x, precision)
 
 
 def _gamma(x: Interval, precision: int) -> Interval:
     if side(_bounded(x)) <= 0 and _size(x) > 7:
         raise Undecided("a gamma argument is too far below zero")
-    return libmpi.mpi_gamma(x, precision)  # type: ignore[no-any-return]
+    return libmpi.mpi_gamma(x, precision)
 
 
 def _widened(x: Interval, accuracy: int, precision: int) -> Interval:
     size = libmp.mpf_add(libmpi.mpi_abs(x)[1], libmp.fone, 30, "c")
     error = libmp.mpf_shift(size, -accuracy)
-    return libmpi.mpi_add(x, (libmp.mpf_neg(error), error), precision)  # type: ignore[no-any-return]
+    return libmpi.mpi_add(x, (libmp.mpf_neg(error), error), precision)
 
 
 def _polygamma(order: int, x: Interval, precision: int) -> Interval:
@@ -160,12 +158,13 @@ def _precision_to_tell(value: Exact) -> int:
     for part in _sums(value):
         sizes = []
         for monomial, scale in part.terms.items():
-            term = next(_enclosures(Exact({monomial: scale}), 64), None)
+            term = next(_enclosures(Exact({monomial: scale}), 64), None) if len(part.terms) > 1 else None
             sizes += [_size(term[0])] if term and side(term[0]) else []
             numbers = [scale, *(x for a, e in monomial for x in (e, a.argument) if isinstance(x, int | Fraction))]
             length = max(length, *map(bits, numbers))
         spread = max(spread, max(sizes, default=0) - min(sizes, default=0))
-    return 128 + int(min(spread, MOST_PRECISION)) + min(2 * length, 700)
+    wanted = 128 + int(min(spread, MOST_PRECISION)) + min(length + 32, 700)
+    return wanted + -wanted % 64  # a round number, so that enclosures are shared
 
 
 def sign(value: Value) -> int:

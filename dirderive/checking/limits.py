@@ -60,7 +60,7 @@ def _points(term: Term, approach: Approach, side: int, world: World, integer: bo
             return
         # Off the round numbers, and of both parities, so that an oscillation shows.
         far = 10**digits + (turn if integer else Fraction(2 * turn + 1, 17))
-        yield digits, scaled(far, direction) if direction else total((world(approach.point), side / Fraction(far)))
+        yield (digits, scaled(far, direction) if direction else total((world(approach.point), side / Fraction(far))))
         digits *= 2
 
 

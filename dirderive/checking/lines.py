@@ -52,7 +52,7 @@ class Judge:
             sides = [chosen_case(side, self.world) for side in (claim.left, claim.right)]
             if any("oo" in side.heads for side in sides):
                 signs = [sign(self.world(substitute(s, {INFINITY: ONE}))) * ("oo" in s.heads) for s in sides]
-                return None if signs[0] == signs[1] else Mismatch(*map(repr, sides), {})  # type: ignore[call-arg]
+                return None if signs[0] == signs[1] else Mismatch(repr(sides[0]), repr(sides[1]), {})
         left, right = self.values(claim.left), self.values(claim.right)
         if claim.relation == PROPORTIONAL:
             return self._proportional(left, right)
@@ -67,7 +67,9 @@ class Judge:
         crossed = (agree(product((a, scales[1])), product((b, scales[0]))) for a, b in zip(left, right, strict=True))
         if bool(sign(scales[0])) == bool(sign(scales[1])) and all(crossed):
             return None
-        shares = [[as_number(quotient(v, total(side)) if sign(total(side)) else v) for v in side] for side in (left, right)]
+        shares = [
+            [as_number(quotient(v, total(side)) if sign(total(side)) else v) for v in side] for side in (left, right)
+        ]
         return Mismatch(shares[0], shares[1], {})
 
     def _limit(self, claim: Claim) -> Mismatch | None:

@@ -175,7 +175,14 @@ class Point:
             if not isinstance(a, Exact) and not isinstance(b, Exact) and a:
                 edge = Fraction(-b) / a
                 if integer:
-                    edge, strict = Fraction((floor(edge) + 1 if strict else ceil(edge)) if a > 0 else (ceil(edge) - 1 if strict else floor(edge))), False
+                    edge, strict = (
+                        Fraction(
+                            (floor(edge) + 1 if strict else ceil(edge))
+                            if a > 0
+                            else (ceil(edge) - 1 if strict else floor(edge))
+                        ),
+                        False,
+                    )
                 (lows if a > 0 else highs).append((edge, strict) if a > 0 else (-edge, strict))
         low, high = (max(edges)[0] if edges else None for edges in (lows, highs))
         width = None if low is None or high is None else -high - low
@@ -194,7 +201,11 @@ class Point:
         if key in self.points._sizes:
             constants = [c for c in constants if c <= 200]
         if self.points.tame:
-            step = random.randint(0, self.reach) if width is not None else random.choice([0, 1, 1, 2, *range(1, self.reach + 1)])
+            step = (
+                random.randint(0, self.reach)
+                if width is not None
+                else random.choice([0, 1, 1, 2, *range(1, self.reach + 1)])
+            )
         elif self.seed < 2:
             step = self.seed
         elif self.seed % 4 == 3 and random.random() < 0.6:

@@ -95,7 +95,9 @@ class Oracle:
             return quotient(product((power(rate, shape), *kernel)), gamma(shape))
         factors = [gamma(total(weights.values()))]
         for value, weight in weights.items():
-            share = likelihood("Bernoulli" * (not prior.label), self._parameter(at, (value,) * bool(prior.label), world), value)
+            share = likelihood(
+                "Bernoulli" * (not prior.label), self._parameter(at, (value,) * bool(prior.label), world), value
+            )
             factors += [power(share, minus(weight, 1)), power(gamma(weight), -1)]
         return product(factors)
 
@@ -103,7 +105,9 @@ class Oracle:
         urn = self._urn(row.name, tuple(map(world, row.index)), world)
         family = next(f for f, prior in CONJUGATE.items() if prior == self.model.priors[row.name].family)
         chances = [
-            likelihood(family, product((self._parameter(row, (value,) * (family == "Categorical"), world), exposure)), value)
+            likelihood(
+                family, product((self._parameter(row, (value,) * (family == "Categorical"), world), exposure)), value
+            )
             for value, exposure in urn.seen
         ]
         return quotient(product((self.density(Call("density", row), world), *chances)), product(urn.factors))
@@ -180,15 +184,18 @@ class Oracle:
             if item.head == "rows" or added == world(item.parts[1]):
                 yield dict(zip(own, values, strict=True))
 
-    def _relabellings(self, name: str, size: Value, world: World) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
+    def _relabellings(
+        self, name: str, size: Value, world: World
+    ) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
         """Each distinct data set that differs from this one only in its labels, or its order of columns."""
         line, labels = self.model.arrays[name][0], world.span(1, size)
         if line.family == "Bernoulli":
             axis, entries = line.feature_axis[0], world.arrays[name]
             world.budget.spend(perm(len(labels)))
+            orders = (dict[Value, Value](zip(labels, order, strict=True)) for order in permutations(labels))
             shuffled = (
-                tuple(sorted(((*c[:axis], order[c[axis] - 1], *c[axis + 1 :]), v) for c, v in entries.items()))  # type: ignore[operator,index]
-                for order in permutations(labels)
+                frozenset(((*c[:axis], order[c[axis]], *c[axis + 1 :]), value) for c, value in entries.items())
+                for order in orders
             )
             yield from (({name: dict(cells)}, 1) for cells in dict.fromkeys(shuffled))
             return

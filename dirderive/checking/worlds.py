@@ -43,7 +43,9 @@ class Worlds:
         for name, array in self.uses.items():
             if array[0][0]:
                 source = lazy.arrays.get(name)
-                entries = {c: point.random.choice(_SHARES) if source is None else source[c] for c in cells(world, array)}
+                entries = {
+                    c: point.random.choice(_SHARES) if source is None else source[c] for c in cells(world, array)
+                }
                 world.arrays[name] = Entries(name, entries)
             if self.model.inputs.get(name + "[]") == "distribution":
                 _normalise(world.arrays[name])
@@ -53,7 +55,9 @@ class Worlds:
         """Give values to the priors' own variables, where a line mentions them outside an integral."""
         for prior in self.model.priors.values():
             if prior.name in names or prior.name + "[]" in names:
-                entries = Entries(prior.name, {c: point.random.choice(_SHARES) for c in cells(world, [prior_use(prior)])})
+                entries = Entries(
+                    prior.name, {c: point.random.choice(_SHARES) for c in cells(world, [prior_use(prior)])}
+                )
                 if prior.label:
                     _normalise(entries)
                 world.arrays[prior.name] = entries
@@ -111,8 +115,12 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
     model, lines = script.model, [chain.head, *(step.term for step in chain.steps)]
-    position = [i for i in (chain.resampled.index if chain.resampled else ()) if i.free and not i.free & model.inputs.keys()]
-    own = {d.name.key for d in script.definitions} | {loop.index.name for loop in (*chain.over, *filter(None, [chain.varying]))}
+    position = [
+        i for i in (chain.resampled.index if chain.resampled else ()) if i.free and not i.free & model.inputs.keys()
+    ]
+    own = {d.name.key for d in script.definitions} | {
+        loop.index.name for loop in (*chain.over, *filter(None, [chain.varying]))
+    }
     own |= {name for index in position for name in index.free}
     mentioned = frozenset().union(*(line.free for line in lines))
     later = {fact for fact in chain.facts.all if fact.free & own}

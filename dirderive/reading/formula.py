@@ -20,6 +20,7 @@ from dirderive.terms.nodes import (
     Num,
     Term,
     Var,
+    absolute,
     big,
     bits,
     combine,
@@ -150,7 +151,7 @@ class Parser:
             return base
         exponent = self.signed()
         scale = powers(base)[0]
-        if isinstance(exponent, Num) and (bits(scale) - 1) * abs(exponent.value) > MAX_BITS:
+        if isinstance(exponent, Num) and (bits(scale) - 1) * absolute(exponent.value) > MAX_BITS:
             raise InputError(_TOO_LARGE, self.place(start))
         return self._built(start, lambda: base**exponent)
 

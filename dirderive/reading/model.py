@@ -110,7 +110,7 @@ def _line(parser: Parser) -> Line:
     else:
         parser.expect("~")
         family, arguments = distribution(parser)
-    loops = []
+    loops: list[Loop] = []
     while parser.accept("for") or (loops and parser.accept(",")):
         index = Var(parser.name())
         parser.expect("in")

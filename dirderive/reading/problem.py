@@ -10,7 +10,7 @@ from dirderive.errors import InputError, suggestion
 from dirderive.kernel.script import Definition
 from dirderive.reading.formula import RELATIONS, Parser, parse_formula
 from dirderive.reading.implied import implied_facts
-from dirderive.terms.build import le, linear_in, lt, ne, subterms, variables, whole
+from dirderive.terms.build import PROPERTIES, linear_in, subterms, variables
 from dirderive.terms.facts import Each, Fact, Facts
 from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Big, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell_condition
@@ -20,15 +20,6 @@ if TYPE_CHECKING:
 
 Formula = Any  # text, a number or a SymPy expression
 Assumptions = str | Iterable[Any]
-
-_PROPERTIES = {
-    "integer": whole,
-    "real": lambda x: ONE,
-    "positive": lambda x: lt(0, x),
-    "negative": lambda x: lt(x, 0),
-    "nonnegative": lambda x: le(0, x),
-    "nonzero": lambda x: ne(x, 0),
-}
 
 
 @dataclass(frozen=True)
@@ -102,10 +93,10 @@ def parse_assumption(text: str) -> list[Term]:
             raise parser.unexpected("a comparison such as '> 0', or a word such as 'integer'")
         while parser.next.kind == "name" and parser.next.text.lower() != "and":
             word = parser.take()
-            if word.text.lower() not in _PROPERTIES:
-                hint = suggestion(word.text, _PROPERTIES) or f"; use one of {', '.join(_PROPERTIES)}"
+            if word.text.lower() not in PROPERTIES:
+                hint = suggestion(word.text, PROPERTIES) or f"; use one of {', '.join(PROPERTIES)}"
                 raise InputError(f"unknown property '{word.text}'{hint}", parser.place(word))
-            conditions += map(_PROPERTIES[word.text.lower()], subjects)
+            conditions += map(PROPERTIES[word.text.lower()], subjects)
         if not (parser.accept(",") or parser.accept("and")):
             parser.finish()
             return conditions
@@ -114,13 +105,19 @@ def parse_assumption(text: str) -> list[Term]:
 def _generic(terms: Iterable[Term]) -> list[Var]:
     """Each scalar, and each array with placeholders for subscripts."""
     found = (variable for term in terms for variable in variables(term) if variable.key in term.free)
-    return list(dict.fromkeys(Var(v.name, tuple(Var("jklmpq"[p % 6] + "'" * (p // 6) + "#") for p in range(len(v.index)))) for v in found))
+    return list(
+        dict.fromkeys(
+            Var(v.name, tuple(Var("jklmpq"[p % 6] + "'" * (p // 6) + "#") for p in range(len(v.index)))) for v in found
+        )
+    )
 
 
 def lift_conditions(conditions: Sequence[Term], terms: Sequence[Term]) -> Iterator[Fact]:
     """A condition on an array's name, or on `n[k]` for a k that is not free, holds for each entry."""
     scalars = {key for term in terms for key in term.free}
-    scalars |= {side.name for c in conditions if c.head == "eq" for side in c.parts if isinstance(side, Var) and not side.index}
+    scalars |= {
+        side.name for c in conditions if c.head == "eq" for side in c.parts if isinstance(side, Var) and not side.index
+    }
     arrays = [variable for variable in _generic([*terms, *conditions]) if variable.index]
     for condition in conditions:
         named = [array for array in arrays if array.name in condition.free]
@@ -151,7 +148,9 @@ def pose(terms: Sequence[Term], stated: Sequence[Fact], given: Sequence[Fact], s
     definitions = _definitions(stated)
     facts = implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], facts)
     for name, body, _ in definitions:
-        inherited = (c(name) for c in map(_PROPERTIES.__getitem__, ("integer", "nonnegative", "positive")) if facts.holds(c(body)))
+        inherited = (
+            c(name) for c in map(PROPERTIES.__getitem__, ("integer", "nonnegative", "positive")) if facts.holds(c(body))
+        )
         facts = facts.given(*(Each(name, condition) if name.index else condition for condition in inherited))
     return Problem(tuple(terms), facts, tuple(stated), definitions, symbols)
 

@@ -103,7 +103,9 @@ class _Resolver:
                 if name.name in self.defined:
                     if self.defined[name.name].family == "given" and kind != "size":
                         continue
-                    cause = f"'{name.name}' is {'given data' if self.defined[name.name].family == 'given' else 'random'}"
+                    cause = (
+                        f"'{name.name}' is {'given data' if self.defined[name.name].family == 'given' else 'random'}"
+                    )
                     raise Unsupported(f"{cause}, so it is not conjugate as a {kind}", line.place(name.name))
                 if not name.index and name.name in self.indices:
                     raise InputError(f"the index '{name.name}' has no loop at this point", line.place(name.name))
@@ -129,7 +131,7 @@ class _Resolver:
                 raise InputError(f"{term} is not an integer, so it cannot be a size", line.place())
 
     def _at_least(self, line: Line, size: Term, least: Term) -> None:
-        names = [name for name in _outer_variables(size)]
+        names = _outer_variables(size)
         if le(least, size) == ZERO:
             raise InputError(f"the size {size} must be at least {least}", line.place())
         if names and not least.free and all(self.inputs.get(name.key) == "size" for name in names):
@@ -150,7 +152,9 @@ class _Resolver:
                 cause = f"{line.entry} is defined once for each {name}, which is not among its subscripts"
                 raise InputError(cause, line.place())
             if not any(found and integer(found[0]) in (1, -1) for found in lines):
-                raise Unsupported(f"{line.entry} must have {name}, or {name} plus a number, as a subscript", line.place())
+                raise Unsupported(
+                    f"{line.entry} must have {name}, or {name} plus a number, as a subscript", line.place()
+                )
         for subscript in line.entry.index:
             if len(subscript.free & {loop.index.name for loop in line.loops}) > 1 or any(
                 variable.name in self.defined for variable in variables(subscript)
@@ -160,7 +164,9 @@ class _Resolver:
     def _label(self, line: Line, size: Term) -> Var:
         """The letter that the model itself uses to count to this size, or a customary one."""
         own = {loop.index.name for loop in line.loops}
-        used = [lp.index.name for ln in self.lines if ln.family in CONJUGATE.values() for lp in ln.loops if lp.high == size]
+        used = [
+            lp.index.name for ln in self.lines if ln.family in CONJUGATE.values() for lp in ln.loops if lp.high == size
+        ]
         customary = [size.name.lower()] if isinstance(size, Var) and size.name in ("K", "V", "L") else []
         taken = self.mentioned | set(self.defined)
         options = [name for name in used if name not in own] + [n for n in (*customary, *"jlhru") if n not in taken]
@@ -176,10 +182,12 @@ class _Resolver:
             hyperparameters = dirichlet_parameters(line.arguments, label.index, line.place())[:1]
             self._sizes(line, [size], 1)
             self._at_least(line, size, ONE)
-        for name in self._inputs(line, hyperparameters, "hyperparameter", label[:1] if label else ()):  # type: ignore[arg-type]
+        for name in self._inputs(line, hyperparameters, "hyperparameter", label[:1] if label else ()):
             self._know(name, lt(0, name))
         for term in hyperparameters:
-            random = [v.name for v in variables(term) if v.name in self.defined and self.defined[v.name].family != "given"]
+            random = [
+                v.name for v in variables(term) if v.name in self.defined and self.defined[v.name].family != "given"
+            ]
             if random or "range" in term.heads:
                 cause = f"cannot depend on '{random[0]}'" if random else "is one number here"
                 raise Unsupported(f"a hyperparameter {cause}", line.place(random[0] if random else None))
@@ -226,10 +234,10 @@ class _Resolver:
         idle = [name for name in self.priors if name not in used]
         vector = isinstance(argument, Var) and argument.index and argument.index[-1].head == "range"
         if names and not vector and (line.family == "Categorical" or idle):
-            name = names[0].name
-            hint = suggestion(name, self.priors) or (f"; did you mean '{idle[0]}'?" if idle else "")
-            hint = hint or f"; give it a prior, or write known probabilities as {name}[1..K]"
-            raise InputError(f"'{name}' is not defined{hint}", line.place(name))
+            unknown = names[0].name
+            hint = suggestion(unknown, self.priors) or (f"; did you mean '{idle[0]}'?" if idle else "")
+            hint = hint or f"; give it a prior, or write known probabilities as {unknown}[1..K]"
+            raise InputError(f"'{unknown}' is not defined{hint}", line.place(unknown))
         if line.family == "Categorical":
             if not (vector and isinstance(argument, Var)):
                 raise InputError("Categorical takes a Dirichlet vector, or known probabilities p[1..K]", line.place())

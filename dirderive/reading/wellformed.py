@@ -59,7 +59,9 @@ def _check_row(draw: Draw, row: Var, prior: Prior, facts: Facts) -> None:
             subscript = values[loop.index]
             span = loop._replace(low=substitute(loop.low, values), high=substitute(loop.high, values))
             if not (facts.integer(subscript) and all(map(facts.holds, in_range(subscript, span)))):
-                cause = f"the subscript {subscript} can be out of range: '{prior.name}' has rows {span.low}..{span.high}"
+                cause = (
+                    f"the subscript {subscript} can be out of range: '{prior.name}' has rows {span.low}..{span.high}"
+                )
                 latent = isinstance(subscript, Var) and subscript not in [lp.index for lp in draw.loops]
                 raise InputError(f"sizes don't match; {cause}" if latent else cause, draw.place)
 
@@ -95,7 +97,9 @@ def _check_order(reads: list[_Read]) -> None:
         rest = next((rest for rest in _after_descent(cycle) if len(rest) < len(cycle)), None)
         if rest is None:
             read = cycle[0]
-            itself = all(read.facts.possible(eq(a, b)) for a, b in zip(read.entry.index, read.reader.entry.index, strict=False))
+            itself = all(
+                read.facts.possible(eq(a, b)) for a, b in zip(read.entry.index, read.reader.entry.index, strict=False)
+            )
             kind = InputError if itself or len(cycle) > 1 else Unsupported
             raise kind(f"a cycle: {read.reader.entry} depends on itself, through {read.entry}", read.reader.place)
         _check_order(rest)

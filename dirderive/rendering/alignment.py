@@ -40,9 +40,13 @@ def lay_out(page: Page, display: Display, width: float, terminal: bool = False) 
             pieces = Breaker(printer, width - 2 * unit, measure, unit).lines(row.left)
             lines += [Line(EMPTY, "", piece, [], 2 * bool(place)) for place, piece in enumerate(pieces)]
         printer.marked = row.marked
-        first, *rest = Breaker(printer, room, measure, unit).lines(row.right) if isinstance(row.right, Term) else [row.right]
+        first, *rest = (
+            Breaker(printer, room, measure, unit).lines(row.right) if isinstance(row.right, Term) else [row.right]
+        )
         printer.marked = frozenset()
-        lines.append(Line(printer(row.left) if row.left and beside else EMPTY, row.relation, first, [], int(not beside)))
+        lines.append(
+            Line(printer(row.left) if row.left and beside else EMPTY, row.relation, first, [], int(not beside))
+        )
         lines += [Line(EMPTY, "", piece, [], 2 + int(not beside)) for piece in rest]
         lines[-1] = lines[-1]._replace(reason=row.reason)
     return lines

@@ -25,10 +25,8 @@ EMPTY = Box()
 COMMA, TIGHT_COMMA, THIN = Box(", ", ", ", 0.45), Box(",", ",", 0.3), Box(r"\,", " ", 0.17)
 PLUS, MINUS, NEGATIVE = Box(" + ", " + ", 1.23), Box(" - ", " − ", 1.23), Box("-", "−", 0.78)
 DOT, DOTS = Box(r" \cdot ", " · ", 0.73), Box(r"\dots", "…", 1.35)
-RELATIONS = {
-    sign: Box(f" {tex} ", f" {sign} ", 1.34 + 0.25 * (sign == "→"))
-    for sign, tex in zip("=∝→∼<≤>≥≠∈∉|", r"= \propto \to \sim < \le > \ge \ne \in \notin \mid".split(), strict=True)
-}
+_COMMANDS = r"= \propto \to \sim < \le > \ge \ne \in \mid".split()
+RELATIONS = {sign: Box(f" {tex} ", f" {sign} ", 1.4) for sign, tex in zip("=∝→∼<≤>≥≠∈|", _COMMANDS, strict=True)}
 
 
 def join(glue: Box, boxes: Iterable[Box]) -> Box:
@@ -48,7 +46,7 @@ def upright(text: str) -> Box:
 
 
 def fenced(box: Box, fences: str = "()") -> Box:
-    left, right = fences
+    left, right = fences[0], fences[1]
     if box.height:
         return Box(rf"\left{left} {box.tex} \right{right}", left + box.text + right, box.width + 1.8, box.height)
     return Box(left + box.tex + right, left + box.text + right, box.width + 0.8)
@@ -73,4 +71,6 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None) -> B
 
 def prose_width(text: str) -> float:
     """In ems, at the size of the surrounding text."""
-    return sum(1.0 if east_asian_width(c) in "WF" else 0.72 if c.isupper() else 0.33 if c in " il,.;:" else 0.52 for c in text)
+    return sum(
+        1.0 if east_asian_width(c) in "WF" else 0.72 if c.isupper() else 0.33 if c in " il,.;:" else 0.52 for c in text
+    )

@@ -61,14 +61,24 @@ class Breaker:
         if isinstance(term, Integral):
             opening, closing = self.print.integral(term, Size.DISPLAY)
             inner = width - self.measure(opening + closing)
-            return _wrapped(opening, self._fenced(term.body, inner) if isinstance(term.body, Add) else self.chunks(term.body, inner), closing)
+            return _wrapped(
+                opening,
+                self._fenced(term.body, inner) if isinstance(term.body, Add) else self.chunks(term.body, inner),
+                closing,
+            )
         if found := self.print.call(term):
             inner = width - self.measure(found[0]) - 2 * self.unit
             args = [self.chunks(arg, inner) for arg in found[1]]
-            listed = [c for place, arg in enumerate(args) for c in _wrapped(EMPTY, arg, COMMA if place + 1 < len(args) else EMPTY)]
+            listed = [
+                c
+                for place, arg in enumerate(args)
+                for c in _wrapped(EMPTY, arg, COMMA if place + 1 < len(args) else EMPTY)
+            ]
             return _wrapped(found[0] + _fence("("), listed, _fence(")"))
         if term.head in ("rf", "ff", "factorial"):
-            closing = self.print.run(_fence(")"), term) if term.head != "factorial" else _fence(")") + Box("!", "!", 0.3)
+            closing = (
+                self.print.run(_fence(")"), term) if term.head != "factorial" else _fence(")") + Box("!", "!", 0.3)
+            )
             return _wrapped(_fence("("), self.chunks(term.parts[0], width - self.measure(closing) - self.unit), closing)
         if term.head in ("E", "slope") and (term.head == "slope" or not term.parts[1].parts):
             t = self.print(term.parts[1]) if term.head == "slope" else EMPTY
@@ -110,7 +120,9 @@ class Breaker:
 
     def _fitting(self, side: Sequence[Factor], width: float) -> int:
         count, room = 0, width * (1 if self.unit == 1 else 0.6) - self.unit
-        while count < len(side) and self.measure(self.print.line(side[: count + 1], Size.NESTED)) <= (room if count else width - self.unit):
+        while count < len(side) and self.measure(self.print.line(side[: count + 1], Size.NESTED)) <= (
+            room if count else width - self.unit
+        ):
             count += 1
         return count
 

@@ -11,6 +11,19 @@ from dirderive.rendering.prose import Prose
 from dirderive.rendering.text import plain_words
 from dirderive.terms.nodes import Term
 
+_PAGE = """<!DOCTYPE html>
+<html lang="{lang}">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body>
+{body}
+</body>
+</html>
+"""
 _STYLE = """
 :root { color-scheme: light dark; --faint: light-dark(#555, #b4b4b4); }
 body { max-width: 50rem; margin: 0 auto; padding: 1rem; line-height: 1.5;
@@ -54,7 +67,8 @@ def html(page: Page) -> str:
         page.print.marked = frozenset()
         above = f'<div class="row"><div class="formula">{left}</div></div>' if chain and left else ""
         reason = f'<div class="reason">{words(one.reason)}</div>' if one.reason else ""
-        return f'{above}<div class="row{" step" * chain}"><div class="formula">{left * (not chain)}{right}</div>{reason}</div>'
+        formula = f'<div class="formula">{left * (not chain)}{right}</div>'
+        return f'{above}<div class="row{" step" * chain}">{formula}{reason}</div>'
 
     body = []
     for element in page.elements:
@@ -65,5 +79,4 @@ def html(page: Page) -> str:
             tag = f"h{element.level}" if isinstance(element, Title) else "p"
             body.append(f"<{tag}>{words(element.words)}</{tag}>")
     title = next((plain_words(e.words) for e in page.elements if isinstance(e, Title) and e.level == 1), "dirderive")
-    head = f'<meta charset="utf-8">\n<meta name="viewport" content="width=device-width, initial-scale=1">\n<title>{escape(title)}</title>\n<style>{_STYLE}</style>'
-    return f'<!DOCTYPE html>\n<html lang="{page.options.lang}">\n<head>\n{head}\n</head>\n<body>\n' + "\n".join(body) + "\n</body>\n</html>\n"
+    return _PAGE.format(lang=page.options.lang, title=escape(title), style=_STYLE, body="\n".join(body))

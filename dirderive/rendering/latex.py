@@ -8,7 +8,7 @@ from dirderive.rendering.alignment import formula, lay_out, wrapped
 from dirderive.rendering.boxes import Box
 from dirderive.rendering.notation import GREEK
 from dirderive.rendering.page import Display, Page, Title
-from dirderive.rendering.prose import Prose, escape_tex, width_of
+from dirderive.rendering.prose import Prose, escape_tex, in_math, width_of
 
 _ARTICLE, _OWN = 33.5, 43.0  # ems across a default article, and across our own page
 _SMALL = 0.87
@@ -24,6 +24,15 @@ def _display(page: Page, display: Display, width: float) -> str:
     rows = []
     lines = lay_out(page, display, width)
     left = max(line.left.width for line in lines)
+    if (
+        display.ranges
+        and left + max(formula(ln).width for ln in lines) + max(width_of(ln.reason) for ln in lines) + 3 <= width
+    ):
+        rows = [
+            f"{line.left.tex} &{formula(line).tex}" + rf" \qquad && {in_math(line.reason).tex}" * bool(line.reason)
+            for line in lines
+        ]
+        return "\\begin{alignat*}{2}\n" + " \\\\\n".join(rows) + "\n\\end{alignat*}"
     for line in lines:
         row = f"{line.left.tex} &{formula(line).tex}".strip()
         if not line.reason:
@@ -32,7 +41,9 @@ def _display(page: Page, display: Display, width: float) -> str:
             rows.append(rf"{row} \tag*{{\footnotesize {_words(line.reason)}}}")
         else:
             notes = wrapped(line.reason, (width - left - 3) / _SMALL, width_of)
-            rows.append(" \\\\*\n".join([row, *(rf"& \tag*{{\footnotesize {_words(note).strip()}}}" for note in notes)]))
+            rows.append(
+                " \\\\*\n".join([row, *(rf"& \tag*{{\footnotesize {_words(note).strip()}}}" for note in notes)])
+            )
     return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
 
 
@@ -42,7 +53,9 @@ def _body(page: Page, width: float, whole: bool) -> Iterator[str]:
             yield _display(page, element, width)
         elif isinstance(element, Title):
             command = "section*" if element.level == 1 else "subsubsection*" if whole else "paragraph*"
-            yield f"\n\\{command}{{{_words(element.words)}}}" + r"\leavevmode" * (command == "paragraph*")
+            yield f"\n\\{command}{{{_words(element.words)}}}" + (
+                r"\leavevmode" if command == "paragraph*" else r"\noindent" * (element.level > 1) + "%"
+            )
         else:
             yield "\n\\noindent " + _words(element.words) if not whole else "\n" + _words(element.words)
 

@@ -42,7 +42,9 @@ def aligned(page: Page, display: Display, width: float) -> str:
         elif line.reason and left + formula(line).width + width_of(line.reason) + 2 <= width:
             rows[-1] += rf" \qquad {{\small {in_math(line.reason).tex}}}"
         elif line.reason:
-            rows += [rf"&\qquad {{\small {in_math(note).tex}}}" for note in wrapped(line.reason, width - left - 2, width_of)]
+            rows += [
+                rf"&\qquad {{\small {in_math(note).tex}}}" for note in wrapped(line.reason, width - left - 2, width_of)
+            ]
     # A bare < can be taken for a tag by the Markdown around it.
     body = " \\\\\n".join(rows).replace(" < ", r" \lt ").replace(" > ", r" \gt ")
     return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
@@ -59,7 +61,9 @@ def markdown(page: Page, dialect: str = "markdown") -> str:
         if isinstance(element, Display):
             blocks.append(f"\n{aligned(page, element, width)}\n".join(display))
         else:
-            blocks.append(("#" * (element.level + 1) + " " if isinstance(element, Title) else "") + words(element.words))
+            blocks.append(
+                ("#" * (element.level + 1) + " " if isinstance(element, Title) else "") + words(element.words)
+            )
     return "\n\n".join(blocks) + "\n"
 
 

@@ -10,15 +10,12 @@ from dirderive.rendering.boxes import TIGHT_COMMA, Box, join, plain, scripted
 from dirderive.terms.build import is_indicator, variables
 from dirderive.terms.nodes import ONE, Rational, Term, powers
 
-GREEK = dict(
-    zip(
-        "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma tau "
-        "upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell".split(),
-        "αβγδϵεζηθϑικλμνξπρστυφφχψωΓΔΘΛΞΠΣΥΦΨΩℓ",
-        strict=True,
-    )
+_LETTERS = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma
+tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell"""
+GREEK = dict(zip(_LETTERS.split(), "αβγδϵεζηθϑικλμνξπρστυφφχψωΓΔΘΛΞΠΣΥΦΨΩℓ", strict=True))
+_NAME = re.compile(
+    r"(?P<stem>[A-Za-z]+)(?:(?P<digits>\d+)|_(?P<below>[A-Za-z0-9+*-]+(?:_[A-Za-z0-9]+)*))?(?P<primes>'*)#?"
 )
-_NAME = re.compile(r"(?P<stem>[A-Za-z]+)(?:(?P<digits>\d+)|_(?P<below>[A-Za-z0-9+*-]+(?:_[A-Za-z0-9]+)*))?(?P<primes>'*)#?")
 _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", " ": r"\ ", **{c: "\\" + c for c in "_#$%&{}"}}
 
 
@@ -54,10 +51,15 @@ class Notation:
                 raise InputError(f"'{new}' is not a name such as N, alpha_0 or K_+")
             chosen[key if key in keys else key + "[]"] = shown
         for key, shown in chosen.items():
-            if any(k != key and chosen.get(k, k.removesuffix("[]")) == shown and k.endswith("]") == key.endswith("]") for k in keys):
+            if any(
+                k != key and chosen.get(k, k.removesuffix("[]")) == shown and k.endswith("]") == key.endswith("]")
+                for k in keys
+            ):
                 raise InputError(f"two different things would both be printed as {shown}")
         if self.model:  # a vector as a whole is printed like its entries
-            chosen |= {key[:-2]: new for key, new in chosen.items() if key[:-2] in {*self.model.priors, *self.model.arrays}}
+            chosen |= {
+                key[:-2]: new for key, new in chosen.items() if key[:-2] in {*self.model.priors, *self.model.arrays}
+            }
         return chosen
 
     def name(self, name: str, index: list[Box], bold: bool = False) -> Box:
@@ -68,7 +70,9 @@ class Notation:
         stem = _word(match["stem"] if match else shown)
         own = (match["digits"] or match["below"] or "") if match else ""
         if bold:
-            stem = stem._replace(tex=rf"\{'boldsymbol' if stem.tex[0] == chr(92) else 'mathbf'}{{{stem.tex}}}", width=stem.width * 1.15)
+            stem = stem._replace(
+                tex=rf"\{'boldsymbol' if stem.tex[0] == chr(92) else 'mathbf'}{{{stem.tex}}}", width=stem.width * 1.15
+            )
         if style.bar:
             stem = stem._replace(tex=rf"\bar{{{stem.tex}}}", text=stem.text + "\u0304")
         if primes := len(match["primes"]) if match else 0:
@@ -76,7 +80,9 @@ class Notation:
         if style.change:
             stem, index = Box(r"\Delta", "Δ", 0.85) + stem, index[:-1]
         below = [*map(_word, own.split("_") if own else ()), *index, *[Box(r"\cdot", "·", 0.3)] * style.total]
-        return scripted(stem, join(TIGHT_COMMA, below) if below else None, Box("-", "−", 0.8) if style.reduced else None)
+        return scripted(
+            stem, join(TIGHT_COMMA, below) if below else None, Box("-", "−", 0.8) if style.reduced else None
+        )
 
     def ordered(self, parts: Mapping[Term, Rational], in_argument: bool) -> list[tuple[Term, Rational]]:
         """A model's sums go: counts, sizes, what is taken off, hyperparameters, indicators. A user's stay."""

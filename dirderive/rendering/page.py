@@ -38,6 +38,7 @@ class Row(NamedTuple):
 
 class Display(NamedTuple):
     rows: list[Row]
+    ranges: bool = False  # the reasons are a model's ranges, which belong close to their lines
 
 
 class Title(NamedTuple):
@@ -77,7 +78,7 @@ class Page:
     def _say(self, message: Message) -> None:
         self.elements.append(Paragraph(self.write(message)))
 
-    def _show(self, rows: list[Row]) -> None:
+    def _show(self, rows: list[Row], ranges: bool = False) -> None:
         """Add a display, after explaining any notation that it is the first to use."""
         for term in (term for row in rows for term in (row.left, row.right) if isinstance(term, Term)):
             self.print(term)
@@ -87,7 +88,11 @@ class Page:
             sentences = [self.write(say(f"legend-{key}")) for key in new]
             gap = " " if self.options.lang == "en" else ""
             self.elements.append(Paragraph([part for sentence in sentences for part in (*sentence, gap)][:-1]))
-        self.elements.append(Display(rows))
+        last = self.elements[-1] if self.elements else None
+        if isinstance(last, Display) and len(rows) == 1 and all(row.left for row in (*last.rows, *rows)):
+            last.rows.extend(rows)  # a run of one-line equations is one display
+        else:
+            self.elements.append(Display(rows, ranges))
 
     def _block(self, block: Block) -> None:
         if isinstance(block, Heading):
@@ -95,7 +100,7 @@ class Page:
         elif isinstance(block, Message):
             self._say(block)
         elif isinstance(block, Model):
-            self._show([self._statement(line, block) for line in block.statements])
+            self._show([self._statement(line, block) for line in block.statements], ranges=True)
         elif isinstance(block, Summary):
             self._show([Row(head, block.relation, term, self.write(words)) for head, term, words in block.rows])
         elif isinstance(block, Aside):
@@ -135,7 +140,9 @@ class Page:
         return self.write.listed(parts, "clause")
 
     def _statement(self, line: Statement, model: Model) -> Row:
-        ranges: list[Prose] = [[self.print(lp.index) + RELATIONS["="] + self.print.listing(lp.index, lp)] for lp in line.loops]
+        ranges: list[Prose] = [
+            [self.print(lp.index) + RELATIONS["="] + self.print.listing(lp.index, lp)] for lp in line.loops
+        ]
         if isinstance(line, Prior):
             right = Call(line.family, *line.hyperparameters, *(line.label[::2] if line.label else ()))
             return Row(Call("row", line.entry), "∼", right, self.write.listed(ranges, "clause"))
@@ -159,9 +166,13 @@ def _changed(term: Term, before: Term) -> frozenset[Term]:
         if isinstance(node, Big | Integral):
             return visit(node.body, False)
         if node.head == "group" or (top and node.head == "add"):
-            return [piece for part in (node.parts if node.head == "group" else summands(node)) for piece in visit(part, top)]
+            return [
+                piece for part in (node.parts if node.head == "group" else summands(node)) for piece in visit(part, top)
+            ]
         if isinstance(node, Mul):
-            return [p for f in _factors(node) for p in ([f] if isinstance(f, Mul) and f not in old else visit(f, False))]
+            return [
+                p for f in _factors(node) for p in ([f] if isinstance(f, Mul) and f not in old else visit(f, False))
+            ]
         return [node]
 
     return frozenset(visit(term, True))

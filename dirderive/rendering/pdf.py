@@ -16,7 +16,9 @@ def compile_pdf(source: str) -> bytes:
     engine = next(filter(None, map(shutil.which, engines)), None)
     if engine is None:
         wanted = " or ".join(engines)
-        raise Unsupported(f"a PDF needs {wanted}, which is not on the PATH; install TeX Live, or use the format html or tex")
+        raise Unsupported(
+            f"a PDF needs {wanted}, which is not on the PATH; install TeX Live, or use the format html or tex"
+        )
     with TemporaryDirectory() as folder:
         Path(folder, "derivation.tex").write_text(source, encoding="utf-8")
         command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "derivation.tex"]

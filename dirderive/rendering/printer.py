@@ -38,6 +38,7 @@ from dirderive.terms.nodes import (
     Num,
     Term,
     Var,
+    absolute,
     from_powers,
     powers,
     summands,
@@ -65,7 +66,12 @@ class Product(NamedTuple):
     after: list[Factor]
 
 
-_CONSTANTS = {"pi": Box(r"\pi", "π", 0.6), "e": plain("e"), "euler": Box(r"\gamma_{\mathrm{E}}", "γ_E", 1.1), "oo": Box(r"\infty", "∞", 1)}
+_CONSTANTS = {
+    "pi": Box(r"\pi", "π", 0.6),
+    "e": plain("e"),
+    "euler": Box(r"\gamma_{\mathrm{E}}", "γ_E", 1.1),
+    "oo": Box(r"\infty", "∞", 1),
+}
 _GAMMA, _PSI = Box(r"\Gamma", "Γ", 0.63), Box(r"\psi", "ψ", 0.7)
 _OPERATORS = {head: Box("\\" + head, head, 1.5) for head in ("log", "sin", "cos", "exp")}
 _SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "le": "≤"}
@@ -104,11 +110,15 @@ def product_of(term: Term) -> Product:
         if base in roots[:1] and len(roots) > 1:
             over.append((from_powers((root, ONE) for root in roots), HALF))
         elif base not in roots or len(roots) == 1:
-            (under if _below(base, exponent) else over).append((base, -exponent if _below(base, exponent) else exponent))
+            (under if _below(base, exponent) else over).append(
+                (base, -exponent if _below(base, exponent) else exponent)
+            )
     for side in (over, under):
         if not any(base.head == "group" for base, _ in side):
             side.sort(key=lambda factor: isinstance(factor[0], Big | Integral) or factor[0].head == "slope")
-    tall = [f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and _is_stacked(f[0]))]
+    tall = [
+        f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and _is_stacked(f[0]))
+    ]
     tall = tall if under and not any(isinstance(base, Integral) for base, _ in under) else []
     return Product(scale < 0, [factor for factor in over if factor not in tall], under, tall)
 
@@ -169,8 +179,14 @@ class Printer:
 
     def signed(self, term: Add, argument: bool = False) -> list[tuple[Box, Term]]:
         items = self.notation.ordered(term.terms, argument)
-        signs = [(MINUS if scale < 0 else PLUS) if place else NEGATIVE if scale < 0 else EMPTY for place, (_, scale) in enumerate(items)]
-        return [(sign, part * abs(scale) if abs(scale) != 1 else part) for sign, (part, scale) in zip(signs, items, strict=True)]
+        signs = [
+            (MINUS if scale < 0 else PLUS) if place else NEGATIVE if scale < 0 else EMPTY
+            for place, (_, scale) in enumerate(items)
+        ]
+        return [
+            (sign, part * absolute(scale) if absolute(scale) != 1 else part)
+            for sign, (part, scale) in zip(signs, items, strict=True)
+        ]
 
     def _sum(self, term: Add, size: Size, argument: bool) -> Box:
         denominators = {scale.denominator for scale in term.terms.values()}
@@ -198,7 +214,11 @@ class Printer:
         above = self.script(exponent)
         if base == E and (above.width > 5 or exponent.heads & {"sum", "prod", "log"}):
             return _OPERATORS["exp"] + fenced(self.inner(exponent, size))
-        bare = base.head in ("gamma", "beta", "var", "binomial", "polygamma", "E") or base.head in _CONSTANTS or (integer(base) or 0) > 0
+        bare = (
+            base.head in ("gamma", "beta", "var", "binomial", "polygamma", "E")
+            or base.head in _CONSTANTS
+            or (integer(base) or 0) > 0
+        )
         bare = bare or (base.head in CONDITIONS and bool(self.notation.model))
         box = self(base, size) if bare else fenced(self(base, size if _is_stacked(base) else max(size, Size.NESTED)))
         if isinstance(base, Var) and ("^" in box.tex or "'" in box.tex.partition("_")[0]):
@@ -211,10 +231,16 @@ class Printer:
         for place, (base, exponent) in enumerate(factors):
             box = self.power(base, exponent, size)
             followed = place + 1 < len(factors)
-            loose = base.head == "group" and (isinstance(base.parts[0], Add) or powers(base.parts[0])[0] < 0) and len(factors) > 1
+            loose = (
+                base.head == "group"
+                and (isinstance(base.parts[0], Add) or powers(base.parts[0])[0] < 0)
+                and len(factors) > 1
+            )
             if exponent == ONE and (loose or (followed and is_open(base))):
                 box = fenced(self.inner(base, size)) if loose else fenced(box, "[]")
-            result.append((self._glue(factors[place - 1], (base, exponent), result[-1][1], box) if place else EMPTY, box))
+            result.append(
+                (self._glue(factors[place - 1], (base, exponent), result[-1][1], box) if place else EMPTY, box)
+            )
         return result
 
     def _glue(self, before: Factor, after: Factor, left: Box, right: Box) -> Box:
@@ -222,9 +248,15 @@ class Printer:
             return DOT
         simple = all(base.head in ("var", "num", "add", "pi") or is_indicator(base) for base, _ in (before, after))
         touching = right.text[0] in "([" and (left.text[-1] in ")]" or before[0].head == "num")
-        short = simple and len(left.text) <= 2 and (len(right.text) == 1 or right.text[0] == "(" or right.text[1] in "_^")
+        short = (
+            simple and len(left.text) <= 2 and (len(right.text) == 1 or right.text[0] == "(" or right.text[1] in "_^")
+        )
         words = r"\mathit" in left.tex + right.tex
-        return Box(" " if simple and not words else THIN.tex, "" if touching or (short and not words) else " ", 0 if simple and not words else THIN.width)
+        return Box(
+            " " if simple and not words else THIN.tex,
+            "" if touching or (short and not words) else " ",
+            0 if simple and not words else THIN.width,
+        )
 
     def line(self, factors: Sequence[Factor], size: Size, alone: bool = False) -> Box:
         """Factors side by side. `alone` above or below a line, a single sum needs no brackets."""
@@ -242,11 +274,18 @@ class Printer:
     def fraction(self, over: Sequence[Factor], under: Sequence[Factor], size: Size) -> Box:
         def flat(side: Sequence[Factor], last: bool) -> Box:
             box = self.line(side, max(size, Size.TEXT))
-            grouped = any(base.head == "group" and len(powers(base.parts[0])[1]) + (base.parts[0].head == "add") > 1 for base, _ in side)
-            return fenced(box, "[]" if grouped else "()") if grouped or (last and len(side) > 1) or (side and is_open(side[-1][0])) else box
+            grouped = any(
+                base.head == "group" and len(powers(base.parts[0])[1]) + (base.parts[0].head == "add") > 1
+                for base, _ in side
+            )
+            return (
+                fenced(box, "[]" if grouped else "()")
+                if grouped or (last and len(side) > 1) or (side and is_open(side[-1][0]))
+                else box
+            )
 
         top, bottom = flat(over, False), flat(under, True)
-        small = all(isinstance(b, Var | Num) and isinstance(e, Num) or not b.parts for b, e in (*over, *under))
+        small = all((isinstance(b, Var | Num) and isinstance(e, Num)) or not b.parts for b, e in (*over, *under))
         slash = top + Box("/", "/" if len(top.text + bottom.text) < 30 else " / ", 0.5) + bottom
         if size == Size.SCRIPT or (size > Size.DISPLAY and small and len(under) == 1 and len(over) <= 2):
             return slash
@@ -293,12 +332,22 @@ class Printer:
         if term.head == "integer":
             return sides[0] + RELATIONS["∈"] + Box(r"\mathbf{Z}", "ℤ", 0.7)
         if term.head == "nonpole":
-            return sides[0] + RELATIONS["≠"] + join(COMMA, [plain("0"), NEGATIVE + plain("1"), NEGATIVE + plain("2"), DOTS])
+            return (
+                sides[0]
+                + RELATIONS["≠"]
+                + join(COMMA, [plain("0"), NEGATIVE + plain("1"), NEGATIVE + plain("2"), DOTS])
+            )
         if term.head == "differ":
             return fenced(join(TIGHT_COMMA, sides[::2])) + RELATIONS["≠"] + fenced(join(TIGHT_COMMA, sides[1::2]))
         sign = _SIGNS[term.head]
-        if isinstance(term.parts[0], Num) or (term.head == "eq" and self._is_entry(term.parts[1]) > self._is_entry(term.parts[0])):
+        if isinstance(term.parts[0], Num) or (
+            term.head == "eq" and self._is_entry(term.parts[1]) > self._is_entry(term.parts[0])
+        ):
             sign, sides = {"<": ">", "≤": "≥"}.get(sign, sign), sides[::-1]
+        model = self.notation.model
+        for entry, other in (term.parts, term.parts[::-1]) if model and term.head == "eq" else ():
+            if model and isinstance(entry, Var) and entry.name in model.value_names and not self._is_entry(other):
+                sides = [self(entry, size), self(Var(model.value_names[entry.name], (other,)), size)]
         relation = RELATIONS[sign]
         return sides[0] + (relation._replace(width=0.8) if size == Size.SCRIPT else relation) + sides[1]
 
@@ -321,13 +370,19 @@ class Printer:
         if head == "polygamma":
             order = {ZERO: _PSI, ONE: _PSI + Box("'", "′", 0.3)}.get(args[0])
             return order or scripted(_PSI, None, fenced(self.script(args[0]))), args[1:]
-        name = {"gamma": _GAMMA, "beta": upright("B"), "loggamma": _OPERATORS["log"] + Box(" ", " ", 0.17) + _GAMMA}.get(head)
+        name = {
+            "gamma": _GAMMA,
+            "beta": upright("B"),
+            "loggamma": _OPERATORS["log"] + Box(" ", " ", 0.17) + _GAMMA,
+        }.get(head)
         return (name or _OPERATORS[head], args) if name or head in _OPERATORS else None
 
     def _function(self, term: Term, size: Size) -> Box:
         head, args = term.head, term.parts
         if found := self.call(term):
-            return found[0] + fenced(join(COMMA, (self.inner(arg, size, head in ("gamma", "beta")) for arg in found[1])))
+            return found[0] + fenced(
+                join(COMMA, (self.inner(arg, size, head in ("gamma", "beta")) for arg in found[1]))
+            )
         if head in _CONSTANTS:
             self.met |= {head: None} if head == "euler" else {}
             return _CONSTANTS[head]
@@ -347,10 +402,17 @@ class Printer:
             return fenced(self.inner(args[0], size), "||")
         if head == "slope":
             t = self(args[1])
-            inside = Box(rf"\frac{{\partial}}{{\partial {t.tex}}} ", f"∂/∂{t.text} ", 1.6, 2) + self.operand(args[0], size)
+            inside = Box(rf"\frac{{\partial}}{{\partial {t.tex}}} ", f"∂/∂{t.text} ", 1.6, 2) + self.operand(
+                args[0], size
+            )
             return scripted(fenced(inside, "[]"), t + Box("=0", "=0", 1.3))
         if head == "cases":
-            return self.cases([(self(value), self.condition(condition)) for value, condition in zip(args[::2], args[1::2], strict=True)])
+            return self.cases(
+                [
+                    (self(value), self.condition(condition))
+                    for value, condition in zip(args[::2], args[1::2], strict=True)
+                ]
+            )
         return self.statement(term, size)
 
     def statement(self, term: Term, size: Size) -> Box:
@@ -359,14 +421,19 @@ class Printer:
 
     def tight(self, term: Term, size: Size) -> Box:
         box = self.inner(term, size)
-        return box if (isinstance(term, Var) and "^" not in box.tex and "'" not in box.tex) or box.text.isdigit() else fenced(box)
+        return (
+            box
+            if (isinstance(term, Var) and "^" not in box.tex and "'" not in box.tex) or box.text.isdigit()
+            else fenced(box)
+        )
 
     def run(self, base: Box, term: Term) -> Box:
         """A rising or falling factorial power of a base that is already set."""
         self.met[term.head] = None
         length, rising = self.script(term.parts[1]), term.head == "rf"
         tex = rf"{base.tex}^{{\{'overline' if rising else 'underline'}{{{length.tex}}}}}"
-        text = f"{base.text}{'↑' if rising else '↓'}{length.text if isinstance(term.parts[1], Var | Num) else f'({length.text})'}"
+        count = length.text if isinstance(term.parts[1], Var | Num) else f"({length.text})"
+        text = base.text + ("↑" if rising else "↓") + count
         return Box(tex, text, base.width + length.width * SCRIPT + 0.1, base.height)
 
     def cases(self, rows: Iterable[tuple[Box, Box]]) -> Box:

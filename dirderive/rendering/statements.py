@@ -1,6 +1,18 @@
 """Probabilities, events and distributions."""
 
-from dirderive.rendering.boxes import COMMA, DOTS, NEGATIVE, RELATIONS, TIGHT_COMMA, Box, fenced, join, plain, scripted, upright
+from dirderive.rendering.boxes import (
+    COMMA,
+    DOTS,
+    NEGATIVE,
+    RELATIONS,
+    TIGHT_COMMA,
+    Box,
+    fenced,
+    join,
+    plain,
+    scripted,
+    upright,
+)
 from dirderive.rendering.printer import Printer, Size
 from dirderive.terms.build import integer
 from dirderive.terms.model import CONJUGATE
@@ -29,7 +41,9 @@ class StatementPrinter(Printer):
             return plain("P") + fenced(self(Var("s", (Var("N") + 1,))) + RELATIONS["="] + self(args[0]))
         if head == "Dirichlet" and args[0].head == "list":  # concrete entries, and the name that stands for them
             entries = fenced(join(COMMA, (self(entry, Size.TEXT) for entry in args[0].parts)))
-            return upright("Dir") + fenced(self.variable(Var(repr(args[1]).partition("[")[0]), bold=True) + RELATIONS["="] + entries)
+            return upright("Dir") + fenced(
+                self.variable(Var(repr(args[1]).partition("[")[0]), bold=True) + RELATIONS["="] + entries
+            )
         if head == "Dirichlet" and isinstance(args[1], Var):
             return upright("Dir") + fenced(self.listing(args[0], Loop(args[1], ONE, args[2])))
         if head in CONJUGATE or head in CONJUGATE.values():
@@ -40,7 +54,11 @@ class StatementPrinter(Printer):
     def listing(self, term: Term, loop: Loop) -> Box:
         """a₁, …, a_K; in full if it is short."""
         last = integer(loop.high - loop.low)
-        places = [loop.low + Num(j) for j in range(last + 1)] if last is not None and last < 4 else [loop.low, None, loop.high]
+        places = (
+            [loop.low + Num(j) for j in range(last + 1)]
+            if last is not None and last < 4
+            else [loop.low, None, loop.high]
+        )
         return join(COMMA, (self(substitute(term, {loop.index: at}), Size.TEXT) if at else DOTS for at in places))
 
     def _given(self, event: Box, given: Term) -> Box:
@@ -63,7 +81,11 @@ class StatementPrinter(Printer):
             index = fenced(join(TIGHT_COMMA, kept)) if len(kept) > 1 else kept[0]
             return self.notation.name(entry.name, [NEGATIVE + index], bold=True)
         if term.head == "before":
-            return self.listing(Var(entry.name, (Var("#"),)), Loop(Var("#"), ONE, entry.index[0] - 1)) if entry.index[0] != ONE else DOTS
+            return (
+                self.listing(Var(entry.name, (Var("#"),)), Loop(Var("#"), ONE, entry.index[0] - 1))
+                if entry.index[0] != ONE
+                else DOTS
+            )
         if term.head == "is":
             named = model.value_names.get(entry.name)
             return self(entry) + RELATIONS["="] + self(Var(named, term.parts[1:]) if named else term.parts[1])

@@ -21,7 +21,11 @@ def _display(page: Page, display: Display) -> str:
     left = max(columns(line.left.text) for line in lines)
     rows = [" " * (2 + left - columns(line.left.text)) + line.left.text + formula(line).text for line in lines]
     reasons = [plain_words(line.reason) for line in lines]
-    fitting = [columns(row) for row, reason in zip(rows, reasons, strict=True) if reason and columns(row + reason) + 3 <= _WIDTH]
+    fitting = [
+        columns(row)
+        for row, reason in zip(rows, reasons, strict=True)
+        if reason and columns(row + reason) + 3 <= _WIDTH
+    ]
     column = max(fitting, default=40) + 3
     result = []
     for row, reason, line in zip(rows, reasons, lines, strict=True):

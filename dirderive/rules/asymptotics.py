@@ -19,23 +19,7 @@ from dirderive.rules.series import CONSTANT, EXACT, LOG, Key, Series, compose, p
 from dirderive.terms.algebra import expand, factor, irreducible_powers
 from dirderive.terms.build import gamma, integer, log, lt, ne, nonpole, with_body
 from dirderive.terms.facts import NEGATIVE, NULL, POSITIVE
-from dirderive.terms.nodes import (
-    HALF,
-    INFINITY,
-    MINUS_ONE,
-    ONE,
-    PI,
-    ZERO,
-    Add,
-    Big,
-    Call,
-    E,
-    Mul,
-    Num,
-    Term,
-    big,
-    mul,
-)
+from dirderive.terms.nodes import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, Add, Big, Call, E, Mul, Num, Term, big, mul
 
 _SMALLEST: Key = (-(10**9), 0)
 
@@ -101,10 +85,14 @@ class Expander:
             if x is not None or self.facts.nonzero(base**exponent):
                 continue
             # A real name is taken to be in general position; a count is not, as 0 is common.
-            generic = not self.facts.integer(base) and self.facts.sign(base) & NEGATIVE and self.facts.sign(base) & POSITIVE
-            if not (generic and base.heads <= {"var", "add", "mul", "sum"} and self.context.require(ne(base, 0))):
-                if self.sign(base) == 0:
-                    return False
+            generic = (
+                not self.facts.integer(base) and self.facts.sign(base) & NEGATIVE and self.facts.sign(base) & POSITIVE
+            )
+            if (
+                not (generic and base.heads <= {"var", "add", "mul", "sum"} and self.context.require(ne(base, 0)))
+                and self.sign(base) == 0
+            ):
+                return False
         return scale != 0
 
     def _regular(self, x: Term) -> bool:
@@ -125,7 +113,9 @@ class Expander:
         """The leading key and coefficient, and u such that the rest is 1 + u."""
         for key, coefficient in series.terms.items():
             if self._nonzero(coefficient):
-                coefficient = factor(coefficient) if isinstance(coefficient, Add) and "mul" in coefficient.heads else coefficient
+                coefficient = (
+                    factor(coefficient) if isinstance(coefficient, Add) and "mul" in coefficient.heads else coefficient
+                )
                 rest = Series(dict(series.part(key)), series.order)
                 return key, coefficient, rest.scaled(coefficient**-1, (-key[0], -key[1]))
         raise TooShort
@@ -153,7 +143,11 @@ class Expander:
     def leading_term(self, series: Series) -> Term:
         """The first term of the series, in the user's variable."""
         variable, point, _ = self.approach
-        x = variable * (1 if point == INFINITY else -1) if "oo" in point.heads else ((variable - point) * self.side) ** -1
+        x = (
+            variable * (1 if point == INFINITY else -1)
+            if "oo" in point.heads
+            else ((variable - point) * self.side) ** -1
+        )
         sizes = {key: x ** -key[0] * Call("log", x) ** -key[1] for key in (*series.scale, series.size)}
         scale = (exponential(expand(c * sizes[key])) for key, c in series.scale.items())
         return mul(factor(series.terms[series.size]), *scale, sizes[series.size])
@@ -211,9 +205,15 @@ class Expander:
 
     def _power(self, base: Term, exponent: Term) -> Series:
         if self.approach.variable.name in exponent.free:
-            logarithm = self(exponent) if base == E else self.product([self(exponent), self._log(self(base), base**exponent)])
+            logarithm = (
+                self(exponent) if base == E else self.product([self(exponent), self._log(self(base), base**exponent)])
+            )
             return self._exp(logarithm, base**exponent)
-        return self._raised(self(base), exponent, base**exponent) if self.approach.variable.name in base.free else Series.constant(base**exponent)
+        return (
+            self._raised(self(base), exponent, base**exponent)
+            if self.approach.variable.name in base.free
+            else Series.constant(base**exponent)
+        )
 
     def _raised(self, series: Series, exponent: Term, owner: Term) -> Series:
         count = integer(exponent)
@@ -276,7 +276,9 @@ class Expander:
             key, coefficient, small = inside.lead(body)
         except Depends as depends:
             if index in depends.term.free:
-                raise Unsupported(f"the limit of {node} depends on the sign of {depends.term} for each {index}") from None
+                raise Unsupported(
+                    f"the limit of {node} depends on the sign of {depends.term} for each {index}"
+                ) from None
             raise
         if key[1]:
             raise Unsupported(f"there is no rule for a product of logarithms, in {node}")
@@ -351,10 +353,14 @@ class Expander:
     def _polygamma(self, order: int, x: Term, owner: Term) -> Series:
         z, point = self._argument(x, owner)
         if point is None and order == 0:
-            tail = self._tail(z, lambda k: -abs(_bernoulli(k)) if k == 1 else -_bernoulli(k) / k if k else Fraction(0), owner)
+            tail = self._tail(
+                z, lambda k: -abs(_bernoulli(k)) if k == 1 else -_bernoulli(k) / k if k else Fraction(0), owner
+            )
             return total([self._log(z, owner), tail])
         if point is None:
-            tail = self._tail(z, lambda k: (-1) ** (k + order + 1) * _bernoulli(k) * factorial(k + order - 1) / factorial(k), owner)
+            tail = self._tail(
+                z, lambda k: (-1) ** (k + order + 1) * _bernoulli(k) * factorial(k + order - 1) / factorial(k), owner
+            )
             return self.product([self._raised(z, Num(-order), owner), tail])
         if self._regular(point):
             return self._taylor(lambda k: self._polygamma_at(order + k, point) / factorial(k), self._finite_part(z)[1])

@@ -40,7 +40,9 @@ def logs_as_slopes(name: str, taken: frozenset[str]) -> Rule:
         for base, exponent in powers(body)[1].items():
             entry = base.parts[0] if base.head == "log" else None
             if isinstance(entry, Var) and entry.name == name and (integer(exponent) or 0) > 0:
-                t = fresh(next((n for n in "tsu" if n not in taken | term.free), "t"), taken | term.free | context.bound)
+                t = fresh(
+                    next((n for n in "tsu" if n not in taken | term.free), "t"), taken | term.free | context.bound
+                )
                 return Call("slope", Call("E", body / base * entry**t, given), t)
         return None
 

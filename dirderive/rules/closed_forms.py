@@ -7,7 +7,21 @@ from dirderive.rules.logs import polygamma
 from dirderive.rules.loops import length
 from dirderive.terms.algebra import expand, factor
 from dirderive.terms.build import addends, integer, linear_in, lt, separate, with_body
-from dirderive.terms.nodes import ONE, Big, Call, Num, Term, Var, add, big, from_powers, mul, powers, substitute
+from dirderive.terms.nodes import (
+    ONE,
+    Big,
+    Call,
+    Num,
+    Term,
+    Var,
+    absolute,
+    add,
+    big,
+    from_powers,
+    mul,
+    powers,
+    substitute,
+)
 
 
 def _root(term: Term, index: Var) -> tuple[Num, Term] | None:
@@ -30,12 +44,18 @@ def product_to_rising(term: Term, context: Context) -> Term | None:
                 continue
         pieces = powers(base if _root(base, index) else factor(base))
         roots = {b: _root(b, index) for b in pieces[1] if index.name in b.free}
-        if roots and all(roots.values()) and index.name not in exponent.free and whole(exponent) and all(map(integer, pieces[1].values())):
+        if (
+            roots
+            and all(roots.values())
+            and index.name not in exponent.free
+            and whole(exponent)
+            and all(map(integer, pieces[1].values()))
+        ):
             if (count := length(term, context)) is None:
                 return None
             for piece, (slope, shift) in ((b, root) for b, root in roots.items() if root):
                 run = Call("rf", low + shift, count) if slope.value > 0 else Call("ff", -low - shift, count)
-                outside.append((Num(abs(slope.value)) ** count * run, pieces[1][piece] * exponent))
+                outside.append((Num(absolute(slope.value)) ** count * run, pieces[1][piece] * exponent))
             inside.append((from_powers(((b, e) for b, e in pieces[1].items() if b not in roots), pieces[0]), exponent))
         else:
             inside.append((base, exponent))
@@ -66,7 +86,11 @@ def _sum_of(body: Term, node: Big, context: Context) -> Term | None:
         return Call("harmonic", high, *[Num(-degree)] * (degree != -1))
     below = {b: _root(b, index) for b, e in factors.items() if e == Num(-1) and index.name in b.free}
     above = from_powers(((b, e) for b, e in factors.items() if b not in below), scale)
-    if not below or not all(below.values()) or not (index.name not in above.free or (above == index and len(below) > 1)):
+    if (
+        not below
+        or not all(below.values())
+        or not (index.name not in above.free or (above == index and len(below) > 1))
+    ):
         return None
     total = []
     for piece, (slope, shift) in ((b, root) for b, root in below.items() if root):

@@ -77,9 +77,12 @@ def inserting_density(model: Model) -> Rule:
 def exponents(kernel: Term, row: Var, domain: str, size: Term) -> tuple[Loop | None, tuple[Term, ...]]:
     """The hyperparameters of the density that the kernel is proportional to; a Dirichlet's are in its label."""
     factors = dict(powers(kernel)[1])
-    label, found = None, None
+    label = None
+    found: tuple[Term, ...] = ()
     if domain == "simplex":
-        products = [b for b in factors if isinstance(b, Big) and b.head == "prod" and b.loop[1:] == (ONE, size) and not b.where]
+        products = [
+            b for b in factors if isinstance(b, Big) and b.head == "prod" and b.loop[1:] == (ONE, size) and not b.where
+        ]
         name = products[0].loop.index.name if products else "j"
         label = Loop(fresh(name, kernel.free | row.free | size.free), ONE, size)
         entry, parts = Var(row.name, (*row.index, label.index)), []
@@ -92,7 +95,7 @@ def exponents(kernel: Term, row: Var, domain: str, size: Term) -> tuple[Loop | N
     elif domain == "unit":
         found = (factors.pop(row, ZERO) + 1, factors.pop(1 - row, ZERO) + 1)
     elif line := linear_in(factors.pop(E, ZERO), row):
-        found = (factors.pop(row, ZERO) + 1, -line[0]) if line[1] == ZERO else None
+        found = (factors.pop(row, ZERO) + 1, -line[0]) if line[1] == ZERO else ()
     if factors or not found or any(row.name in (v.name for v in variables(part)) for part in found):
         raise Unsupported(f"there is no rule for the integral of {from_powers(factors.items()) if factors else kernel}")
     return label, found
@@ -104,22 +107,29 @@ def conjugate_integral(term: Term, context: Context) -> Term | None:
     label, (a, *rest) = exponents(term.body, term.variable, term.domain, term.size)
     if label is None:
         return Call("beta", a, *rest) if term.domain == "unit" else group(gamma(a) / rest[0] ** a)
-    if context.may_assume:  # counts keep a model's integrals convergent; a user's powers need not
-        _require_convergence(Big("prod", a, label), context)
     return group(big("prod", gamma(a), label) / gamma(big("sum", a, label)))
 
 
-def _require_convergence(shapes: Big, context: Context) -> None:
+def require_convergence(term: Term, context: Context) -> None:
+    """Counts keep a model's integrals finite, but a user's powers need not. Records what each needs."""
+    if term.head == "slope":
+        require_convergence(substitute(term.parts[0], {term.parts[1]: ZERO}), context)
+    elif isinstance(term, Integral):
+        label, (shape, *_) = exponents(term.body, term.variable, term.domain, term.size)
+        assert label
+        _require_positive(Big("prod", shape, label), context)
+    elif "integral" in term.heads:
+        for part in term.parts:
+            require_convergence(part, context.inside(term.loop, term.where) if isinstance(term, Big) else context)
+
+
+def _require_positive(shapes: Big, context: Context) -> None:
     """Each shape is positive, as is each on the way to it, when the entries' powers are added one by one."""
     found = picked(shapes)
-    tests = [test for tests in found.values() for test in tests]
-    plain = substitute(shapes.body, dict.fromkeys(tests, ZERO))
-    conditions = [(context.inside(shapes.loop), plain)]
-    for place, value in enumerate(found):
-        later = (test for tests in list(found.values())[place + 1 :] for test in tests)
-        shape = substitute(substitute(shapes.body, dict.fromkeys(later, ZERO)), {shapes.loop.index: value})
-        conditions.append((context, shape))
-    for scope, shape in conditions:
-        constant = offset(shape)
-        if not scope.require(lt(-constant, shape - constant)):
-            raise Unsupported(f"the expectation diverges: its integral needs {shape} > 0")
+    groups = list(found.values())
+    for place, value in enumerate([None, *found]):
+        shape = substitute(shapes.body, {test: ZERO for tests in groups[place:] for test in tests})
+        shape = substitute(shape, {shapes.loop.index: value}) if value else shape
+        scope = context if value else context.inside(shapes.loop)
+        if not scope.require(lt(-offset(shape), shape - offset(shape))):
+            raise Unsupported(f"the expectation diverges, unless {shape} > 0")

@@ -8,7 +8,7 @@ from dirderive.kernel.rule import Context, rule
 from dirderive.rules.cost import cost, shorter
 from dirderive.terms.algebra import expand, factor, irreducible_powers
 from dirderive.terms.build import integer, le, lt, negation
-from dirderive.terms.nodes import HALF, MINUS_ONE, ONE, PI, ZERO, Add, Mul, Num, Term, from_powers, mul, powers
+from dirderive.terms.nodes import HALF, MINUS_ONE, ONE, PI, ZERO, Add, Mul, Num, Term, from_powers, powers
 
 
 @rule("mul", "(x**2 - 1)/(x + 1) = x - 1", "x > 0", "add")

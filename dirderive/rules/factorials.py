@@ -10,7 +10,21 @@ from dirderive.rules.cost import cost
 from dirderive.rules.gamma import GAMMAS, ShiftClasses, argument
 from dirderive.terms.algebra import primitive
 from dirderive.terms.build import gamma, integer, le, nonpole
-from dirderive.terms.nodes import HALF, ONE, PI, ZERO, Add, Call, Num, Term, from_powers, mul, powers, summands
+from dirderive.terms.nodes import (
+    HALF,
+    ONE,
+    PI,
+    ZERO,
+    Add,
+    Call,
+    Num,
+    Term,
+    absolute,
+    from_powers,
+    mul,
+    powers,
+    summands,
+)
 
 COMPOUND = "binomial beta rf ff"
 
@@ -97,11 +111,11 @@ def to_beta(term: Term, context: Context) -> Term | None:
 def evaluate(term: Term, context: Context) -> Term | None:
     """Values at small numbers, and the degenerate cases of the functions of two arguments."""
     if (x := argument(term)) is not None:
-        if not isinstance(x, Num) or abs(x.value) > 21 or x.value.denominator > 2 or is_pole(x):
+        if not isinstance(x, Num) or absolute(x.value) > 21 or x.value.denominator > 2 or is_pole(x):
             return None
         steps, start = ceil(x.value) - 1, x.value - ceil(x.value) + 1
         run = prod(Fraction(min(start, x.value) + j) for j in range(abs(steps)))
-        return (ONE if start == 1 else PI**HALF) * (run if steps >= 0 else 1 / run)
+        return (ONE if start == 1 else PI**HALF) * Fraction(run) ** (1 if steps >= 0 else -1)
     x, n = term.parts
     if term.head == "beta":
         numeric = isinstance(x, Num) and isinstance(n, Num) and 0 < min(x.value, n.value) <= max(x.value, n.value) < 11
@@ -191,7 +205,9 @@ def multiplication(term: Term, context: Context) -> Term | None:
                 members = [x + Fraction(j, m) for j in range(m)]
                 if count > 0 and not context.require(*map(nonpole, members[1:])):
                     continue
-                value = Num(2) ** Fraction(m - 1, 2) * PI ** Fraction(m - 1, 2) * Num(m) ** (HALF - x * m) * gamma(x * m)
+                value = (
+                    Num(2) ** Fraction(m - 1, 2) * PI ** Fraction(m - 1, 2) * Num(m) ** (HALF - x * m) * gamma(x * m)
+                )
                 spelled = {argument(b): b for b, _, _ in gammas}
                 return term * (value / mul(*(spelled.get(y, gamma(y)) for y in members))) ** (1 if count > 0 else -1)
     return None

@@ -10,7 +10,21 @@ from dirderive.rules.cost import cost, shorter
 from dirderive.terms.algebra import constant_gap, factor, primitive_powers
 from dirderive.terms.build import addends, integer, offset
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, ZERO, Add, Call, Num, Rational, Term, add, from_powers, mul, powers, summands
+from dirderive.terms.nodes import (
+    ONE,
+    ZERO,
+    Add,
+    Call,
+    Num,
+    Rational,
+    Term,
+    absolute,
+    add,
+    from_powers,
+    mul,
+    powers,
+    summands,
+)
 
 GAMMAS = "gamma factorial"
 _LONGEST_WRITTEN_OUT = 4  # a longer shift stays a rising factorial
@@ -96,7 +110,7 @@ def integer_pairs(term: Term, facts: Facts) -> Iterator[Pair]:
             for place, base in members:
                 while waiting and left[base] * left[waiting[-1][1]] < 0 and place - waiting[-1][0] <= reach:
                     start, low = waiting[-1]
-                    count = min(left[base], -left[low], key=abs)
+                    count = min(left[base], -left[low], key=absolute)
                     yield Pair(low, base, Num(place - start), Num(count) if unit is ONE else unit * count)
                     left[base], left[low] = left[base] - count, left[low] + count
                     if not left[low]:
@@ -158,7 +172,9 @@ def _replaced(term: Term, pairs: Iterable[Pair]) -> Term | None:
     for pair in pairs:
         for base, change in pair.without():
             old = left[base]
-            left[base] = Num(old.value + change.value) if isinstance(old, Num) and isinstance(change, Num) else old + change
+            left[base] = (
+                Num(old.value + change.value) if isinstance(old, Num) and isinstance(change, Num) else old + change
+            )
         runs.setdefault(pair.high, []).extend(run(pair))
     return from_powers((p for b, e in left.items() for p in (*runs.get(b, ()), (b, e))), scale) if runs else None
 
@@ -229,8 +245,8 @@ def common_gamma(term: Term, context: Context) -> Term | None:
             signature[key] = signature.get(key, 0) + (integer(exponent) or 1)
         alike.setdefault(frozenset(item for item in signature.items() if item[1]), []).append(part)
     result = []
-    for signature, parts in alike.items():
-        gathered = _gathered(parts, classes) if signature and len(parts) > 1 else None
+    for shared, parts in alike.items():
+        gathered = _gathered(parts, classes) if shared and len(parts) > 1 else None
         result.append(gathered or add(*parts))
     return add(*result)
 
@@ -251,7 +267,11 @@ def _gathered(parts: list[Term], classes: ShiftClasses) -> Term | None:
             if abs(place - start) > 12:
                 return None
             low = argument(end if count > 0 else base) or ZERO
-            changes += [(base, Num(-count)), (end, Num(count)), *((low + j, Num(abs(count))) for j in range(abs(place - start)))]
+            changes += [
+                (base, Num(-count)),
+                (end, Num(count)),
+                *((low + j, Num(abs(count))) for j in range(abs(place - start))),
+            ]
         rewritten.append(mul(part, from_powers(changes)))
     total = add(*rewritten)
     return shorter(factor(total) if isinstance(total, Add) else total, add(*parts))

@@ -59,14 +59,18 @@ def _sifted(node: Term, context: Context, never_zero: bool) -> Term | None:
     for value, tests in found.items():
         if _without(node.body, tests) == ONE and context.require_in(value, node.loop):
             return _at(node, node.body, value, context)
-    if len(found) < 2 or not all(context.require_in(value, node.loop) for value in found):
+    tested = [test for tests in found.values() for test in tests]
+    constant_rest = never_zero and node.loop.index.name not in _without(node.body, tested).free
+    if len(found) < 2 - constant_rest or not all(context.require_in(value, node.loop) for value in found):
         return None
     inside, groups = context.inside(node.loop, node.where).facts, list(found.values())
     stages = [_without(node.body, (test for tests in groups[n:] for test in tests)) for n in range(len(found) + 1)]
     if not (never_zero or all(map(inside.nonzero, stages[:-1]))):
         return None
     changes = (merge(after / before, inside) for before, after in pairwise(stages))
-    return mul(with_body(node, stages[0]), *(_at(node, c, value, context) for c, value in zip(changes, found, strict=True)))
+    return mul(
+        with_body(node, stages[0]), *(_at(node, c, value, context) for c, value in zip(changes, found, strict=True))
+    )
 
 
 @rule("prod", "Product(x[k]**KroneckerDelta(k, i), (k, 1, K)) = x[i]", "1 <= i <= K", "eq", outermost_first=True)

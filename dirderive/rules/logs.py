@@ -36,10 +36,21 @@ def log_of_product(term: Term, context: Context) -> Term | None:
         return ONE if x == E else ZERO
     if isinstance(x, Big) and x.head == "prod":
         inside = context.inside(x.loop, x.where)
-        return big("sum", log(x.body), x.loop, x.where) if inside.facts.positive(x.body) or _positive(x.body, inside) else None
+        return (
+            big("sum", log(x.body), x.loop, x.where)
+            if inside.facts.positive(x.body) or _positive(x.body, inside)
+            else None
+        )
     if x.head == "gamma":
         return Call("loggamma", *x.parts) if context.facts.positive(x.parts[0]) else None
-    if scale <= 0 or factors == {x: ONE} or not all(base.head == "prod" and len(factors) == 1 and integer(e) in (1, -1) or _positive(base, context) for base, e in factors.items()):
+    if (
+        scale <= 0
+        or factors == {x: ONE}
+        or not all(
+            (base.head == "prod" and len(factors) == 1 and integer(e) in (1, -1)) or _positive(base, context)
+            for base, e in factors.items()
+        )
+    ):
         return None
     numbers = (log(prime) * count for prime, count in prime_factors(Fraction(scale)))
     return add(*numbers, *(exponent * (ONE if base == E else log(base)) for base, exponent in factors.items()))

@@ -83,7 +83,13 @@ def merge(term: Term, context: Context) -> Term | None:
 def split(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
     items = operands(term.head, term.body)
-    return joined(term.head, ((with_body(term, p), w) if integer(w) or term.head == "sum" else (with_body(term, p**w), ONE) for p, w in items))
+    return joined(
+        term.head,
+        (
+            (with_body(term, p), w) if integer(w) or term.head == "sum" else (with_body(term, p**w), ONE)
+            for p, w in items
+        ),
+    )
 
 
 @rule("sum prod", "Product(a*x[k], (k, 1, K)) = a**K*Product(x[k], (k, 1, K))", "K >= 0")
@@ -138,7 +144,11 @@ def split_off(term: Term, context: Context) -> Term | None:
         extra = (end + 1, high) if low == start else (low, start - 1)
         count = integer(extra[1] - extra[0] + 1)
         same = _over(long, start, end) == short
-        if (same if count is None else 0 < count <= 6) and context.facts.holds(le(extra[0], extra[1] + 1)) and context.require(le(start, end + 1)):
+        if (
+            (same if count is None else 0 < count <= 6)
+            and context.facts.holds(le(extra[0], extra[1] + 1))
+            and context.require(le(start, end + 1))
+        ):
             ends = [_over(long, *extra)] if count is None else [body_at(long, extra[0] + j) for j in range(count)]
             return _replacing(term, [long], joined(long.head, ((p, weight) for p in (_over(long, start, end), *ends))))
     return None
@@ -157,14 +167,20 @@ def extend(term: Term, context: Context) -> Term | None:
             (body_at(node, low - 1), weight, low - 1, high),
             (body_at(node, high), -weight, low, high - 1),
             (body_at(node, low), -weight, low + 1, high),
-            *((_over(node, high + 1, o.loop.high), weight, low, o.loop.high) for o, _ in loops if o.loop.low == high + 1),
+            *(
+                (_over(node, high + 1, o.loop.high), weight, low, o.loop.high)
+                for o, _ in loops
+                if o.loop.low == high + 1
+            ),
         ]
         for part, count, start, end in options:
             wanted = operands(head, joined(head, [(part, count)]))
             if wanted and all(present.get(p) == w for p, w in wanted) and any(p.free for p, _ in wanted):
                 inner = (le(high, end),) * isinstance(part, Big)
                 if context.require(le(low, high + 1), le(start, end + 1), *inner):
-                    return _replacing(term, [node, *(p for p, _ in wanted)], joined(head, [(_over(node, start, end), weight)]))
+                    return _replacing(
+                        term, [node, *(p for p, _ in wanted)], joined(head, [(_over(node, start, end), weight)])
+                    )
     return None
 
 

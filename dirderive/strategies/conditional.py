@@ -15,7 +15,7 @@ from dirderive.strategies.joint import Joint, derive_joint
 from dirderive.strategies.layout import paired, regrouped
 from dirderive.strategies.removal import Case, involving, position_cases, position_of, remaining
 from dirderive.terms.algebra import expand
-from dirderive.terms.build import group, in_range, le, nest, ungroup, variables, whole
+from dirderive.terms.build import group, in_range, le, nest, rebound, ungroup, variables, whole
 from dirderive.terms.facts import Each, Facts
 from dirderive.terms.model import Model, Prior
 from dirderive.terms.nodes import (
@@ -53,7 +53,13 @@ def is_sequence(model: Model) -> bool:
     """One run of draws from one urn. By symmetry, any draw can then be taken as the last."""
     draw = model.draws[0]
     single = len(model.statements) == 2 and len(model.draws) == 1 and not draw.known and not draw.source.parts
-    return single and len(draw.loops) == 1 and draw.entry.index == draw.loops[0][:1] and draw.loops[0].low == ONE and isinstance(draw.loops[0].high, Var | Num)
+    return (
+        single
+        and len(draw.loops) == 1
+        and draw.entry.index == draw.loops[0][:1]
+        and draw.loops[0].low == ONE
+        and isinstance(draw.loops[0].high, Var | Num)
+    )
 
 
 class Resampling:
@@ -86,9 +92,15 @@ class Resampling:
         sources = (self.model.priors.get(line.source.name) for line in lines if isinstance(line.source, Var))
         labels = [prior.label.index.name for prior in sources if prior and prior.label and not self.sequence]
         high = lines[0].high
-        labels += [lp.index.name for p in self.model.priors.values() for lp in p.loops if lp.high == high and not self.sequence]
-        spare = "ivu" if self.sequence and lines[0].family == "Categorical" else "vuj" if lines[0].low == ZERO else "jku"
-        options = [n for n in labels if n not in self.target.free] + [n for n in spare if n not in self.counts.taken | self.model.names]
+        labels += [
+            lp.index.name for p in self.model.priors.values() for lp in p.loops if lp.high == high and not self.sequence
+        ]
+        spare = (
+            "ivu" if self.sequence and lines[0].family == "Categorical" else "vuj" if lines[0].low == ZERO else "jku"
+        )
+        options = [n for n in labels if n not in self.target.free] + [
+            n for n in spare if n not in self.counts.taken | self.model.names
+        ]
         return Var(options[0]) if options else fresh("v", self.counts.taken | self.model.names)
 
     def event(self, value: Term | None = None) -> Term:
@@ -122,7 +134,9 @@ class Resampling:
                 facts = self.model.facts.given(*tally.scope(cell), *map(whole, self.target.index))
                 body = tally.of(remaining(self.model.draws_from[tally.prior.name], self.target), cell, facts)
                 words = say("reduced", count=name)
-                name = counts.define(Var(counts.derived(name.name, "minus", reduced=True), cell), body, words, facts=facts)
+                name = counts.define(
+                    Var(counts.derived(name.name, "minus", reduced=True), cell), body, words, facts=facts
+                )
             self._reduced[key] = Template(cell, name)
         return self._reduced[key]
 
@@ -137,7 +151,9 @@ class Resampling:
             shape = substitute(total, {name: Var(f"#{place}") for place, name in enumerate(index)})
             if shape not in self._increments:
                 words = say(f"increment-{tally.kind}")
-                self._increments[shape] = self.counts.define(Var(self._increment_name(tally), index), total, words, facts=facts)
+                self._increments[shape] = self.counts.define(
+                    Var(self._increment_name(tally), index), total, words, facts=facts
+                )
             term = substitute(term, {total: Var(self._increments[shape].name, index)})
         return Template(cell, term)
 
@@ -145,7 +161,10 @@ class Resampling:
         if tally.kind == "zeros" and self._increments:
             ones = list(self._increments.values())
             barred = {style.base for style in self.counts.styles.values() if style.bar}
-            twin = next((v.name for v in ones if v.name not in barred | self.counts.styles.keys() and self._kind(v) == "ones"), None)
+            twin = next(
+                (v.name for v in ones if v.name not in barred | self.counts.styles.keys() and self._kind(v) == "ones"),
+                None,
+            )
             if twin:
                 return self.counts.derived(twin, "zeros", bar=True)
         return self.counts.letter()
@@ -164,7 +183,9 @@ class Resampling:
         priors = [prior for name, prior in self.model.priors.items() if name in groups]
         tallies = [tally for prior in priors for tally in counts.tallies[prior.name]]
         added = {t.name.key: self._increment(t, groups[t.prior.name], facts) for t in tallies}
-        without = {t.name.key: self._vanishing(self._without(t), facts) for t in tallies if t.name.key not in counts.known}
+        without = {
+            t.name.key: self._vanishing(self._without(t), facts) for t in tallies if t.name.key not in counts.known
+        }
         restored = {key: Template(cell, body + added[key].body) for key, (cell, body) in without.items()}
         for tally in tallies:
             if known := counts.known.get(tally.name.key):
@@ -177,7 +198,11 @@ class Resampling:
         """0 for a count whose only draws are the removed ones."""
         assert isinstance(reduced.body, Var)
         body = self.counts.definitions[reduced.body.key].body
-        return reduced._replace(body=ZERO) if "sum" not in body.heads and elementary.decide(body, facts) == ZERO else reduced
+        return (
+            reduced._replace(body=ZERO)
+            if "sum" not in body.heads and elementary.decide(body, facts) == ZERO
+            else reduced
+        )
 
     # The chain
 
@@ -185,29 +210,54 @@ class Resampling:
         counts, scope = self.counts, self.scope(case)
         priors, without, added = self._changes(case, self.model.facts.given(*scope))
         named = self._name_changes(priors, added) if main else {}
-        shown = {key: Template(cell, body + (named[key].name if key in named else added[key].body)) for key, (cell, body) in without.items()}
-        ratios = [
-            group(substitute(self.joint.factors[p.name], {}, shown)) / group(substitute(self.joint.factors[p.name], {}, without))
-            for p in priors
-        ]
+        shown = {
+            key: Template(cell, body + (named[key].name if key in named else added[key].body))
+            for key, (cell, body) in without.items()
+        }
+        factors = [rebound(self.joint.factors[prior.name], self.target.free | self.value.free) for prior in priors]
+        ratios = [group(substitute(factor, {}, shown)) / group(substitute(factor, {}, without)) for factor in factors]
         for draw, value, where in case.groups:
             factor = substitute(likelihood(replace(draw, entry=Var("#")))[1], {Var("#"): value})
             ratios += [nest("prod", factor, draw.loops, where)] * (factor != ONE)
-        bounds = [Each(entry, le(0, without[b.name.key].body)) for a, b in (counts.tallies[p.name] for p in priors)
-                  if b.kind == "zeros" and isinstance(entry := without[a.name.key].body, Var) and entry.index]
-        chain = Chain(probability([self.event()], self.given), counts.facts.given(*scope, *bounds), where=case.where, resampled=self.target, varying=self.varying)
+        bounds = [
+            Each(entry, le(0, without[b.name.key].body))
+            for a, b in (counts.tallies[p.name] for p in priors)
+            if b.kind == "zeros" and isinstance(entry := without[a.name.key].body, Var) and entry.index
+        ]
+        chain = Chain(
+            probability([self.event()], self.given),
+            counts.facts.given(*scope, *bounds),
+            where=case.where,
+            resampled=self.target,
+            varying=self.varying,
+        )
         both = [*self.given, self.event()] if self.sequence else [self.event(), *self.given]
         if self.given:
             chain = chain.then(say("conditional-probability"), probability(both) / probability(self.given))
-        leaf = len(case.groups) == 1 and case.groups[0].value == self.value and self.value.name not in case.groups[0].draw.source.free
-        reason = say("one-more-draw", count=self._own_count()) if self.sequence else say("ratio-of-joints" if leaf else "over-the-rest", value=self.value)
+        leaf = (
+            len(case.groups) == 1
+            and case.groups[0].value == self.value
+            and self.value.name not in case.groups[0].draw.source.free
+        )
+        reason = (
+            say("one-more-draw", count=self._own_count())
+            if self.sequence
+            else say("ratio-of-joints" if leaf else "over-the-rest", value=self.value)
+        )
         chain = chain.then(reason, regrouped(ratios), EQUAL if leaf else PROPORTIONAL)
         chain = self._cancelled(chain, ratios, {d.name.key: d.template for d in named.values()})
         weight = chain.term
         if not leaf:
             constant, moving = _split_constants(weight, self.value.name)
             if constant != ONE:
-                chain = chain.then(say("drop-constant", factor=ungroup(constant), value=self.value), moving, PROPORTIONAL)
+                dropped = ungroup(constant)
+                below = all(exponent == -ONE for exponent in powers(dropped)[1].values()) and powers(dropped)[0] == 1
+                reason = say(
+                    "drop-denominator" if below else "drop-constant",
+                    factor=1 / dropped if below else dropped,
+                    value=self.value,
+                )
+                chain = chain.then(reason, moving, PROPORTIONAL)
         return Conditional(case, chain.amended(detail=Detail.BRIEF), weight)
 
     def _own_count(self) -> Term:
@@ -228,7 +278,9 @@ class Resampling:
     def _cancelled(self, chain: Chain, ratios: list[Term], changes: dict[str, Template]) -> Chain:
         merged = [loops.merge(ungroup(ratio), chain.facts) for ratio in ratios]
         if regrouped(merged) != chain.term:
-            chain = chain.then(say("common-factors"), regrouped(merged), detail=Detail.NORMAL if changes else Detail.FULL)
+            chain = chain.then(
+                say("common-factors"), regrouped(merged), detail=Detail.NORMAL if changes else Detail.FULL
+            )
         if changes:
             chain = chain.then(say("insert-changes"), substitute(chain.term, {}, changes), detail=Detail.FULL)
         start = len(chain.steps)
@@ -252,10 +304,15 @@ class Resampling:
             """Papers keep a ratio of beta functions only where a whole block of draws moves."""
             scale, factors = powers(term)
             blocks = [base for base in factors if base.head == "beta" and base.free & increments]
-            kept = {frozenset(v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments) for base in blocks}
+            kept = {
+                frozenset(v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments)
+                for base in blocks
+            }
 
             def opened(base: Term) -> Term:
-                own = frozenset(v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments)
+                own = frozenset(
+                    v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments
+                )
                 return factorials.gamma_ratio(base) if base.head == "beta" and own not in kept else base
 
             return from_powers(((opened(base), exponent) for base, exponent in factors.items()), scale)

@@ -29,7 +29,9 @@ class Draws(NamedTuple):
     def setting(self, values: dict[Term, Term]) -> Draws:
         """The same with names or entries replaced; a loop whose index is set to a value goes away."""
         draw = self.draw
-        loops = tuple(Loop(lp.index, *(substitute(end, values) for end in lp[1:])) for lp in draw.loops if lp.index not in values)
+        loops = tuple(
+            Loop(lp.index, *(substitute(end, values) for end in lp[1:])) for lp in draw.loops if lp.index not in values
+        )
         entry = Var(draw.name, tuple(substitute(part, values) for part in draw.entry.index))
         source, exposure = substitute(draw.source, values), substitute(draw.exposure, values)
         draw = replace(draw, entry=entry, loops=loops, source=source, exposure=exposure)
@@ -81,7 +83,10 @@ class Tally(NamedTuple):
     def scope(self, index: Sequence[Var]) -> list[Term]:
         """That the subscripts are in range."""
         names = dict(zip((loop.index for loop in self.prior.axes), index, strict=False))
-        loops = [Loop(new, *(substitute(end, names) for end in loop[1:])) for loop, new in zip(self.prior.axes, index, strict=False)]
+        loops = [
+            Loop(new, *(substitute(end, names) for end in loop[1:]))
+            for loop, new in zip(self.prior.axes, index, strict=False)
+        ]
         return [c for new, low, high in loops for c in (whole(new), le(low, new), le(new, high))]
 
 
@@ -93,7 +98,12 @@ def _pull_factors(term: Term, context: Context) -> Term | None:
 
 
 def tally_sum(
-    loops: Sequence[Loop], keys: Sequence[Term], index: Sequence[Term], weight: Term, facts: Facts, where: Iterable[Term] = ()
+    loops: Sequence[Loop],
+    keys: Sequence[Term],
+    index: Sequence[Term],
+    weight: Term,
+    facts: Facts,
+    where: Iterable[Term] = (),
 ) -> Term:
     """Σ weight over the draws whose keys equal the index, without the loops that an indicator settles."""
     term = nest("sum", mul(*(eq(part, key) for key, part in zip(keys, index, strict=True)), weight), loops, where)
@@ -131,7 +141,9 @@ class Counts:
         self.styles[new] = self.styles.get(name, Style(name))._replace(**marks)  # type: ignore[arg-type]
         return new
 
-    def define(self, name: Var, body: Term, words: Message | None, scope: Iterable[Term] = (), facts: Facts | None = None) -> Var:
+    def define(
+        self, name: Var, body: Term, words: Message | None, scope: Iterable[Term] = (), facts: Facts | None = None
+    ) -> Var:
         self.definitions[name.key] = Definition(name, body, words)
         inside = (facts or self.model.facts).given(*scope)
         self.know(name, le(0, name), *[whole(name)] * inside.integer(body))
@@ -176,11 +188,17 @@ class Counts:
         kind = {"Dirichlet": "total", "Beta": "zeros", "Gamma": "exposure"}[prior.family]
         draft = Tally(Var("#", prior.entry.index), prior, kind)
         body = self._sum(draft)
-        known = self._recognised(self._sum(draft._replace(kind="total")) if kind == "zeros" else body, prior.entry.index)
+        known = self._recognised(
+            self._sum(draft._replace(kind="total")) if kind == "zeros" else body, prior.entry.index
+        )
         if kind == "exposure":
             name = self.letter() if known is None else self.derived(first.name, "exposure")
         else:
-            name = self.derived(first.name, "total", total=True) if kind == "total" else self.derived(first.name, "zeros", bar=True)
+            name = (
+                self.derived(first.name, "total", total=True)
+                if kind == "total"
+                else self.derived(first.name, "zeros", bar=True)
+            )
         tally = draft._replace(name=Var(name, prior.entry.index))
         if known is None:
             return self._named(tally, body)
@@ -195,7 +213,11 @@ class Counts:
             return body
         for other in self._by_reads.get(self._reads(body), ())[:8]:
             for subscripts in permutations(index, len(other.name.index)):
-                if other.body.free and "sum" not in (ratio := body / other.template.at(subscripts)).heads and not self._reads(ratio):
+                if (
+                    other.body.free
+                    and "sum" not in (ratio := body / other.template.at(subscripts)).heads
+                    and not self._reads(ratio)
+                ):
                     return ratio * Var(other.name.name, subscripts)
         return None
 

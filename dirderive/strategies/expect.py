@@ -8,13 +8,13 @@ from dirderive.kernel.chain import Chain, Detail, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.kernel.script import Definition
 from dirderive.rules import calculus, elementary, factorials, gamma, indicators, logs, loops
-from dirderive.rules.conjugacy import conjugate_integral, inserting_density, own_density
+from dirderive.rules.conjugacy import conjugate_integral, inserting_density, own_density, require_convergence
 from dirderive.strategies.layout import paired
 from dirderive.strategies.simplify import settle, simplify, spell_out
-from dirderive.terms.build import separate, subterms, transform, ungroup
+from dirderive.terms.build import addends, separate, subterms, transform, ungroup
 from dirderive.terms.facts import Each
 from dirderive.terms.model import Model, Prior
-from dirderive.terms.nodes import ONE, ZERO, Big, Call, Term, Var, powers
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Term, Var, add, powers
 from dirderive.terms.spelling import spell_condition
 
 _LAST_TOUCHES = (gamma.recurrence, factorials.evaluate, elementary.decide, loops.pull_constants, elementary.cancel)
@@ -25,7 +25,14 @@ def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
     term = transform(ungroup(chain.term), lambda node: factorials.gamma_ratio(node) if node.head == "beta" else node)
     if "beta" in chain.term.heads:
         chain = chain.then(say("to-gamma"), term)
-    for tidy in (indicators.sift_sum, *totals, loops.pull_constants, loops.merge, indicators.cancel_unchanged):
+    for tidy in (
+        indicators.sift_sum,
+        *totals,
+        loops.pull_constants,
+        loops.merge,
+        indicators.cancel_unchanged,
+        loops.pull_constants,
+    ):
         term = tidy(term, chain.facts)
     if term != ungroup(chain.term):
         chain = chain.then(say("cancel-unchanged"), term)
@@ -41,7 +48,9 @@ def _as_integral(prior: Prior) -> Rule:
             entry = base.body if isinstance(base, Big) and base.head == "prod" else base
             inner = separate(entry, [prior.parameter.key])[1]
             bases = powers(inner)[1]
-            if prior.parameter.key in exponent.free or not all(isinstance(b, Var) and prior.parameter.key not in e.free for b, e in bases.items()):
+            if prior.parameter.key in exponent.free or not all(
+                isinstance(b, Var) and prior.parameter.key not in e.free for b, e in bases.items()
+            ):
                 raise Unsupported(f"there is no rule for the expectation of {base**exponent}")
         return prior.integral(Call("density", prior.entry) * term.parts[0])
 
@@ -52,23 +61,41 @@ def _opening_logs(model: Model) -> Rule:
     @rule("log", needs="density")
     def log_density(term: Term, context: Context) -> Term | None:
         formula = transform(term, lambda n: own_density(n, model, context.facts) if n.head == "density" else n)
-        return loops.merge(logs.log_of_product(ungroup(formula), context.facts), context.facts)
+        opened = logs.log_of_product(ungroup(formula), context.facts)
+        return loops.pull_constants(opened, context.facts)
 
     return log_density
+
+
+def _gathering_logs(prior: Prior) -> Rule:
+    @rule("add", needs="log")
+    def collect(term: Term, context: Context) -> Term | None:
+        """The sums over log π join; the constants stay as they are."""
+        sums = add(*(part for part in addends(term) if prior.parameter.key in part.free and "sum" in part.heads))
+        merged = loops.merge(sums, context.facts)
+        return term - sums + elementary.collect(merged, context.facts) if merged is not sums else None
+
+    return collect
 
 
 def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition] = ()) -> Chain:
     """Continue a chain whose last term has E[…] in it. `concrete` gives the parameters their values."""
     prior = next(iter(model.priors.values()))
-    chain = chain.apply(_opening_logs(model))
-    if any(node.head == "log" and prior.parameter.key in node.free and not isinstance(node.parts[0], Var) for node in subterms(chain.term)):
+    chain = chain.apply(_opening_logs(model), _gathering_logs(prior))
+    if any(
+        node.head == "log" and prior.parameter.key in node.free and not isinstance(node.parts[0], Var)
+        for node in subterms(chain.term)
+    ):
         chain = chain.apply(logs.log_of_product)
     if any(isinstance(n, Big) and n.head == "prod" and prior.parameter.key in n.free for n in subterms(chain.term)):
         chain = chain.apply(_split_products(prior))
     taken = model.names | {key for node in subterms(chain.term) for key in node.free}
     chain = chain.apply(calculus.linearity_in(prior.name), calculus.logs_as_slopes(prior.name, taken))
     if "E" in chain.term.heads:
-        chain = chain.apply(_as_integral(prior), inserting_density(model), conjugate_integral)
+        chain = chain.apply(_as_integral(prior), inserting_density(model))
+        context = Context(chain.facts, may_assume=True)
+        require_convergence(chain.term, context)
+        chain = chain.assuming(context.assumed).apply(conjugate_integral)
         chain = chain.amended(reason=say("conjugate-integral", kinds=[say("integral-simplex")]))
         chain = cancel_integrals(chain)
         chain = chain.amended(ungroup(chain.term)) if "slope" in chain.term.heads else chain
@@ -89,7 +116,9 @@ def _split_products(prior: Prior) -> Rule:
         constant, moving = separate(term.body, [prior.parameter.key])
         if prior.label and term.loop[1:] != prior.label[1:] and moving != ONE:
             return loops.written_out(term, 12)
-        return term.rebuilt([*term.parts[:2], constant, *term.where]) * term.rebuilt([*term.parts[:2], moving, *term.where])
+        return term.rebuilt([*term.parts[:2], constant, *term.where]) * term.rebuilt(
+            [*term.parts[:2], moving, *term.where]
+        )
 
     return split
 

@@ -12,7 +12,21 @@ from dirderive.strategies.labels import Labels
 from dirderive.strategies.layout import regrouped
 from dirderive.strategies.limit import limit_of, take_limit
 from dirderive.terms.build import eq, group, le, lt, separate, ungroup, variables, whole
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Call, Loop, Term, Var, big, fresh, mul, powers, substitute, summands
+from dirderive.terms.nodes import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Call,
+    Loop,
+    Term,
+    Var,
+    big,
+    fresh,
+    mul,
+    powers,
+    substitute,
+    summands,
+)
 
 
 def to_infinity(chain: Chain, size: Var) -> Chain:
@@ -37,7 +51,11 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
     occupancy = labels.occupancy_of(value)
     start = replace(finite.chain, steps=(), varying=None, facts=facts)
 
-    existing = replace(start, over=(Loop(value, ONE, labels.used),), facts=facts.given(le(1, occupancy), le(value, labels.used)))
+    existing = replace(
+        start,
+        over=(Loop(value, ONE, labels.used),),
+        facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
+    )
     existing = existing.then(say("recall"), weight) if finite.normalised else replace(existing, head=weight)
     existing = to_infinity(existing.apply(labels.splitting()), size)
 
@@ -48,17 +66,24 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
     new = replace(start, head=unused)
     new = new.then(say("gather-unused"), gathered) if finite.normalised else replace(new, head=gathered)
     # α/c stays in one piece, for the reader to recognise.
-    shares = (part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term))
+    shares = (
+        part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term)
+    )
     kept = substitute(weight, {share: group(share) for share in shares if size.name in share.free})
     empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
     if value.name in empty.free:
         raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
     new = new.then(say("unused-counts", count=occupancy), big("sum", empty, resampling.varying, where))
-    new = to_infinity(new.then(say("count-unused", number=size - labels.used), _times(size - labels.used, empty, size)), size)
+    new = to_infinity(
+        new.then(say("count-unused", number=size - labels.used), _times(size - labels.used, empty, size)), size
+    )
 
     notes = _degeneracy(existing, new, finite.normalised, size)
     relation = EQUAL if finite.normalised else PROPORTIONAL
-    rows = ((finite.chain.head, existing.term, say("row-existing", condition=lt(0, occupancy))), (unused, new.term, say("row-new")))
+    rows = (
+        (finite.chain.head, existing.term, say("row-existing", condition=lt(0, occupancy))),
+        (unused, new.term, say("row-new")),
+    )
     shared = () if finite.normalised else (say("same-constant"),)
     cases = {
         "existing": _case(say("heading-existing", condition=lt(0, occupancy)), existing, *shared),
@@ -111,7 +136,9 @@ def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -
     unused, p = size - labels.used, substitute(chance, {ones: ZERO})
     rate = limit_of(unused * p, Approach(size, INFINITY), facts)
     if "oo" in rate.heads:
-        raise Unsupported(f"there is no limit as {size} -> oo: the expected number of new features, {unused * p}, grows without bound")
+        raise Unsupported(
+            f"there is no limit as {size} -> oo: the expected number of new features, {unused * p}, grows without bound"
+        )
     head = probability([Call("adds", target, number)], [Call("rows", target)])
     new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
     binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
@@ -119,6 +146,8 @@ def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -
     notes = [say("poisson", rate=rate) if rate != ZERO else say("degenerate-never-new")]
     cases = {
         "existing": _case(say("heading-existing-feature", condition=lt(0, ones)), existing),
-        "new": _case(say("heading-new-features"), new, say("new-features-intro", number=unused, chance=p, count=number)),
+        "new": _case(
+            say("heading-new-features"), new, say("new-features-intro", number=unused, chance=p, count=number)
+        ),
     }
     return cases, list(notes)

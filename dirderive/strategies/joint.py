@@ -84,9 +84,13 @@ def summing_counts(counts: Counts) -> Rule:
     return sum_counts
 
 
-def _total_facts(counts: Counts, priors: Iterable[Prior]) -> list[Term | Message]:
-    sums = ((prior, *counts.tallies[prior.name]) for prior in priors)
-    return [say("equation", left=big("sum", a.name, p.label), right=counts.shown(b.name)) for p, a, b in sums if p.label]
+def _total_facts(counts: Counts, priors: Iterable[Prior]) -> list[Message]:
+    facts: list[Message] = []
+    for prior in priors:
+        count, total = counts.tallies[prior.name]
+        if prior.label:
+            facts.append(say("equation", left=big("sum", count.name, prior.label), right=counts.shown(total.name)))
+    return facts
 
 
 def integrate(chain: Chain, counts: Counts, priors: list[Prior]) -> Chain:

@@ -19,9 +19,17 @@ def is_feature_matrix(model: Model, name: str) -> bool:
     draw, *others = model.draws
     matrix = len(draw.loops) == 2 and set(draw.entry.index) == {loop.index for loop in draw.loops}
     by_column = not draw.known and len(draw.source.parts) == 1 and draw.source.parts[0] in draw.entry.index
-    rectangular = all(loop.low == ONE and loop.high.free <= model.inputs.keys() and not loop.high.parts for loop in draw.loops)
+    rectangular = all(
+        loop.low == ONE and loop.high.free <= model.inputs.keys() and not loop.high.parts for loop in draw.loops
+    )
     alone = not others and len(model.statements) == 2 and draw.name == name and draw.family == "Bernoulli"
-    return alone and matrix and by_column and rectangular and draw.feature_axis[1][1:] == next(iter(model.priors.values())).loops[0][1:]
+    return (
+        alone
+        and matrix
+        and by_column
+        and rectangular
+        and draw.feature_axis[1][1:] == next(iter(model.priors.values())).loops[0][1:]
+    )
 
 
 def check_symmetric(model: Model, size: Term, features: bool) -> None:
@@ -34,7 +42,9 @@ def check_symmetric(model: Model, size: Term, features: bool) -> None:
             culprits = _asymmetries(model, line, size) if isinstance(line, Draw) and not features else []
         if culprits:
             cause = f"{culprits[0]} tells one of the {size} labels from another"
-            raise Unsupported(f"the labels are not interchangeable, so there is no such limit or partition: {cause}", line.place)
+            raise Unsupported(
+                f"the labels are not interchangeable, so there is no such limit or partition: {cause}", line.place
+            )
 
 
 def _asymmetries(model: Model, draw: Draw, size: Term) -> list[Term]:
@@ -49,7 +59,9 @@ def _asymmetries(model: Model, draw: Draw, size: Term) -> list[Term]:
     others = [draw.exposure, draw.source]
     if not draw.known and isinstance(draw.source, Var):
         rows = list(zip(model.priors[draw.source.name].axes, draw.source.index, strict=False))
-        found += [row for axis, row in rows if (axis[1:] == (ONE, size) and bool(size.free or is_label(row))) != is_label(row)]
+        found += [
+            row for axis, row in rows if (axis[1:] == (ONE, size) and bool(size.free or is_label(row))) != is_label(row)
+        ]
         others = [draw.exposure, *(part for _, row in rows for part in (row.parts if is_label(row) else [row]))]
     return found + [term for term in others if any(map(is_label, variables(term)))]
 
@@ -84,7 +96,9 @@ class Labels:
             where = [call("ne", draw.entry.index[1 - axis], row)] if row else []
             body = tally_sum(draw.loops, [draw.entry.index[axis]], [index], draw.entry, facts, where)
         else:
-            groups = [g.avoiding([index.name]) for g in (other_entries(lines, resampled) if resampled else all_of(lines))]
+            groups = [
+                g.avoiding([index.name]) for g in (other_entries(lines, resampled) if resampled else all_of(lines))
+            ]
             body = add(*(tally_sum(g.draw.loops, [g.value], [index], ONE, facts, g.where) for g in groups))
         for definition in counts.definitions.values():
             if len(definition.name.index) == 1 and definition.template.at([index]) == body:

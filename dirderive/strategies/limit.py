@@ -14,7 +14,7 @@ from dirderive.rules.cost import cost
 from dirderive.rules.series import CONSTANT, Series
 from dirderive.strategies.simplify import settle, simplify
 from dirderive.terms.algebra import TooLarge, expand, factor, is_zero
-from dirderive.terms.build import eq, exp, le, linear_in, lt, ne, subterms, ungroup, variables, with_body
+from dirderive.terms.build import eq, exp, integer, le, linear_in, lt, ne, subterms, ungroup, variables, with_body
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, E, Num, Term, Var, from_powers, powers, substitute
 
@@ -68,9 +68,13 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
         raise Unsupported(f"the limit does not exist: it is {value} from above, and {others[0]} from below")
     towards = towards._replace(sides=tuple(values))
     chain = replace(chain.assuming(context.assumed), approach=towards)
-    if name in chain.term.free and not chain.term.heads <= {"var", "add", "mul", "group"} or _varying_power(chain.term, name):
+    if (name in chain.term.free and not chain.term.heads <= {"var", "add", "mul", "group"}) or _varying_power(
+        chain.term, name
+    ):
         prepared = chain.apply(_leave_poles(towards))
-        chain = (prepared if prepared is chain else prepared.apply(loops.pull_constants)).apply(_as_exponential(towards))
+        chain = (prepared if prepared is chain else prepared.apply(loops.pull_constants)).apply(
+            _as_exponential(towards)
+        )
     reason = say("limit", variable=towards.variable, point=towards.point)
     last = chain
     step = Step("limit", TENDS, value, reason, equivalents=cache(lambda: list(_equivalents(last, towards))))
@@ -106,7 +110,10 @@ def _by_cases(term: Term, towards: Approach, side: int, context: Context, splits
     except ZeroDivisionError:
         raise Unsupported(f"{term} divides by zero near the limit") from None
     except Unsupported as error:
-        if isinstance(error, NotReal | TooLarge) or (inside := _entrywise(term, towards, side, context, splits)) is None:
+        if (
+            isinstance(error, NotReal | TooLarge)
+            or (inside := _entrywise(term, towards, side, context, splits)) is None
+        ):
             raise
         return inside
 
@@ -142,7 +149,9 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
                 return next(iter(cases.values()))
     level = eq(name, root)
     at_root = None
-    if context.facts.possible(level) and not (context.facts.integer(name) and isinstance(root, Num) and not context.facts.integer(root)):
+    if context.facts.possible(level) and not (
+        context.facts.integer(name) and isinstance(root, Num) and not context.facts.integer(root)
+    ):
         with suppress(ZeroDivisionError):
             formula = substitute(term, {name: root})
             at_root = branch(level, formula)
@@ -156,12 +165,16 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
         cases = {ne(name, root) if len(cases) > 1 else next(iter(cases)): general}
     if at_root is not None:
         cases[level] = at_root
+    if not cases:
+        raise InputError("the assumptions contradict each other")
     if len(cases) == 1:
         return next(iter(cases.values()))
     flat = [
         (value, condition * inner)
         for condition, outer in cases.items()
-        for value, inner in (zip(outer.parts[::2], outer.parts[1::2], strict=True) if outer.head == "cases" else [(outer, ONE)])
+        for value, inner in (
+            zip(outer.parts[::2], outer.parts[1::2], strict=True) if outer.head == "cases" else [(outer, ONE)]
+        )
     ]
     return Call("cases", *(part for case in flat for part in case))
 
@@ -169,7 +182,12 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
 def _root(subject: Term) -> tuple[Var, Term]:
     """A name, and the value of it at which the subject is 0."""
     for name in variables(subject):
-        if name.key in subject.free and (line := linear_in(subject, name)) and isinstance(line[0], Num) and line[0] != ZERO:
+        if (
+            name.key in subject.free
+            and (line := linear_in(subject, name))
+            and isinstance(line[0], Num)
+            and line[0] != ZERO
+        ):
             return name, -line[1] / line[0]
     raise Unsupported(f"the limit depends on the sign of {subject}; declare it")
 
@@ -182,11 +200,17 @@ def tidy(term: Term, facts: Facts) -> Term:
     if E in factors:
         exponent = min(factor(factors[E]), expand(factors[E]), key=cost)
         term = from_powers(((base, exponent if base == E else e) for base, e in factors.items()), scale)
-    term = settle(Chain(term, facts), _TIDY).term
+    scale, factors = powers(settle(Chain(term, facts), _TIDY).term)
+    term = from_powers(((1 / b, -e) if _is_reciprocal(b) else (b, e) for b, e in factors.items()), scale)
     split = elementary.split_powers(term, facts)
     scale, factors = powers(term if split is term else min(term, split, key=cost))
     rank = {"num": 0, "pi": 0, "var": 1, "add": 2, "prod": 4}
     return from_powers(sorted(factors.items(), key=lambda item: rank.get(item[0].head, 3)), scale)
+
+
+def _is_reciprocal(term: Term) -> bool:
+    scale, factors = powers(term)
+    return scale.numerator == 1 and all((integer(exponent) or 0) < 0 for exponent in factors.values())
 
 
 def _tends_to_zero(x: Term, towards: Approach, context: Context) -> bool:
@@ -218,7 +242,9 @@ def _as_exponential(towards: Approach) -> Rule:
         scale, factors = powers(term)
         name = towards.variable.name
         pairs = [
-            (exp(e * Call("log", b)), ONE) if name in e.free and name in b.free and _tends_to_zero(b - 1, towards, context) else (b, e)
+            (exp(e * Call("log", b)), ONE)
+            if name in e.free and name in b.free and _tends_to_zero(b - 1, towards, context)
+            else (b, e)
             for b, e in factors.items()
         ]
         return from_powers(pairs, scale)
@@ -231,7 +257,7 @@ def _equivalents(chain: Chain, towards: Approach) -> Iterator[tuple[Term, Term]]
     if len(towards.sides) > 1 and "abs" in chain.term.heads:
         return
     term, name = ungroup(chain.term), towards.variable.name
-    parts = [Call("log", *node.parts) for node in subterms(powers(term)[1].get(E, ONE)) if node.head == "log"]
+    parts = [node for node in subterms(powers(term)[1].get(E, ONE)) if node.head == "log"]
     family: dict[Term, list[tuple[Term, Term]]] = {}
     for base, exponent in powers(term)[1].items():
         x = gamma.argument(base)

@@ -38,7 +38,9 @@ def _labellings(counts: Counts, labels: Labels) -> Term:
     pattern = fresh("h", counts.taken | counts.model.names)
     code = big("sum", Num(2) ** (row.high - row.index) * draw.entry, row)
     alike = Var("K" if "K[]" not in counts.model.inputs and draw.name != "K" else counts.letter(), (pattern,))
-    counts.define(alike, big("sum", eq(code, pattern), column._replace(high=labels.used)), say("alike-columns", code=pattern))
+    counts.define(
+        alike, big("sum", eq(code, pattern), column._replace(high=labels.used)), say("alike-columns", code=pattern)
+    )
     return ways / big("prod", Call("factorial", alike), Loop(pattern, ONE, Num(2) ** row.high - 1))
 
 
@@ -54,12 +56,23 @@ def derive_partition(joint: Chain, counts: Counts, labels: Labels, limit: Var | 
     if limit is not None:
         chain = to_infinity(chain.amended(ungroup(chain.term)) if not labels.features else chain, limit)
         if chain.term == ZERO or "oo" in chain.term.heads:
-            raise Unsupported(f"there is no limit as {limit} -> oo: the probability of every partition tends to {chain.term}")
+            raise Unsupported(
+                f"there is no limit as {limit} -> oo: the probability of every partition tends to {chain.term}"
+            )
         chain = chain.apply(factorials.to_factorial, detail=Detail.BRIEF)
         if any(base.head in ("eq", "cases") for base in powers(ungroup(chain.term))[1]):
             closing.append(say("degenerate-partition"))
         if limit == labels.size:
-            alone = to_infinity(replace(labelled, facts=labelled.facts.given(le(1, labels.used)), where=(le(1, labels.used),)), limit)
-            labelled = replace(alone, steps=(*labelled.steps, *(replace(s, detail=Detail.FULL) for s in alone.steps[len(labelled.steps) : -1]), alone.steps[-1]))
+            alone = to_infinity(
+                replace(labelled, facts=labelled.facts.given(le(1, labels.used)), where=(le(1, labels.used),)), limit
+            )
+            labelled = replace(
+                alone,
+                steps=(
+                    *labelled.steps,
+                    *(replace(s, detail=Detail.FULL) for s in alone.steps[len(labelled.steps) : -1]),
+                    alone.steps[-1],
+                ),
+            )
     why = [say("why-labellings")] if labelled.term == ZERO else []
     return [*blocks, labelled, *why, Heading(say("heading-partition")), chain, *closing], chain

@@ -19,10 +19,15 @@ def derive_posterior(prior: Prior, counts: Counts) -> tuple[list[Block], Chain, 
     keys = [prior.name, prior.name + "[]"]
     evidence = unnest(collecting_counts(counts)(integrated(prior, counts), counts.facts), "prod")[0]
     assert isinstance(evidence, Integral)
-    chain = Chain(probability([prior.entry], data), facts, over=prior.loops).then(say("bayes", source=Call("row", prior.entry)), evidence.body / evidence)
+    chain = Chain(probability([prior.entry], data), facts, over=prior.loops).then(
+        say("bayes", source=Call("row", prior.entry)), evidence.body / evidence
+    )
     chain = integrate(chain, counts, [prior])
     constant, kernel = separate(ungroup(chain.term), keys)
-    laid_out = [replace(s, term=group(separate(s.term, keys)[0]) * kernel) if "integral" not in s.term.heads else s for s in chain.steps]
+    laid_out = [
+        replace(s, term=group(separate(s.term, keys)[0]) * kernel) if "integral" not in s.term.heads else s
+        for s in chain.steps
+    ]
     chain = replace(chain, steps=tuple(laid_out)).amended(detail=Detail.BRIEF)
     label, parameters = exponents(kernel, prior.entry, prior.domain, evidence.size)
     named = Call(prior.family, *map(counts.shown, parameters), *(label[::2] if label else ()))

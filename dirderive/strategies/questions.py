@@ -16,7 +16,7 @@ from dirderive.strategies.partition import derive_partition, split_joint
 from dirderive.strategies.posterior import derive_posterior
 from dirderive.terms.build import ungroup, variables
 from dirderive.terms.model import Model, Prior, Question
-from dirderive.terms.nodes import Term, Var
+from dirderive.terms.nodes import INFINITY, Term, Var
 
 
 def complete(model: Model, kind: str | None, target: str | None, limit: str | None) -> Question:
@@ -34,11 +34,15 @@ def complete(model: Model, kind: str | None, target: str | None, limit: str | No
         what = "a parameter with a prior" if kind == "posterior" else "a drawn variable"
         raise InputError(f"'{target}' is not {what}{suggestion(target or '', known) or _choices(known)}", place)
     if kind in ("conditional", "partition") and any(d.family == "Poisson" for d in model.arrays[target or ""]):
-        raise Unsupported(f"'{target}' is a Poisson count; only a categorical or Bernoulli variable has a {kind}", place)
+        raise Unsupported(
+            f"'{target}' is a Poisson count; only a categorical or Bernoulli variable has a {kind}", place
+        )
     scalars = [key for key in model.inputs if not key.endswith("[]")]
     if limit is not None and limit not in scalars:
         hint = suggestion(limit, scalars) or _choices(scalars)
-        raise InputError(f"'{limit}' is not a size or a hyperparameter of the model{hint}", own.place if limit == own.limit else None)
+        raise InputError(
+            f"'{limit}' is not a size or a hyperparameter of the model{hint}", own.place if limit == own.limit else None
+        )
     return Question(kind, target, limit)
 
 
@@ -62,7 +66,11 @@ def _default_target(model: Model, kind: str) -> str | None:
 def answer(model: Model, question: Question) -> Script:
     limit = Var(question.limit) if question.limit else None
     name = question.target or ""
-    if limit and any(limit.name in lp.high.free for d in model.draws for lp in d.loops) and not _is_columns(model, name, limit):
+    if (
+        limit
+        and any(limit.name in lp.high.free for d in model.draws for lp in d.loops)
+        and not _is_columns(model, name, limit)
+    ):
         raise Unsupported(f"there is no limit as {limit} -> oo: it counts the data, and the counts would grow with it")
     if question.kind == "conditional":
         return _finish(*_conditional(model, name, limit), model, question)
@@ -71,7 +79,12 @@ def answer(model: Model, question: Question) -> Script:
         if limit:
             raise Unsupported("there is no rule for the limit of a posterior")
         blocks, chain, cases = derive_posterior(model.priors[name], counts)
-        page = [*density_blocks(counts, [model.priors[name]]), *_notation(counts, [chain]), *blocks, *cases["mean"].blocks]
+        page = [
+            *density_blocks(counts, [model.priors[name]]),
+            *_notation(counts, [chain]),
+            *blocks,
+            *cases["mean"].blocks,
+        ]
         return _finish(Script(tuple(page), chain, cases), counts, model, question)
     joint = derive_joint(probability(observed(model)), counts).chain
     labels, blocks, chain = None, [], joint
@@ -82,8 +95,14 @@ def answer(model: Model, question: Question) -> Script:
         if limit == _size_of(model, name):
             labels = Labels(counts, name, limit)
         chain = joint = to_infinity(split_joint(joint, labels) if labels else joint, limit)
-    page = [*density_blocks(counts, _used_priors(model)), *_notation(counts, [joint, *blocks]), Heading(say("heading-joint")), joint, *blocks]
-    return _finish(Script(tuple(page), chain, used_labels=labels and labels.size), counts, model, question)
+    page = [
+        *density_blocks(counts, _used_priors(model)),
+        *_notation(counts, [joint, *blocks]),
+        Heading(say("heading-joint")),
+        joint,
+        *blocks,
+    ]
+    return _finish(Script(tuple(page), chain, used_labels=labels.size if labels else None), counts, model, question)
 
 
 def _used_priors(model: Model) -> list[Prior]:
@@ -99,12 +118,16 @@ def _size_of(model: Model, name: str) -> Term | None:
     line = model.arrays[name][0]
     if line.family == "Bernoulli":
         return line.feature_axis[1].high if is_feature_matrix(model, name) else None
-    return line.high if line.high and line.entry.index and not any(key.endswith("[]") for key in line.high.free) else None
+    return (
+        line.high if line.high and line.entry.index and not any(key.endswith("[]") for key in line.high.free) else None
+    )
 
 
 def _label_count(model: Model, name: str) -> Term:
     if (size := _size_of(model, name)) is None:
-        raise Unsupported(f"'{name}' has no partition: it must hold labels, or be a matrix z[i,k] ~ Bernoulli(pi[k]) alone")
+        raise Unsupported(
+            f"'{name}' has no partition: it must hold labels, or be a matrix z[i,k] ~ Bernoulli(pi[k]) alone"
+        )
     return size
 
 
@@ -121,14 +144,20 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
     resampling = Resampling(model, name)
     counts, found = resampling.counts, resampling.conditionals()
     infinite = limit is not None and limit == _size_of(model, name)
-    labels = Labels(counts, name, limit, None if resampling.sequence else resampling.target) if limit and infinite else None
+    labels = (
+        Labels(counts, name, limit, None if resampling.sequence else resampling.target) if limit and infinite else None
+    )
     scripts = [_at_position(resampling, one, labels, limit, one is found[0]) for one in found]
     main, joint = scripts[0], resampling.joint.chain
     if resampling.sequence:
         joint = replace(joint, resampled=resampling.target)
     page = density_blocks(counts, _used_priors(model))
     page += _notation(counts, [joint, *main.blocks] if resampling.sequence else [joint])
-    page += [Heading(say("heading-marginal" if resampling.sequence else "heading-joint")), joint, Heading(say("heading-conditional"))]
+    page += [
+        Heading(say("heading-marginal" if resampling.sequence else "heading-joint")),
+        joint,
+        Heading(say("heading-conditional")),
+    ]
     if not resampling.sequence:
         page += [say("without-draws", target=resampling.target, value=resampling.value)] if _used_priors(model) else []
         page += _notation(counts, [found[0].chain], page)[1:]
@@ -141,21 +170,35 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
             page.append(say("at-position", conditions=list(one.case.where)))
             cases[one.case.name] = script
         for block in script.blocks:
-            page += [block, *_notation(counts, script.blocks, page)[1:]] if isinstance(block, Message) and block.key == "limit-intro" else [block]
-    return Script(tuple(page), main.main, cases, used_labels=labels.size if labels and not labels.features else None), counts
+            page += (
+                [block, *_notation(counts, script.blocks, page)[1:]]
+                if isinstance(block, Message) and block.key == "limit-intro"
+                else [block]
+            )
+    return Script(
+        tuple(page), main.main, cases, used_labels=labels.size if labels and not labels.features else None
+    ), counts
 
 
-def _at_position(resampling: Resampling, finite: Conditional, labels: Labels | None, limit: Var | None, main: bool) -> Script:
+def _at_position(
+    resampling: Resampling, finite: Conditional, labels: Labels | None, limit: Var | None, main: bool
+) -> Script:
     chain = finite.chain
     if labels is None and limit is not None:
         chain = to_infinity(chain, limit)
         if "oo" in chain.term.heads or not (finite.normalised or chain.facts.positive(ungroup(chain.term))):
-            raise Unsupported(f"the limit as {limit} -> oo is degenerate: the weights tend to {ungroup(chain.term)}, which can't be normalised")
+            raise Unsupported(
+                f"the limit as {limit} -> oo is degenerate: the weights tend to {ungroup(chain.term)}, "
+                "which can't be normalised"
+            )
     blocks: list[Block] = [chain if main else Aside(chain)]
     if labels is None:
         return Script(tuple(blocks), chain)
     cases, closing = (feature_cases if labels.features else label_cases)(resampling, finite, labels)
-    blocks += [Heading(say("heading-limit", size=labels.size)), say("limit-intro", used=labels.used, size=labels.size)]
+    blocks += [
+        Heading(say("heading-limit", size=labels.size, point=INFINITY)),
+        say("limit-intro", used=labels.used, size=labels.size),
+    ]
     return Script((*blocks, *(block for case in cases.values() for block in case.blocks), *closing), chain, cases)
 
 
@@ -164,7 +207,11 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
     definitions = tuple(counts.definitions.values())
 
     def completed(part: Script, top: bool) -> Script:
-        own = part.blocks if top else (*_notation(counts, part.blocks), *(b.chain if isinstance(b, Aside) else b for b in part.blocks))
+        own = (
+            part.blocks
+            if top
+            else (*_notation(counts, part.blocks), *(b.chain if isinstance(b, Aside) else b for b in part.blocks))
+        )
         return replace(
             part,
             blocks=(Heading(say("heading-model")), model, *own) if top else own,

@@ -30,7 +30,9 @@ def position_of(model: Model, name: str) -> Var:
 def _mentions(draw: Draw, target: Var) -> list[Var]:
     found = [entry for entry in dict.fromkeys(draw.reads) if entry.key == target.key]
     if len(found) > _MOST_MENTIONS or any(target.key in part.free for entry in found for part in entry.index):
-        raise Unsupported(f"there is no rule for {target.name} as a subscript of itself, or for so many of it", draw.place)
+        raise Unsupported(
+            f"there is no rule for {target.name} as a subscript of itself, or for so many of it", draw.place
+        )
     return found
 
 
@@ -59,7 +61,9 @@ def involving(draws: Sequence[Draw], target: Var, value: Var, facts: Facts) -> I
             hit = [entry for entry, chosen in zip(mentions, hits, strict=True) if chosen]
             where = [eq(a, b) for entry in hit for a, b in zip(entry.index, target.index, strict=True)]
             where += [_elsewhere(entry, target) for entry in mentions if entry not in hit]
-            if hit and (solved := _solved(group.setting(dict.fromkeys(hit, value))._replace(where=tuple(where)), facts)):
+            if hit and (
+                solved := _solved(group.setting(dict.fromkeys(hit, value))._replace(where=tuple(where)), facts)
+            ):
                 yield solved
 
 
@@ -99,7 +103,9 @@ def position_cases(model: Model, target: Var, value: Var) -> list[Case]:
         for where in _regions(base, line.solved(target.index)[1], questions):
             facts = base.given(*where)
             live = [g for g in groups if all(facts.holds(c) for c in g.where if positional(c, g))]
-            live = [g._replace(where=tuple(c for c in g.where if not facts.given(*g.draw.scope).holds(c))) for g in live]
+            live = [
+                g._replace(where=tuple(c for c in g.where if not facts.given(*g.draw.scope).holds(c))) for g in live
+            ]
             cases.append(Case("", _plainest(where, target, base), live))
             if len(cases) > _MOST_CASES:
                 raise Unsupported(f"the conditional of {target.name} has more than {_MOST_CASES} cases")
@@ -119,7 +125,9 @@ def _regions(base: Facts, where: list[Term], questions: list[Term]) -> Iterator[
     for place, question in enumerate(questions):
         if not (facts.holds(question) or facts.holds(negation(question))):
             a, b = question.parts
-            answers = [lt(a, b), eq(a, b), lt(b, a)] if question.head in ("eq", "ne") else [question, negation(question)]
+            answers = (
+                [lt(a, b), eq(a, b), lt(b, a)] if question.head in ("eq", "ne") else [question, negation(question)]
+            )
             for answer in answers:
                 yield from _regions(base, [*where, answer], questions[place + 1 :])
             return

@@ -27,7 +27,9 @@ def _last_table(term: Term, context: Context) -> Term | None:
     return rest + last if term.head == "sum" else rest * last
 
 
-def _ratio(head: Term, after: Term, before: Term, reason: str, facts: Facts, definitions: Sequence[Definition]) -> Chain:
+def _ratio(
+    head: Term, after: Term, before: Term, reason: str, facts: Facts, definitions: Sequence[Definition]
+) -> Chain:
     chain = Chain(head, facts, may_assume=True).then(say(reason), group(after) / group(before))
     rest = simplify(replace(chain, head=after / before, steps=()), definitions)
     cancelled = chain.then(say("common-factors"), rest.head, detail=Detail.FULL if rest.steps else Detail.NORMAL)

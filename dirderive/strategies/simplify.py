@@ -121,7 +121,11 @@ def spell_out(definitions: Sequence[Definition]) -> Rule:
 
     @rule("var")
     def definition(term: Term, context: Context) -> Term | None:
-        return substitute(term, {}, templates) if not context.bound & (term.free - {k for p in term.parts for k in p.free}) else None
+        return (
+            substitute(term, {}, templates)
+            if not context.bound & (term.free - {k for p in term.parts for k in p.free})
+            else None
+        )
 
     return definition
 

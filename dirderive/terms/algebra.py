@@ -169,6 +169,8 @@ def _factor_polynomial(term: Term) -> Term:
     scale, pieces = ring(dict(zip(degrees, term.terms.values(), strict=True))).factor_list()
 
     def restored(piece: dict[tuple[int, ...], int]) -> Term:
-        return add(*(from_powers(zip(unknowns, map(Num, d), strict=True), int(c)) for d, c in sorted(piece.items())[::-1]))
+        return add(
+            *(from_powers(zip(unknowns, map(Num, d), strict=True), int(c)) for d, c in sorted(piece.items())[::-1])
+        )
 
     return from_powers(((restored(piece), Num(count)) for piece, count in pieces), int(scale))

@@ -8,7 +8,7 @@ import sympy
 
 from dirderive.errors import InputError, Unsupported
 from dirderive.terms import build
-from dirderive.terms.build import le, lt, ne, whole
+from dirderive.terms.build import PROPERTIES
 from dirderive.terms.nodes import (
     CONDITIONS,
     EULER,
@@ -28,11 +28,11 @@ from dirderive.terms.nodes import (
     Rational,
     Term,
     Var,
+    absolute,
     add,
     big,
     bits,
     call,
-    from_powers,
     mul,
     power,
 )
@@ -70,15 +70,9 @@ class Importer:
     def declared(self, variable: Var) -> list[Term]:
         """What the variable's SymPy symbol assumes of it."""
         known = self.symbols[variable.key].assumptions0 if variable.key in self.symbols else {}
-        signs = {
-            "positive": lambda: lt(0, variable),
-            "negative": lambda: lt(variable, 0),
-            "nonnegative": lambda: le(0, variable),
-            "nonpositive": lambda: le(variable, 0),
-            "nonzero": lambda: ne(variable, 0),
-        }
-        strongest = [condition for word, condition in signs.items() if known.get(word)][:1]
-        return [whole(variable)] * bool(known.get("integer")) + [condition() for condition in strongest]
+        signs = ("positive", "negative", "nonnegative", "nonpositive", "nonzero")
+        words = ["integer"] * bool(known.get("integer")) + [word for word in signs if known.get(word)][:1]
+        return [PROPERTIES[word](variable) for word in words]
 
     def read(self, expr: Any, depth: int = 0) -> Term:
         if depth > _MOST_DEPTH:
@@ -181,8 +175,10 @@ def to_sympy(term: Term, symbols: Mapping[str, Any], label: Callable[[Term], str
     def product(node: Mul) -> Any:
         factors = []
         for base, exponent in node.factors.items():
-            huge = isinstance(base, Num) and isinstance(exponent, Num) and abs(exponent.value) > 100
-            factors.append(visit(base) if exponent == ONE else sympy.Pow(visit(base), visit(exponent), evaluate=not huge))
+            huge = isinstance(base, Num) and isinstance(exponent, Num) and absolute(exponent.value) > 100
+            factors.append(
+                visit(base) if exponent == ONE else sympy.Pow(visit(base), visit(exponent), evaluate=not huge)
+            )
         return sympy.Mul(_number(node.coefficient), *factors)
 
     return visit(build.ungroup(term))

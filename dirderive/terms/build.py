@@ -18,6 +18,7 @@ from dirderive.terms.nodes import (
     add,
     big,
     call,
+    fresh,
     from_powers,
     lift,
     mul,
@@ -66,6 +67,17 @@ def whole(x: Term) -> Term:
 def nonpole(x: Term) -> Term:
     """The condition that Γ(x) is finite."""
     return Call("nonpole", x)
+
+
+PROPERTIES: dict[str, Callable[[Term], Term]] = {
+    "integer": whole,
+    "real": lambda x: ONE,
+    "positive": lambda x: lt(0, x),
+    "negative": lambda x: lt(x, 0),
+    "nonnegative": lambda x: le(0, x),
+    "nonpositive": lambda x: le(x, 0),
+    "nonzero": lambda x: ne(x, 0),
+}
 
 
 def negation(condition: Term) -> Term:
@@ -138,6 +150,19 @@ def transform(term: Term, change: Callable[[Term], Term]) -> Term:
     return change(term.rebuilt(parts) if parts else term)
 
 
+def rebound(term: Term, taken: frozenset[str]) -> Term:
+    """The term with each bound index that is among the names primed."""
+
+    def rename(node: Term) -> Term:
+        if not isinstance(node, Big) or node.loop.index.name not in taken:
+            return node
+        index = fresh(node.loop.index.name, taken | node.free | node.body.free)
+        body, *where = (substitute(part, {node.loop.index: index}) for part in (node.body, *node.where))
+        return Big(node.head, body, node.loop._replace(index=index), tuple(where))
+
+    return transform(term, rename)
+
+
 def offset(term: Term) -> Rational:
     """The constant of a sum."""
     return summands(term).get(ONE, 0)
@@ -184,6 +209,4 @@ def solve_unit(gap: Term, x: Var) -> Term | None:
 
 def is_indicator(term: Term) -> bool:
     """Whether the term is a condition, or a product of them."""
-    return term.head in CONDITIONS or (
-        isinstance(term, Mul) and all(base.head in CONDITIONS for base in term.factors)
-    )
+    return term.head in CONDITIONS or (isinstance(term, Mul) and all(base.head in CONDITIONS for base in term.factors))

@@ -67,7 +67,9 @@ class Facts:
         """The facts in a loop's body, where its index hides any outer name like it."""
         if (loop, where) not in self._inside:
             # A fact about a whole sum would send each query about its body back to the sum.
-            kept = (f for f in self.all if loop.index.name not in f.free and not (isinstance(f, Term) and f.heads & _LOOPS))
+            kept = (
+                f for f in self.all if loop.index.name not in f.free and not (isinstance(f, Term) and f.heads & _LOOPS)
+            )
             index = loop.index
             self._inside[loop, where] = Facts((*kept, whole(index), *in_range(index, loop), *where))
         return self._inside[loop, where]

@@ -8,16 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 Rational = int | Fraction
 MAX_BITS = 13_000  # just under 4,000 digits; a larger power stays unevaluated
+Old = TypeVar("Old", bound="Term")
 _NONE: frozenset[str] = frozenset()
 
 
 def reduced(value: Rational) -> Rational:
     """Whole numbers as `int`, whose arithmetic is many times faster."""
     return value.numerator if value.denominator == 1 else value
+
+
+def absolute(value: Rational) -> Rational:
+    return -value if value < 0 else value
 
 
 def bits(value: Rational) -> int:
@@ -57,9 +62,7 @@ class Term:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Term) and self._hash == other._hash and self._key == other._key
-        )
+        return self is other or (isinstance(other, Term) and self._hash == other._hash and self._key == other._key)
 
     def __repr__(self) -> str:
         from dirderive.terms.spelling import spell
@@ -183,7 +186,7 @@ class Call(Term):
 class Loop(NamedTuple):
     """`index` runs from `low` to `high`, and takes no value if `high < low`."""
 
-    index: Var
+    index: Var  # type: ignore[assignment]
     low: Term
     high: Term
 
@@ -232,8 +235,14 @@ class Integral(Term):
         return Integral(parts[0], Var(self.variable.name, tuple(parts[2:])), self.domain, parts[1])
 
 
-ZERO, ONE, MINUS_ONE, HALF = Num(0), Num(1), Num(-1), Num(Fraction(1, 2))
-E, PI, EULER, INFINITY = Call("e"), Call("pi"), Call("euler"), Call("oo")
+ZERO: Term = Num(0)
+ONE: Term = Num(1)
+MINUS_ONE: Term = Num(-1)
+HALF: Term = Num(Fraction(1, 2))
+E: Term = Call("e")
+PI: Term = Call("pi")
+EULER: Term = Call("euler")
+INFINITY: Term = Call("oo")
 CONDITIONS = frozenset(("eq", "ne", "lt", "le", "differ", "integer", "nonpole"))
 
 
@@ -328,7 +337,7 @@ def rational_power(base: Rational, exponent: Rational, most: int = MAX_BITS) -> 
         return base
     if base == 0 or (base == -1 and exponent.denominator == 1):
         return reduced(Fraction(base) ** (1 if exponent > 0 else -1)) if base == 0 else base ** (exponent.numerator % 2)
-    if (bits(base) - 1) * abs(exponent) > most:
+    if (bits(base) - 1) * absolute(exponent) > most:
         return None
     if exponent.denominator > 1:
         if base < 0 or bits(base) > 50 or exponent.denominator > 50:
@@ -395,14 +404,12 @@ def fresh(name: str, taken: Iterable[str]) -> Var:
     return Var(name)
 
 
-def substitute(
-    term: Term, values: Mapping[Term, Term] | Mapping[Var, Term], arrays: Mapping[str, Template] | None = None
-) -> Term:
+def substitute(term: Term, values: Mapping[Old, Term], arrays: Mapping[str, Template] | None = None) -> Term:
     """Replace subterms by `values`, and entries by the `arrays` under their `Var.key`, all at once.
 
     A bound index is never replaced, and is renamed where it would capture a name that comes in.
     """
-    subterms: dict[Term, Term] = dict(values.items())
+    subterms: dict[Term, Term] = {old: new for old, new in values.items()}  # noqa: C416
     templates = arrays or {}
     triggers = frozenset(templates).union(*(old.free for old in subterms))
     constants = any(not old.free for old in subterms)

@@ -1,0 +1,82 @@
+"""What must hold for every generated input. The tests try a few seeds; `scripts/soak.py` tries many."""
+
+import random
+import re
+
+import mpmath
+from enumeration import Enumerated, same
+from generators import ASSUME, random_formula, random_limit, random_model
+from numerics import close, evaluate, expression, sample
+
+import dirderive as dd
+
+
+def agrees_with_enumeration(text, seed=0, states=2, typeset=False):
+    reference, rng = Enumerated(text), random.Random(seed)
+    worlds = [reference.sample(rng) for _ in range(states)]
+    joint = dd.derive(text, of="joint")
+    for state in worlds:
+        assert same(joint.value(reference.data(state)), reference.joint(state)), text
+    for target in reference.targets:
+        derivation = dd.derive(text, target, of="conditional")
+        assert derivation.verdict.status == "proved", (text, target, derivation.verdict)
+        for state in worlds:
+            for at, expected in reference.conditionals(state, target):
+                assert same(derivation.probabilities(reference.data(state), at), expected), (text, target, at)
+        if typeset:
+            assert all(derivation.render(format, detail="full") for format in ("latex", "text", "json"))
+
+
+def model_property(seed):
+    agrees_with_enumeration(random_model(random.Random(seed)), seed, typeset=True)
+
+
+def value_at(expr, point):
+    """None where the formula is not a real number."""
+    try:
+        value = evaluate(expr, point)
+    except (ZeroDivisionError, ValueError):
+        return None
+    return value if mpmath.isfinite(value) and not mpmath.im(value) else None
+
+
+@mpmath.workdps(60)
+def formula_property(seed):
+    """simplify keeps the value; verify accepts that identity, and no copy that is changed in one place."""
+    rng = random.Random(seed)
+    text = random_formula(rng)
+    derivation = dd.simplify(text, assume=ASSUME)
+    points = [sample(rng) for _ in range(4)]
+    values = [value_at(expression(text), point) for point in points]
+    for point, before in zip(points, values, strict=True):
+        if before is not None and not derivation.assumed:
+            after = value_at(derivation.result, point)
+            assert after is not None and close(before, after), (text, derivation.result, point)
+    assert derivation.verdict.status == "proved", (text, derivation.verdict)
+    assert derivation.latex()
+    assert dd.verify(text, derivation.result, assume=ASSUME).status in ("proved", "checked"), text
+    place = rng.choice(list(re.finditer(r"\b[abnm]\b|x\[k\]", text)) or [re.match("", text)])
+    changed = f"{text[: place.start()]}({place[0]} + 1){text[place.end() :]}" if place[0] else f"2*({text}) + 1"
+    others = [value_at(expression(changed), point) for point in points]
+    if any(None not in pair and not close(*pair) for pair in zip(values, others, strict=True)):
+        assert dd.verify(changed, derivation.result, assume=ASSUME).status == "refuted", (changed, text)
+
+
+@mpmath.workdps(320)
+def limit_property(seed):
+    rng = random.Random(seed)
+    text, to = random_limit(rng)
+    derivation = dd.limit(text, "c", to, assume=[*ASSUME, "c > 0"])
+    assert derivation.verdict.status != "refuted", (text, derivation.verdict)
+    assert derivation.latex()
+    for point in (sample(rng) for _ in range(0 if derivation.assumed else 3)):
+        claimed = evaluate(derivation.result, point)
+        near, far = (
+            evaluate(expression(text), {**point, "c": mpmath.mpf(10) ** (e if to == "oo" else -e)}) for e in (30, 60)
+        )
+        if mpmath.isinf(claimed):
+            assert far * claimed > 0 and abs(far) > 1.2 * abs(near), (text, claimed, point)
+        elif claimed == 0:
+            assert abs(far) < 1e-40 or abs(far) < abs(near) / 1.2, (text, claimed, point)
+        else:
+            assert close(far, claimed, 20), (text, derivation.result, point)
