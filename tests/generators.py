@@ -1,5 +1,6 @@
 """Seeded generators of models, formulas and limits."""
 
+import re
 from itertools import count
 
 SIZES = ("K", "L", "V")
@@ -147,7 +148,7 @@ def random_formula(random, depth=0, index=None):
         factors.append(
             twin.replace(")", " + 1)", 1)
             if twin[:3] in ("gam", "fac", "rf(", "bet") and "Kron" not in twin
-            else twin.replace("k", "j").replace("Kronecjer", "Kronecker")
+            else re.sub(r"\bk\b", "k" if index else "j", twin)
         )
     text = factors[0] + "".join(random.choice("*/") + factor for factor in factors[1:])
     roll = random.random() if not depth else 1

@@ -66,7 +66,11 @@ def formula_property(seed):
 def limit_property(seed):
     rng = random.Random(seed)
     text, to = random_limit(rng)
-    derivation = dd.limit(text, "c", to, assume=[*ASSUME, "c > 0"])
+    try:
+        derivation = dd.limit(text, "c", to, assume=[*ASSUME, "c > 0"])
+    except dd.Unsupported as error:
+        assert "depends on the sign" in str(error), text  # of an infinity, which these names leave open
+        return
     assert derivation.verdict.status != "refuted", (text, derivation.verdict)
     assert derivation.latex()
     for point in (sample(rng) for _ in range(0 if derivation.assumed else 3)):

@@ -11,7 +11,7 @@ from dirderive.errors import Unsupported
 from dirderive.kernel.chain import Approach
 from dirderive.kernel.rule import Context
 from dirderive.rules.elementary import decide
-from dirderive.rules.factorials import evaluate, gamma_ratio, is_pole, written_out
+from dirderive.rules.factorials import evaluate, gamma_ratio, is_pole, unfold, written_out
 from dirderive.rules.gamma import argument, common_gamma, recurrence
 from dirderive.rules.logs import evaluate_harmonic, exponential, log_of_product, polygamma, to_harmonic
 from dirderive.rules.loops import pull_constants, split
@@ -72,7 +72,9 @@ class Expander:
         return result
 
     def _tidy(self, term: Term) -> Term:
-        return common_gamma(recurrence(evaluate(term, self.facts), self.facts), self.facts)
+        for tidy in (evaluate, unfold, recurrence, common_gamma):
+            term = tidy(term, self.facts)
+        return term
 
     def _nonzero(self, term: Term) -> bool:
         if self.facts.nonzero(term):
