@@ -42,8 +42,8 @@ def evaluate(expr, at):
         return mpmath.fsum(terms) if isinstance(expr, sympy.Sum) else mpmath.fprod(terms)
     if isinstance(expr, sympy.Piecewise):
         return next(
-            evaluate(value, at) for value, condition in expr.args if condition == True or evaluate(condition, at)
-        )  # noqa: E712
+            evaluate(value, at) for value, condition in expr.args if condition is sympy.true or evaluate(condition, at)
+        )
     if expr.is_Pow and expr.exp.is_negative and expr.base.func in (sympy.gamma, sympy.factorial):
         x = evaluate(expr.base.args[0], at) + (expr.base.func == sympy.factorial)
         return mpmath.rgamma(x) ** evaluate(-expr.exp, at)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import is_
 
 from dirderive.errors import InputError
 from dirderive.terms.algebra import TooLarge
@@ -69,7 +70,7 @@ class Rule:
 
     def everywhere(self, term: Term, context: Context) -> Term:
         """One pass, leaves first. The very same object comes back if the rule fits nowhere."""
-        if term.heads.isdisjoint(self.needs):
+        if term.heads.isdisjoint(self.needs) or term.heads.isdisjoint(self.at):
             return term
         if self.outermost_first and (result := self._here(term, context)) is not term:
             return result
@@ -78,8 +79,8 @@ class Rule:
             inner = context.inside(term.loop, term.where)
             new = [self.everywhere(part, inner if place == 2 else context) for place, part in enumerate(old)]
         else:
-            new = [self.everywhere(part, context) for part in old]
-        if any(a is not b for a, b in zip(old, new, strict=True)):
+            new = [part if part.heads.isdisjoint(self.at) else self.everywhere(part, context) for part in old]
+        if not all(map(is_, old, new)):
             try:
                 term = term.rebuilt(new)
             except ZeroDivisionError:

@@ -55,13 +55,16 @@ class Reader:
     def problem(self, terms: Sequence[Term], assume: Assumptions = (), given: Iterable[Fact] = ()) -> Problem:
         items = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
         conditions = [condition for item in items for condition in self._conditions(item)]
-        stated = list(lift_conditions(conditions, terms))
-        own: list[Fact] = []
-        if self.importer:
-            for variable in _generic([*terms, *conditions]):
-                own += [Each(variable, c) if variable.index else c for c in self.importer.declared(variable)]
-        symbols = self.importer.symbols if self.importer else {}
-        return pose(terms, stated, [*own, *given], symbols)
+        importer = self.importer
+
+        def declared() -> Iterator[Fact]:
+            for variable in _generic([*terms, *conditions]) if importer else ():
+                for condition in importer.declared(variable) if importer else ():
+                    yield Each(variable, condition) if variable.index else condition
+            yield from given
+
+        stated = list(lift_conditions(conditions, terms)) if conditions else []
+        return pose(terms, stated, Facts(declared), importer.symbols if importer else {})
 
     def _conditions(self, item: Any) -> list[Term]:
         conditions = parse_assumption(item) if isinstance(item, str) else [self.term(item)]
@@ -138,21 +141,28 @@ def lift_conditions(conditions: Sequence[Term], terms: Sequence[Term]) -> Iterat
             yield Each(array, substitute(condition, alike))
 
 
-def pose(terms: Sequence[Term], stated: Sequence[Fact], given: Sequence[Fact], symbols: dict[str, Any]) -> Problem:
+def pose(terms: Sequence[Term], stated: Sequence[Fact], given: Facts, symbols: dict[str, Any]) -> Problem:
     """Settle the definitions and the implied facts, and refuse assumptions that contradict each other."""
-    facts = Facts([*stated, *given])
-    for fact in stated:
-        condition = fact.condition if isinstance(fact, Each) else fact
-        if not facts.possible(condition):
+    declared = Facts(lambda: (*stated, *given.all))
+    for condition in (fact.condition if isinstance(fact, Each) else fact for fact in stated):
+        alone = not symbols and sum(not condition.free.isdisjoint(f.free) for f in stated if _orders(f)) < 2
+        if not alone and not declared.possible(condition):
             raise InputError(f"the assumption {spell_condition(condition).replace('#', '')} contradicts the others")
     definitions = _definitions(stated)
-    facts = implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], facts)
-    for name, body, _ in definitions:
-        inherited = (
-            c(name) for c in map(PROPERTIES.__getitem__, ("integer", "nonnegative", "positive")) if facts.holds(c(body))
-        )
-        facts = facts.given(*(Each(name, condition) if name.index else condition for condition in inherited))
-    return Problem(tuple(terms), facts, tuple(stated), definitions, symbols)
+
+    def complete() -> Iterable[Fact]:
+        facts = implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], declared)
+        for name, body, _ in definitions:
+            properties = (PROPERTIES[word] for word in ("integer", "nonnegative", "positive"))
+            inherited = [has(name) for has in properties if facts.holds(has(body))]
+            facts = facts.given(*(Each(name, condition) if name.index else condition for condition in inherited))
+        return facts.all
+
+    return Problem(tuple(terms), Facts(complete), tuple(stated), definitions, symbols)
+
+
+def _orders(fact: Fact) -> bool:
+    return (fact.condition if isinstance(fact, Each) else fact).head != "integer"
 
 
 def _definitions(stated: Sequence[Fact]) -> tuple[Definition, ...]:
@@ -172,6 +182,8 @@ def _definitions(stated: Sequence[Fact]) -> tuple[Definition, ...]:
                 body = right if name == left else left if name == right else -line[1] / line[0]
                 found[name.key] = Definition(name, body)
                 break
+    if len(found) < 2:
+        return tuple(found.values())
     try:
         order = TopologicalSorter({key: d.body.free for key, d in found.items()}).static_order()
         return tuple(found[key] for key in order if key in found)

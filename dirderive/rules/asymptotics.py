@@ -17,9 +17,26 @@ from dirderive.rules.logs import evaluate_harmonic, exponential, log_of_product,
 from dirderive.rules.loops import pull_constants, split
 from dirderive.rules.series import CONSTANT, EXACT, LOG, Key, Series, compose, plus, total
 from dirderive.terms.algebra import expand, factor, irreducible_powers
-from dirderive.terms.build import gamma, integer, log, lt, ne, nonpole, with_body
+from dirderive.terms.build import gamma, integer, log, lt, ne, nonpole, separate, with_body
 from dirderive.terms.facts import NEGATIVE, NULL, POSITIVE
-from dirderive.terms.nodes import HALF, INFINITY, MINUS_ONE, ONE, PI, ZERO, Add, Big, Call, E, Mul, Num, Term, big, mul
+from dirderive.terms.nodes import (
+    HALF,
+    INFINITY,
+    MINUS_ONE,
+    ONE,
+    PI,
+    ZERO,
+    Add,
+    Big,
+    Call,
+    E,
+    Mul,
+    Num,
+    Term,
+    big,
+    mul,
+    powers,
+)
 
 _SMALLEST: Key = (-(10**9), 0)
 
@@ -167,7 +184,8 @@ class Expander:
         if isinstance(term, Add):
             return self.sum([self(part).scaled(Num(scale)) for part, scale in term.terms.items()])
         if isinstance(term, Mul):
-            return self.product([self._power(b, e) for b, e in term.factors.items()]).scaled(Num(term.coefficient))
+            constant, moving = separate(term, [variable.name])
+            return self.product([self._power(b, e) for b, e in powers(moving)[1].items()]).scaled(constant)
         if isinstance(term, Big):
             return self._loop(term)
         return self._function(term)
@@ -203,6 +221,8 @@ class Expander:
         return Series({}, (50, 0) if any(key < LOG for key in series.scale) else (0, 50))
 
     def _taylor(self, coefficient: Callable[[int], Term], small: Series) -> Series:
+        if self.depth == 1 or small.size == EXACT:
+            return Series(Series.constant(coefficient(0)).terms, small.size)
         return compose([coefficient(k) for k in range(self.depth)], small, self.most)
 
     def _power(self, base: Term, exponent: Term) -> Series:
@@ -211,11 +231,7 @@ class Expander:
                 self(exponent) if base == E else self.product([self(exponent), self._log(self(base), base**exponent)])
             )
             return self._exp(logarithm, base**exponent)
-        return (
-            self._raised(self(base), exponent, base**exponent)
-            if self.approach.variable.name in base.free
-            else Series.constant(base**exponent)
-        )
+        return self(base) if exponent == ONE else self._raised(self(base), exponent, base)
 
     def _raised(self, series: Series, exponent: Term, owner: Term) -> Series:
         count = integer(exponent)
@@ -226,7 +242,9 @@ class Expander:
             self._positive(coefficient, owner)
         if key[1] and not isinstance(exponent, Num):
             raise Unsupported(f"there is no rule for a symbolic power of a logarithm, in {owner}")
-        rest = self._taylor(lambda k: written_out("binomial", exponent, k), small)
+        rest = self._taylor(lambda k: written_out("binomial", exponent, k) if k else ONE, small)
+        if count is not None and not series.scale:
+            return rest.scaled(coefficient**exponent, (key[0] * count, key[1] * count))
         logs: Key = (0, key[1] * exponent.value if isinstance(exponent, Num) else 0)
         scale = [(k, c * exponent) for k, c in (*series.scale.items(), (LOG, Num(-key[0])))]
         rest = rest.scaled(coefficient**exponent, logs)
@@ -273,7 +291,7 @@ class Expander:
                 if any(index in coefficient.free for coefficient in body.scale.values()):
                     body = inside._plain(body, node)
                 return termwise(body)
-            if self.depth == 2 and not body.scale and body.size == CONSTANT:
+            if self.depth <= 2 and not body.scale and body.size == CONSTANT:
                 return Series({CONSTANT: with_body(node, body.terms[CONSTANT])}, inside._finite_part(body)[1].size)
             key, coefficient, small = inside.lead(body)
         except Depends as depends:
@@ -333,13 +351,15 @@ class Expander:
         z, point = self._argument(x, owner)
         if point is None:
             # Stirling: log Γ(z) = (z − ½) log z − z + ½ log 2π + Σ B₂ₖ / (2k (2k − 1) z²ᵏ⁻¹)
-            deeper = Expander(self.approach, self.side, self.depth + (self.depth > 2), self.context)
+            deeper = Expander(self.approach, self.side, max(2, self.depth + (self.depth > 2)), self.context)
             main = deeper.product([total([z, Series.constant(-HALF)]), deeper._log(z, owner)])
             tail = self._tail(z, lambda k: _bernoulli(k + 1) / (k * (k + 1)) if k else Fraction(0), owner)
             logarithm = total([main, z.scaled(MINUS_ONE), tail])
             return self._exp(logarithm, owner).scaled(Num(2) ** HALF * PI**HALF)
         small = self._finite_part(z)[1]
         if self._regular(point):
+            if self.depth == 1:
+                return Series({CONSTANT: evaluate(gamma(point), self.facts)}, small.size)
             logarithm = self._taylor(lambda k: self._polygamma_at(k - 1, point) / factorial(k) if k else ZERO, small)
             return self._exp(logarithm, owner).scaled(evaluate(gamma(point), self.facts))
         if is_pole(point) and (steps := 1 - (integer(point) or 0)) <= 8:
@@ -348,7 +368,7 @@ class Expander:
 
     def _tail(self, z: Series, coefficient: Callable[[int], Fraction], owner: Term) -> Series:
         """A power series in 1/z."""
-        if self.depth == 2 and not coefficient(0):
+        if self.depth <= 2 and not coefficient(0):
             return Series({}, (-z.size[0], -z.size[1]))
         return self._taylor(lambda k: Num(coefficient(k)), self._raised(z, MINUS_ONE, owner))
 

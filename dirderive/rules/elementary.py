@@ -1,24 +1,63 @@
 """Fractions, powers and conditions."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from dirderive.kernel.rule import Context, rule
 from dirderive.rules.cost import cost, shorter
-from dirderive.terms.algebra import expand, factor, irreducible_powers
+from dirderive.terms.algebra import expand, factor, irreducible_powers, primitive
 from dirderive.terms.build import integer, le, lt, negation
-from dirderive.terms.nodes import HALF, MINUS_ONE, ONE, PI, ZERO, Add, Mul, Num, Term, from_powers, powers
+from dirderive.terms.nodes import (
+    HALF,
+    MINUS_ONE,
+    ONE,
+    PI,
+    ZERO,
+    Add,
+    Mul,
+    Num,
+    Term,
+    Var,
+    from_powers,
+    powers,
+    summands,
+)
+
+
+def _plainly_coprime(bases: Iterable[Term]) -> bool:
+    """A quick proof for the usual case, in which each sum is linear in a name of its own."""
+    forms, above, below = set(), set(), set()
+    for base in bases:
+        parts = summands(base) if isinstance(base, Add) else {base: 1}
+        form = primitive(base)[1]
+        if form in forms:
+            return False
+        forms.add(form)
+        if not isinstance(base, Add):
+            above.add(base)
+        elif "mul" in base.heads:
+            inner = [item for part in parts if isinstance(part, Mul) for item in part.factors.items()]
+            if any(not isinstance(name, Var) for name, _ in inner) or {*parts} - {ONE} <= {
+                p for p in parts if p.head == "mul"
+            }:
+                return False
+            if any(name in parts for name, _ in inner):
+                return False
+            for name, exponent in inner:
+                (below if powers(exponent)[0] < 0 else above).add(name)
+    return above.isdisjoint(below)
 
 
 @rule("mul", "(x**2 - 1)/(x + 1) = x - 1", "x > 0", "add")
 def cancel(term: Term, context: Context) -> Term | None:
     """Only the factors that share a divisor are touched, so n + α/c keeps its form."""
     scale, factors = powers(term)
-    whole = [base for base, exponent in factors.items() if integer(exponent) or not isinstance(base, Add)]
-    if len(factors) < 2 or not any(isinstance(base, Add) for base in whole):
+    if len(factors) < 2 or _plainly_coprime(factors):
         return None
-    pieces = {b: irreducible_powers(b)[1] if isinstance(b, Add) and b in whole else {b: ONE} for b in factors}
+    pieces = {
+        b: irreducible_powers(b)[1] if isinstance(b, Add) and integer(e) else {b: ONE} for b, e in factors.items()
+    }
     shared = Counter(piece for found in pieces.values() for piece in found)
     moving = {base: None for base, found in pieces.items() if any(shared[piece] > 1 for piece in found)}
     if not moving:
@@ -33,8 +72,8 @@ def cancel(term: Term, context: Context) -> Term | None:
 def collect(term: Term, context: Context) -> Term | None:
     if not isinstance(term, Add) or len(term.terms) > 200 or not any(isinstance(part, Mul) for part in term.terms):
         return None
-    bases = Counter(base for part in term.terms for base in powers(part)[1])
-    if max(bases.values()) == 1 and not any(isinstance(base, Add) for base in bases):
+    bases = [base for part in term.terms for base in powers(part)[1]]
+    if len(bases) == len(set(bases)) and not any(isinstance(base, Add) for base in bases):
         return None
     return shorter(min(factor(term), expand(term), key=cost), term)
 

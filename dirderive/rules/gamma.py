@@ -48,7 +48,7 @@ class ShiftClasses:
     def __call__(self, x: Term) -> tuple[object, int]:
         """The class of x, and its place in it."""
         parts = summands(x)
-        if any("add" in part.heads for part in parts) or self._intricate.get(x.free):
+        if ("mul" in x.heads and any("add" in part.heads for part in parts)) or self._intricate.get(x.free):
             # (α + c + 1)/(c + 1) is α/(c + 1) + 1, which no glance at the constant shows.
             known = self._intricate.setdefault(x.free, [])
             for other in known[:12]:
@@ -61,14 +61,15 @@ class ShiftClasses:
     def prepare(self, arguments: Iterable[Term]) -> None:
         """Meet the intricate arguments first, so that plain ones are compared with them."""
         for x in arguments:
-            if any("add" in part.heads for part in summands(x)):
+            if "mul" in x.heads and any("add" in part.heads for part in summands(x)):
                 self(x)
 
     @staticmethod
     def _plain(x: Term) -> tuple[object, int]:
-        parts, constant = summands(x), offset(x)
+        parts = dict(summands(x))
+        constant = parts.pop(ONE, 0)
         place = floor(constant)
-        return (frozenset(item for item in parts.items() if item[0] != ONE), constant - place), place
+        return (frozenset(parts.items()), constant - place), place
 
 
 class Pair(NamedTuple):
@@ -94,6 +95,8 @@ def _gammas(term: Term) -> list[tuple[Term, Term, Term]]:
 def integer_pairs(term: Term, facts: Facts) -> Iterator[Pair]:
     """Pair gammas above and below the line whose arguments differ by a number, nearest first."""
     gammas, classes = _gammas(term), ShiftClasses()
+    if len(gammas) < 2:
+        return
     classes.prepare(x for _, x, _ in gammas)
     found: dict[tuple[object, Term], list[tuple[int, Term]]] = {}
     left: dict[Term, Rational] = {}
@@ -129,7 +132,8 @@ def symbolic_pairs(term: Term, facts: Facts) -> Iterator[Pair]:
     """Pair gammas whose arguments differ by a whole number that is not known, such as a count."""
     buckets: dict[Term, list[tuple[Term, Term]]] = {}
     left: dict[Term, int] = {}
-    for base, x, exponent in _gammas(term):
+    gammas = _gammas(term)
+    for base, x, exponent in gammas if len({powers(e)[0] > 0 for _, _, e in gammas}) > 1 else ():
         if count := integer(exponent):
             fractional = [part for part in addends(x) if not facts.integer(part)]
             buckets.setdefault(add(*fractional) - floor(offset(add(*fractional))), []).append((base, x))
@@ -186,8 +190,7 @@ def recurrence(term: Term, context: Context) -> Term | None:
 
 @rule("mul", "gamma(x + n)/gamma(x) = rf(x, n)", "x > 0, n nonnegative integer", GAMMAS)
 def to_rising(term: Term, context: Context) -> Term | None:
-    counts = any(fact.head == "integer" if isinstance(fact, Term) else True for fact in context.facts.all)
-    return _replaced(term, symbolic_pairs(term, context.facts)) if counts or "eq" in term.heads else None
+    return _replaced(term, symbolic_pairs(term, context.facts))
 
 
 class _Neighbours:

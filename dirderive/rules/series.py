@@ -45,6 +45,8 @@ class Series:
 
     @staticmethod
     def of(items: Iterable[tuple[Key, Term]], order: Key = EXACT, scale: Iterable[tuple[Key, Term]] = ()) -> Series:
+        if not (scale := list(scale)):
+            return Series(_collected(items, order), order)
         growth = {key: expand(coefficient) for key, coefficient in _collected(scale).items()}
         shift: Key = (-offset(growth.get(LOG, ZERO)), 0)
         if shift[0]:
@@ -70,6 +72,8 @@ class Series:
         return Series.of(products, order, [*self.scale.items(), *other.scale.items()])
 
     def scaled(self, factor: Term, shift: Key = CONSTANT) -> Series:
+        if factor == ONE and shift == CONSTANT:
+            return self
         terms = {plus(key, shift): mul(c, factor) for key, c in self.terms.items()} if factor != ZERO else {}
         return Series(terms, plus(self.order, shift) if factor != ZERO else EXACT, self.scale)
 

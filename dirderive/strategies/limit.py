@@ -16,9 +16,24 @@ from dirderive.strategies.simplify import settle, simplify
 from dirderive.terms.algebra import TooLarge, expand, factor, is_zero
 from dirderive.terms.build import eq, exp, integer, le, linear_in, lt, ne, subterms, ungroup, variables, with_body
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, E, Num, Term, Var, from_powers, powers, substitute
+from dirderive.terms.nodes import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Big,
+    Call,
+    E,
+    Num,
+    Term,
+    Var,
+    from_powers,
+    powers,
+    substitute,
+    summands,
+)
 
-_DEPTHS = (2, 3, 5, 8)
+_DEPTHS = (1, 2, 3, 5, 8)
+_RATIONAL = frozenset(("var", "add", "mul", "group"))
 _TIDY = (
     loops.pull_constants,
     gamma.recurrence,
@@ -36,7 +51,10 @@ def approach(variable: Var, point: Term, facts: Facts) -> Approach:
         raise InputError(f"{variable} cannot tend to {point}")
     if "oo" in point.heads:
         far = Num(10**30)
-        if not facts.possible(lt(far, variable) if point == INFINITY else lt(variable, -far)):
+        bounded = point != INFINITY or any(
+            f.head in ("lt", "le", "eq") and f.parts[1] != variable for f in facts.about(variable)
+        )
+        if bounded and not facts.possible(lt(far, variable) if point == INFINITY else lt(variable, -far)):
             raise InputError(f"the assumptions keep {variable} from tending to {point}")
         return Approach(variable, point)
     if facts.integer(variable):
@@ -68,9 +86,7 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
         raise Unsupported(f"the limit does not exist: it is {value} from above, and {others[0]} from below")
     towards = towards._replace(sides=tuple(values))
     chain = replace(chain.assuming(context.assumed), approach=towards)
-    if (name in chain.term.free and not chain.term.heads <= {"var", "add", "mul", "group"}) or _varying_power(
-        chain.term, name
-    ):
+    if (name in chain.term.free and not chain.term.heads <= _RATIONAL) or _varying_power(chain.term, name):
         prepared = chain.apply(_leave_poles(towards))
         chain = (prepared if prepared is chain else prepared.apply(loops.pull_constants)).apply(
             _as_exponential(towards)
@@ -214,9 +230,13 @@ def _is_reciprocal(term: Term) -> bool:
 
 
 def _tends_to_zero(x: Term, towards: Approach, context: Context) -> bool:
+    name, parts = towards.variable.name, summands(x)
+    laurent = "oo" in towards.point.heads and x.heads <= _RATIONAL and not any("add" in part.heads for part in parts)
+    if name not in x.free or (laurent and any(name not in part.free for part in parts)):
+        return False
     with suppress(TooShort, Depends, Unsupported):
-        series = Expander(towards, towards.sides[0], 2, Context(context.facts))(x)
-        return not series.scale and series.size > CONSTANT and towards.variable.name in x.free
+        series = Expander(towards, towards.sides[0], 1 if x.heads <= _RATIONAL else 2, Context(context.facts))(x)
+        return not series.scale and series.size > CONSTANT
     return False
 
 

@@ -10,9 +10,11 @@ from dirderive.kernel.script import Definition
 from dirderive.rules import closed_forms, elementary, factorials, gamma, indicators, logs, loops
 from dirderive.rules.cost import cost
 from dirderive.terms.algebra import TooLarge, is_zero
-from dirderive.terms.build import integer, subterms
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Term, powers, substitute, summands
+from dirderive.terms.build import integer
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Mul, Term, substitute, summands
 
+_COMPOUND = frozenset(factorials.COMPOUND.split())
 ALWAYS = (
     elementary.decide,
     loops.short_range,
@@ -59,19 +61,24 @@ DETOURS: tuple[tuple[Rule, ...], ...] = (
 
 def check_defined(term: Term) -> None:
     """Refuse a formula that has no value whatever its names are."""
-    inverted = {b for n in subterms(term) for b, e in powers(n)[1].items() if (integer(e) or 0) < 0}
-    for node in subterms(term):
-        if not node.free and node not in inverted and factorials.is_pole(gamma.argument(node)):
-            raise InputError(f"{node} is undefined: Γ has a pole there")
-        if node.head == "oo":
-            raise InputError("oo is not a number; use `limit` to send a name to infinity")
+    if "oo" in term.heads:
+        raise InputError("oo is not a number; use `limit` to send a name to infinity")
+    if not term.free and factorials.is_pole(gamma.argument(term)):
+        raise InputError(f"{term} is undefined: Γ has a pole there")
+    if term.head == "log" and not term.free and Facts().nonnegative(-term.parts[0]):
+        raise InputError(f"{term} is not a real number")
+    for part in term.parts:
+        inverted = isinstance(term, Mul) and (integer(term.factors.get(part, ONE)) or 0) < 0
+        if not part.heads.isdisjoint(("gamma", "factorial", "log")):
+            check_defined(part.parts[0] if inverted and part.head in ("gamma", "factorial") else part)
 
 
 def settle(chain: Chain, rules: Sequence[Rule] = ALWAYS) -> Chain:
     """Apply the rules in turn, until each has been tried on the last term."""
     idle = 0
     for turn in range(20 * len(rules)):
-        before, chain = chain, chain.apply(rules[turn % len(rules)])
+        before, one = chain, rules[turn % len(rules)]
+        chain = chain if chain.term.heads.isdisjoint(one.needs) else chain.apply(one)
         idle = idle + 1 if chain is before else 1
         if idle >= len(rules):
             break
@@ -88,11 +95,12 @@ def _folded(chain: Chain) -> Chain:
 
 def _detours(chain: Chain, definitions: Sequence[Definition]) -> Iterator[Chain]:
     # Rising factorials that the recurrence has just made need no second look.
-    plain = chain.head.heads.isdisjoint(("prod", *factorials.COMPOUND.split()))
-    for first, *others in DETOURS:
-        if not (plain and first in (factorials.write_out, factorials.unfold, factorials.to_gamma)):
-            if (opened := chain.apply(first)) is not chain:
-                yield opened.apply(*others)
+    plain = chain.head.heads.isdisjoint(_COMPOUND) and "prod" not in chain.head.heads
+    heads = chain.term.heads
+    for rules in DETOURS:
+        if not heads.isdisjoint(rules[0].needs) and not (plain and rules[0].needs <= _COMPOUND):
+            if (opened := chain.apply(rules[0])) is not chain:
+                yield opened.apply(*rules[1:])
     if definitions:
         yield chain.apply(name_by(definitions))
         yield chain.apply(loops.split, loops.pull_constants, name_by(definitions))

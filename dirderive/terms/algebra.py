@@ -80,6 +80,8 @@ def primitive(term: Term) -> tuple[Rational, Term]:
     if not isinstance(term, Add):
         return 1, term
     scales = term.terms.values()
+    if 1 in scales and all(type(scale) is int and scale > 0 for scale in scales):
+        return 1, term
     over, under = gcd(*(c.numerator for c in scales)), lcm(*(c.denominator for c in scales))
     content = over if under == 1 else Fraction(over, under)
     if len({c > 0 for c in scales}) > 1:

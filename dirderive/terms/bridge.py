@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
+from functools import cmp_to_key, partial
 from typing import Any
 
 import sympy
@@ -33,6 +34,7 @@ from dirderive.terms.nodes import (
     big,
     bits,
     call,
+    from_powers,
     mul,
     power,
 )
@@ -57,7 +59,10 @@ _RELATIONS = {"eq": sympy.Eq, "ne": sympy.Ne, "lt": sympy.Lt, "le": sympy.Le}
 _CONSTANTS = {E: sympy.E, PI: sympy.pi, EULER: sympy.EulerGamma, INFINITY: sympy.oo}
 _HEADS = {function: head for head, function in (*_FUNCTIONS.items(), *_RELATIONS.items())}
 _TERMS = {constant: term for term, constant in _CONSTANTS.items()}
+_NAMES = (sympy.Symbol, sympy.Idx)
 _MOST_DEPTH = 120
+_INERT = build.GAMMA_FAMILY | {"var", "add", "mul"}  # SymPy leaves these as we build them
+_ORDER = cmp_to_key(sympy.Basic.compare)
 
 
 class Importer:
@@ -77,9 +82,9 @@ class Importer:
     def read(self, expr: Any, depth: int = 0) -> Term:
         if depth > _MOST_DEPTH:
             raise InputError(f"the expression is nested more than {_MOST_DEPTH} deep")
-        if expr not in self._seen:
-            self._seen[expr] = self._read(expr, lambda part: self.read(part, depth + 1))
-        return self._seen[expr]
+        if (term := self._seen.get(expr)) is None:
+            term = self._seen[expr] = self._read(expr, partial(self.read, depth=depth + 1))
+        return term
 
     def _name(self, symbol: Any, index: tuple[Term, ...] = ()) -> Var:
         variable = Var(symbol.name, index)
@@ -93,16 +98,17 @@ class Importer:
             if bits(number) > MAX_BITS:
                 raise InputError("a number has more than 3,900 digits")
             return Num(number)
-        if isinstance(expr, sympy.Indexed):
-            return self._name(expr.base, tuple(map(read, expr.indices)))
-        if isinstance(expr, sympy.Symbol | sympy.Idx):
+        if isinstance(expr, _NAMES):
             return self._name(expr)
         if expr.is_Add:
-            return add(*map(read, sorted(expr.args, key=lambda part: (part.is_Number, not part.is_Atom))))
+            args = expr.args  # SymPy keeps the number first; a textbook puts it last
+            return add(*map(read, (*args[1:], args[0]) if args[0].is_Number else args))
         if expr.is_Mul:
-            return mul(*map(read, expr.args))
+            return from_powers([(read(f.base), read(f.exp)) if f.is_Pow else (read(f), ONE) for f in expr.args])
         if expr.is_Pow or isinstance(expr, sympy.exp):
             return power(read(expr.base), read(expr.exp))
+        if isinstance(expr, sympy.Indexed):
+            return self._name(expr.base, tuple(map(read, expr.indices)))
         if type(expr) in _HEADS:
             return call(_HEADS[type(expr)], *map(read, expr.args))
         if isinstance(expr, sympy.Gt | sympy.Ge):
@@ -146,13 +152,21 @@ def to_sympy(term: Term, symbols: Mapping[str, Any], label: Callable[[Term], str
             return sympy.Or(*map(sympy.Ne, sides[::2], sides[1::2]))
         return sympy.And(*map(truth, condition.factors)) if isinstance(condition, Mul) else condition == ONE
 
+    built: dict[Term, Any] = {}
+
     def visit(node: Term) -> Any:
+        if (expr := built.get(node)) is None:
+            expr = built[node] = build_node(node)
+        return expr
+
+    def build_node(node: Term) -> Any:
         if isinstance(node, Num):
             return _number(node.value)
         if isinstance(node, Var):
             return name(node)[tuple(map(visit, node.index))] if node.index else name(node)
         if isinstance(node, Add):
-            return sympy.Add(*(visit(t) if c == 1 else _number(c) * visit(t) for t, c in node.terms.items()))
+            parts = [visit(t if c == 1 else Num(c) if t is ONE else t * c) for t, c in node.terms.items()]
+            return _collected(sympy.Add, parts) if node.heads <= _INERT and _whole_powers(node) else sympy.Add(*parts)
         if isinstance(node, Mul):
             return product(node)
         if isinstance(node, Big):
@@ -173,15 +187,30 @@ def to_sympy(term: Term, symbols: Mapping[str, Any], label: Callable[[Term], str
         return _CONSTANTS[node] if node in _CONSTANTS else sympy.Symbol(label(node))
 
     def product(node: Mul) -> Any:
-        factors = []
+        factors = [_number(node.coefficient)] if node.coefficient != 1 else []
+        inert = node.heads <= _INERT and _whole_powers(node)
         for base, exponent in node.factors.items():
             huge = isinstance(base, Num) and isinstance(exponent, Num) and absolute(exponent.value) > 100
             factors.append(
-                visit(base) if exponent == ONE else sympy.Pow(visit(base), visit(exponent), evaluate=not huge)
+                visit(base)
+                if exponent == ONE
+                else sympy.Pow(visit(base), visit(exponent), evaluate=not (huge or inert))
             )
-        return sympy.Mul(_number(node.coefficient), *factors)
+        return _collected(sympy.Mul, factors) if inert else sympy.Mul(*factors)
 
     return visit(build.ungroup(term))
+
+
+def _whole_powers(term: Term) -> bool:
+    if isinstance(term, Mul) and any(isinstance(b, Num) or build.integer(e) is None for b, e in term.factors.items()):
+        return False
+    return all(_whole_powers(part) for part in term.parts if "mul" in part.heads)
+
+
+def _collected(operation: Any, args: list[Any]) -> Any:
+    """What SymPy would build, in its order, without its costly search for like terms: ours are collected."""
+    others = sorted([arg for arg in args if not arg.is_Number], key=_ORDER)
+    return operation._from_args([arg for arg in args if arg.is_Number] + others, is_commutative=True)
 
 
 def _number(value: Rational) -> Any:

@@ -134,9 +134,10 @@ def body_at(node: Big, value: Term) -> Term:
 
 def subterms(term: Term) -> Iterator[Term]:
     """Every node, parents first."""
-    yield term
-    for part in term.parts:
-        yield from subterms(part)
+    pending = [term]
+    while pending:
+        yield (node := pending.pop())
+        pending += node.parts[::-1]
 
 
 def variables(term: Term) -> list[Var]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,10 +55,16 @@ _LOOPS = frozenset(("sum", "prod"))
 class Facts:
     """Conditions that hold. A query answers True only with a proof; False means "not shown"."""
 
-    def __init__(self, facts: Iterable[Fact] = ()) -> None:
-        self.all = tuple(dict.fromkeys(fact for fact in facts if fact != ONE))
+    def __init__(self, facts: Iterable[Fact] | Callable[[], Iterable[Fact]] = ()) -> None:
+        """A function is called for its facts only if a query needs them."""
+        self._source = facts if callable(facts) else tuple(facts)
         self._signs: dict[Term, int] = {}
         self._inside: dict[tuple[Loop, tuple[Term, ...]], Facts] = {}
+
+    @cached_property
+    def all(self) -> tuple[Fact, ...]:
+        facts = self._source() if callable(self._source) else self._source
+        return tuple(dict.fromkeys(fact for fact in facts if fact != ONE))
 
     def given(self, *facts: Fact) -> Facts:
         return Facts((*self.all, *facts))

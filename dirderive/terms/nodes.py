@@ -6,14 +6,17 @@ order and the names of bound indices, so a rule can compare terms while the page
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from fractions import Fraction
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 Rational = int | Fraction
 MAX_BITS = 13_000  # just under 4,000 digits; a larger power stays unevaluated
+_NAME = frozenset(("var",))
 Old = TypeVar("Old", bound="Term")
 _NONE: frozenset[str] = frozenset()
+_FREE, _HEADS = attrgetter("free"), attrgetter("heads")
 
 
 def reduced(value: Rational) -> Rational:
@@ -39,15 +42,10 @@ class Term:
     heads: frozenset[str]
     head = ""
 
-    def _seal(self, key: Hashable, parts: Iterable[Term]) -> None:
+    def _seal(self, key: Hashable, parts: Collection[Term]) -> None:
         self._key, self._hash = key, hash(key)
-        free, heads = _NONE, frozenset((self.head,))
-        for part in parts:
-            if not part.free <= free:
-                free |= part.free
-            if not part.heads <= heads:
-                heads |= part.heads
-        self.free, self.heads = free, heads
+        self.free = _NONE.union(*map(_FREE, parts))
+        self.heads = _NONE.union((self.head,), *map(_HEADS, parts))
 
     @property
     def parts(self) -> tuple[Term, ...]:
@@ -105,7 +103,7 @@ class Num(Term):
     head = "num"
 
     def __init__(self, value: Rational) -> None:
-        self.value = self._key = reduced(value)
+        self.value = self._key = value if type(value) is int else reduced(value)
         self._hash, self.free, self.heads = hash(self.value), _NONE, _NONE
 
 
@@ -118,8 +116,11 @@ class Var(Term):
     def __init__(self, name: str, index: tuple[Term, ...] = ()) -> None:
         self.name, self.index = name, index
         self.key = name + "[]" if index else name
-        self._seal((self.key, index), index)
-        self.free |= {self.key}
+        if index:
+            self._seal((self.key, index), index)
+            self.free |= {self.key}
+        else:
+            self._key, self._hash, self.free, self.heads = name, hash(name), frozenset((name,)), _NAME
 
     @property
     def parts(self) -> tuple[Term, ...]:
@@ -247,7 +248,7 @@ CONDITIONS = frozenset(("eq", "ne", "lt", "le", "differ", "integer", "nonpole"))
 
 
 def lift(value: Term | Rational) -> Term:
-    return value if isinstance(value, Term) else Num(value)
+    return value if isinstance(value, Term) else ONE if value == 1 else Num(value)
 
 
 def _depth(term: Term) -> int:
@@ -278,10 +279,13 @@ def powers(term: Term) -> tuple[Rational, Mapping[Term, Term]]:
 def combine(scaled: Iterable[tuple[Term, Rational]]) -> Term:
     """The sum of terms times rational numbers."""
     total: dict[Term, Rational] = {}
+    plain = True
     for term, scale in scaled:
         for part, coefficient in summands(term).items():
-            total[part] = total.get(part, 0) + coefficient * scale
-    total = {part: reduced(coefficient) for part, coefficient in total.items() if coefficient}
+            total[part] = coefficient = total.get(part, 0) + coefficient * scale
+            plain = plain and type(coefficient) is int and coefficient != 0
+    if not plain:
+        total = {part: reduced(coefficient) for part, coefficient in total.items() if coefficient}
     if len(total) != 1:
         return Add(total) if total else ZERO
     ((part, coefficient),) = total.items()
@@ -289,11 +293,12 @@ def combine(scaled: Iterable[tuple[Term, Rational]]) -> Term:
 
 
 def add(*terms: Term) -> Term:
-    return combine((term, 1) for term in terms)
+    return combine([(term, 1) for term in terms])
 
 
 def mul(*terms: Term) -> Term:
-    return from_powers((term, ONE) for term in terms)
+    factors = [(term, ONE) for term in terms if term is not ONE]
+    return factors[0][0] if len(factors) == 1 else from_powers(factors)
 
 
 def power(base: Term, exponent: Term) -> Term:
@@ -308,6 +313,9 @@ def from_powers(pairs: Iterable[tuple[Term, Term]], coefficient: Rational = 1) -
         base, exponent = pending.pop()
         if base in factors:
             exponent = factors[base] = add(factors[base], exponent)
+        elif base.head not in ("num", "mul") and exponent._key != 0:
+            factors[base] = exponent  # by far the most common case
+            continue
         number = exponent.value if isinstance(exponent, Num) else None
         if number == 0 or (isinstance(base, Num) and base.value == 1):
             pass
