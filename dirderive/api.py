@@ -16,10 +16,11 @@ from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
 from dirderive.reading.tokens import read_file, spelled
 from dirderive.strategies import limit as limits
 from dirderive.strategies import simplify as simplifier
-from dirderive.terms.build import variables
+from dirderive.terms.build import ne, variables
 from dirderive.terms.model import Model, Question
-from dirderive.terms.nodes import Term, Var
+from dirderive.terms.nodes import ZERO, Term, Var
 
+_INFINITIES = {sign + word: sign + "oo" for sign in ("", "+", "-") for word in ("inf", "infinity")}
 ModelSource = str | PathLike[str]
 
 
@@ -88,7 +89,11 @@ def _pose_limit(
     formula: Formula, var: Any, to: Formula, assume: Assumptions, *others: Formula
 ) -> tuple[Problem, Var, Term]:
     reader = Reader()
-    term, point, variable = reader.term(formula), reader.term(to, "limit point"), reader.term(var, "variable")
+    term, point, variable = (
+        reader.term(formula),
+        reader.term(_INFINITIES.get(str(to).lower(), to), "limit point"),
+        reader.term(var, "variable"),
+    )
     if not isinstance(variable, Var) or variable.index:
         raise InputError(f"the variable of a limit is a name, not {variable}")
     if isinstance(var, str) and variable.name not in term.free and (hint := suggestion(variable.name, term.free)):
@@ -129,7 +134,9 @@ def seating(partition_probability: Formula, *, assume: Assumptions = ()) -> Deri
             name.key in ("n", "K[]", "N[]") or (name.index and (name.name != "n" or len(name.index) > 1))
         ):
             raise InputError(f"{name} has no meaning here: write the table sizes n[j], their number K and their sum N")
-    problem = reader.problem([term, CUSTOMERS.body, CUSTOMERS.name], assume, FACTS)
+    if term == ZERO:
+        raise InputError("0 is not the probability of a partition")
+    problem = reader.problem([term, CUSTOMERS.body, CUSTOMERS.name], assume, (*FACTS, ne(term, 0)))
     own = [definition for definition in problem.definitions if definition.name != CUSTOMERS.name]
     return Derivation(replace(derive_seating(term, problem.facts, own), stated=problem.stated), problem.symbols)
 
@@ -155,7 +162,7 @@ def _verdict(left: Term, right: Term, problem: Problem) -> Verdict:
     if verdict.status == "checked" and simplifier.joins(Chain(left, problem.facts), right, problem.definitions):
         verdict = replace(verdict, status="proved", reason=f"the rules join both sides, and {verdict.reason}")
     elif verdict.status != "refuted":  # with no proof, the numbers must carry more weight
-        verdict = try_claim(claim, problem.facts, problem.definitions, 64)
+        verdict = try_claim(claim, problem.facts, problem.definitions, 96)
     return replace(verdict, statement=_statement(left, "≠" if verdict.status == "refuted" else EQUAL, right))
 
 
@@ -189,7 +196,9 @@ def verify_limit(
     except Unsupported:
         proved = False
     if exact is not None and exact.status == "refuted":
-        return replace(exact, reason=f"the limit is {chain.term}")
+        point_values = {name: value for name, value in (exact.counterexample or {}).items() if name != variable.name}
+        example = exact.counterexample and replace(exact.counterexample, point=point_values)
+        return replace(exact, reason=f"the limit is {chain.term}", counterexample=example)
     term = simplifier.spell_out(problem.definitions)(term, problem.facts)
     verdict = try_claim(
         Claim(term, TENDS, claimed, None, towards, problem.facts.integer(variable)), problem.facts, problem.definitions

@@ -117,13 +117,16 @@ class Dirichlet:
             inputs |= one._inputs()
         label = priors["pi"].label
         assert label
-        for subscript in _free_subscripts(terms, {"pi[]", *(key for key in inputs if key.endswith("[]"))}):
+        needed: list[Term] = []
+        for subscript in _subscripts(terms, {"pi[]", *(key for key in inputs if key.endswith("[]"))}):
             if not Facts(facts).possible(*in_range(subscript, label)):
                 raise InputError(f"the subscript {subscript} is outside 1..{self._size}")
-            facts += [whole(subscript), *in_range(subscript, label)] * isinstance(subscript, Var | Num)
+            needed += in_range(subscript, label)
+        free = _subscripts(terms, {"pi[]", *(key for key in inputs if key.endswith("[]"))}, ends=False)
+        facts += [c for i in free if isinstance(i, Var | Num) for c in (whole(i), *in_range(i, label))]
         problem = self._reader.problem([*terms, priors["pi"].hyperparameters[0], self._size], assume, facts)
         model = Model("", tuple(priors.values()), problem.facts, inputs, {}, None)
-        chain = Chain(head, problem.facts, may_assume=True)
+        chain = Chain(head, problem.facts, may_assume=True).assuming([c for c in needed if not problem.facts.holds(c)])
         chain = derive_expectation(chain.then(first, head.parts[1]) if first else chain, model, concrete)
         intro = [say("under", variable=Call("row", _PI), distribution=self._node(priors["pi"]))]
         intro += [say("against", distribution=other._node(priors["#q"]))] if other else []
@@ -217,10 +220,19 @@ def _arguments(text: str) -> list[Term]:
     return [Call("list", *arguments)] if len(arguments) > 2 else arguments
 
 
-def _free_subscripts(terms: Sequence[Term], arrays: set[str]) -> list[Term]:
-    def visit(term: Term, bound: frozenset[str]) -> list[Term]:
-        own = [i for i in term.index if not i.free & bound] if isinstance(term, Var) and term.key in arrays else []
-        inner = bound | {term.loop.index.name} if isinstance(term, Big) else bound
-        return own + [found for part in term.parts for found in visit(part, inner)]
+def _subscripts(terms: Sequence[Term], arrays: set[str], ends: bool = True) -> list[Term]:
+    """The free subscripts of the arrays; with `ends`, also the first and last values of the bound ones."""
 
-    return list(dict.fromkeys(found for term in terms for found in visit(term, frozenset())))
+    def visit(term: Term) -> list[Term]:
+        found = [*(term.index if isinstance(term, Var) and term.key in arrays else ())]
+        found += [subscript for part in term.parts for subscript in visit(part)]
+        if not isinstance(term, Big):
+            return found
+        index, low, high = term.loop
+        bound = [subscript for subscript in found if index.name in subscript.free]
+        # An end that moves with an outer index, as in j + 1..K, may mark an empty range.
+        fixed = [end for end in (low, high) if ends and end.free <= outermost]
+        return [i for i in found if i not in bound] + [substitute(i, {index: end}) for i in bound for end in fixed]
+
+    outermost = frozenset().union(*(term.free for term in terms))
+    return list(dict.fromkeys(found for term in terms for found in visit(term)))

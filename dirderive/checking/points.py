@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from math import ceil, floor
-from random import Random
 from typing import NamedTuple
 
+from dirderive.checking.choices import Chooser, Range
 from dirderive.checking.defined import define, iterate
 from dirderive.checking.evaluate import Entries, Index, World
 from dirderive.checking.exact import Exact, Undefined, Value
@@ -18,7 +17,6 @@ from dirderive.terms.facts import Each, Fact, Facts
 from dirderive.terms.nodes import Big, Rational, Term, Var, reduced, summands
 
 Cell = tuple[str, Index]  # a scalar has no subscripts
-_FRACTIONS = [Fraction(p, q) for q in (2, 3, 5, 7) for p in range(1, 4 * q) if p % q]
 
 
 class _Bound(NamedTuple):
@@ -31,10 +29,7 @@ class _Bound(NamedTuple):
 
 
 class Points:
-    """Point 0 has every name at its least value, point 1 just above; the rest are random.
-
-    `tame` points are small and keep real names off the integers, as a model's worlds need.
-    """
+    """`tame` points are small and keep real names off the integers, as a model's worlds need."""
 
     def __init__(
         self, terms: Iterable[Term], facts: Facts, definitions: Sequence[Definition] = (), tame: bool = False
@@ -54,8 +49,7 @@ class Points:
         for fact in facts.all:
             self._learn(fact)
         nodes = [node for term in terms for node in subterms(term)] if not tame else []
-        numbers = {c for node in nodes for c in summands(node).values()}
-        self.constants = sorted({abs(n) for c in numbers for n in (c.numerator, c.denominator) if abs(n) > 2})
+        self.numbers = sorted({c for node in nodes for c in summands(node).values()} - {1, -1})
         self._sizes = {key for node in nodes if isinstance(node, Big) for end in node.loop[1:] for key in end.free}
 
     def _learn(self, fact: Fact) -> None:
@@ -106,7 +100,8 @@ class Point:
 
     def __init__(self, points: Points, seed: int, fixed: Mapping[Cell, Rational], reach: int) -> None:
         self.points, self.seed, self.fixed, self.reach = points, seed, fixed, reach
-        self.random = Random(seed)
+        self._choose = Chooser(seed, reach, points.numbers, points.tame)
+        self.random = self._choose.random
         self.chosen: dict[Cell, Rational] = {}
         self._drawing: set[Cell] = set()
         self._plain = World()
@@ -163,9 +158,7 @@ class Point:
         if (name, index) in self.fixed:
             return self.fixed[name, index]
         key = name + "[]" * bool(index)
-        integer = self.points._integer.get(key, False)
-        lows: list[tuple[Rational, bool]] = []
-        highs: list[tuple[Rational, bool]] = []
+        values = Range(self.points._integer.get(key, False))
         for parameters, slope, intercept, strict in self.points._bounds.get(key, ()):
             try:
                 world = self._at(parameters, index) if len(parameters) == len(index) > 0 else self._plain
@@ -173,54 +166,6 @@ class Point:
             except (Undefined, KeyError):
                 continue  # it involves a name that is drawn later, and that one will be bounded by this
             if not isinstance(a, Exact) and not isinstance(b, Exact) and a:
-                edge = Fraction(-b) / a
-                if integer:
-                    edge, strict = (
-                        Fraction(
-                            (floor(edge) + 1 if strict else ceil(edge))
-                            if a > 0
-                            else (ceil(edge) - 1 if strict else floor(edge))
-                        ),
-                        False,
-                    )
-                (lows if a > 0 else highs).append((edge, strict) if a > 0 else (-edge, strict))
-        low, high = (max(edges)[0] if edges else None for edges in (lows, highs))
-        width = None if low is None or high is None else -high - low
-        if width is not None and width < 0:
-            raise Undefined("the bounds leave no room")
-        closed = not max(lows or highs or [(0, True)])[1]
-        step = self._integer_step(key, width) if integer else self._real_step(width, closed)
-        if low is not None or high is not None:
-            return reduced(low + step if low is not None else -(high or 0) - step)
-        negative = self.seed % 3 == 2 and self.random.random() < 0.5
-        return reduced(-step if negative else step)
-
-    def _integer_step(self, key: str, width: Rational | None) -> int:
-        """How far above its least value an integer lies."""
-        random, constants = self.random, self.points.constants
-        if key in self.points._sizes:
-            constants = [c for c in constants if c <= 200]
-        if self.points.tame:
-            step = (
-                random.randint(0, self.reach)
-                if width is not None
-                else random.choice([0, 1, 1, 2, *range(1, self.reach + 1)])
-            )
-        elif self.seed < 2:
-            step = self.seed
-        elif self.seed % 4 == 3 and random.random() < 0.6:
-            step = random.choice([5, 8, *constants, *constants[-1:] * 2]) + random.randint(-1, 2)
-        else:
-            step = random.randint(0, self.reach + 1)
-        return step if width is None or step <= width else random.randint(0, int(width))
-
-    def _real_step(self, width: Rational | None, closed: bool) -> Rational:
-        random = self.random
-        step: Rational = random.choice(_FRACTIONS)
-        if not self.points.tame:
-            if self.seed % 8 == 5 and width is None:
-                return random.randint(1 - closed, 2)  # where names coincide, and gamma arguments are whole
-            if self.seed % 8 == 7 and self.points.constants and random.random() < 0.5:
-                far = random.choice(self.points.constants) + step
-                step = far if random.random() < 0.7 else 1 / Fraction(far)
-        return step if width is None else width * Fraction(step) / (step + 1)
+                values.bound(Fraction(-b) / a, a > 0, strict)
+        counted = [key for key, integer in self.points._integer.items() if integer] or [key]
+        return self._choose(values, key == counted[self.seed // 4 % len(counted)], key in self.points._sizes)

@@ -78,7 +78,11 @@ class Chain:
     def assuming(self, facts: Sequence[Fact]) -> Chain:
         if not facts:
             return self
-        return replace(self, facts=self.facts.given(*facts), assumed=tuple(dict.fromkeys((*self.assumed, *facts))))
+        new = list(dict.fromkeys(facts))
+        for fact in new[::-1]:  # one that the others imply is not worth the reader's time
+            if isinstance(fact, Term) and self.facts.given(*(other for other in new if other != fact)).holds(fact):
+                new.remove(fact)
+        return replace(self, facts=self.facts.given(*new), assumed=tuple(dict.fromkeys((*self.assumed, *new))))
 
     def apply(self, *rules: Rule, detail: Detail = Detail.NORMAL) -> Chain:
         """One step for each rule that fits, applied until it fits no more."""

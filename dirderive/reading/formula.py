@@ -1,6 +1,6 @@
 """Formulas in SymPy's spelling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 from dirderive.errors import InputError, Place, Unsupported, suggestion
@@ -121,7 +121,7 @@ class Parser:
         while self.next.text in ("+", "-"):
             sign = 1 if self.take().text == "+" else -1
             parts.append((self.product(), sign))
-        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: combine(parts))
+        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: combine(parts), parts)
 
     def product(self) -> Term:
         start = self.next
@@ -131,7 +131,7 @@ class Parser:
             parts.append((self.signed(), exponent))
         if sum(bits(powers(part)[0]) - 1 for part, _ in parts) > 20 * MAX_BITS:
             raise InputError(_TOO_LARGE, self.place(start))
-        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: from_powers(parts))
+        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: from_powers(parts), parts)
 
     def signed(self) -> Term:
         self.depth += 1
@@ -155,7 +155,9 @@ class Parser:
             raise InputError(_TOO_LARGE, self.place(start))
         return self._built(start, lambda: base**exponent)
 
-    def _built(self, start: Token, build: Callable[[], Term]) -> Term:
+    def _built(self, start: Token, build: Callable[[], Term], parts: Iterable[tuple[Term, object]] = ()) -> Term:
+        if any(part in (INFINITY, -INFINITY) for part, _ in parts if "oo" in part.heads):
+            raise InputError("oo is not a number; use `limit` to send a name to infinity", self.place(start))
         try:
             term = build()
         except ZeroDivisionError:
@@ -192,7 +194,9 @@ class Parser:
         return items
 
     def _subscript(self) -> Term:
-        low = self.sum()
+        start, low = self.next, self.sum()
+        if isinstance(low, Num) and not isinstance(low.value, int):
+            raise InputError("a subscript must be an integer", self.place(start))
         return Call("range", low, self.sum()) if self.ranges and self.accept("..") else low
 
     def comparisons(self) -> list[Term]:

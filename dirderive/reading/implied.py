@@ -75,7 +75,10 @@ def _subscript_ranges(nodes: list[tuple[Term, tuple[Loop, ...]]], facts: Facts) 
 
 def _defined(term: Term) -> Iterator[Term]:
     """Conditions without which the term has no value. 1/Γ has one everywhere."""
-    if isinstance(term, Big) or term.head in ("cases", "integral", "limit"):
+    if isinstance(term, Big):  # α/K is undefined at K = 0, even in a sum that is then empty
+        yield from (c for c in _defined(term.body) if term.loop.index.name not in c.free)
+        return
+    if term.head in ("cases", "integral", "limit"):
         return
     if isinstance(term, Mul):
         if any(map(is_indicator, term.factors)):

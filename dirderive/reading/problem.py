@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from dirderive.terms.bridge import Importer
 
 Formula = Any  # text, a number or a SymPy expression
-Assumptions = str | Iterable[Any]
+Assumptions = str | Iterable[Any] | None
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Reader:
             return formula
         if isinstance(formula, int | Fraction | float) and not isinstance(formula, bool):
             return parse_formula(str(formula).replace("inf", "oo"), source) if formula == formula else _refuse(formula)
-        if not hasattr(formula, "free_symbols"):
+        if not hasattr(formula, "free_symbols") or getattr(formula, "is_Matrix", False):
             return _refuse(formula)
         from dirderive.terms.bridge import Importer
 
@@ -53,6 +53,7 @@ class Reader:
         return self.importer.read(formula)
 
     def problem(self, terms: Sequence[Term], assume: Assumptions = (), given: Iterable[Fact] = ()) -> Problem:
+        assume = () if assume is None else assume
         items = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
         conditions = [condition for item in items for condition in self._conditions(item)]
         importer = self.importer

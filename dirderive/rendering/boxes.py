@@ -52,9 +52,9 @@ def fenced(box: Box, fences: str = "()") -> Box:
     return Box(left + box.tex + right, left + box.text + right, box.width + 0.8)
 
 
-def _script_text(mark: str, box: Box) -> str:
+def _script_text(mark: str, box: Box, raised: bool) -> str:
     text = box.text.replace(" ", "") if mark == "_" else box.text
-    if mark == "^" and re.fullmatch(r"−?\d+|−", text):
+    if mark == "^" and raised and re.fullmatch(r"−?\d+|−", text):
         return text.translate(str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"))
     if re.fullmatch(r"\d+|\w′*|[+·]", text):
         return mark + text
@@ -63,7 +63,9 @@ def _script_text(mark: str, box: Box) -> str:
 
 def scripted(base: Box, below: Box | None = None, above: Box | None = None) -> Box:
     tex = base.tex + (f"_{{{below.tex}}}" if below else "") + (f"^{{{above.tex}}}" if above else "")
-    lower, upper = (_script_text(mark, box) if box else "" for mark, box in (("_", below), ("^", above)))
+    lower, upper = (
+        _script_text(mark, box, base.text not in "Σ∏∫") if box else "" for mark, box in (("_", below), ("^", above))
+    )
     text = base.text + (upper + lower if upper == "⁻" else lower + upper)
     width = max((box.width * SCRIPT + 0.06 for box in (below, above) if box), default=0)
     return Box(tex, text, base.width + width, base.height)

@@ -10,14 +10,14 @@ from math import comb, factorial
 from dirderive.errors import Unsupported
 from dirderive.kernel.chain import Approach
 from dirderive.kernel.rule import Context
-from dirderive.rules.elementary import decide
+from dirderive.rules.elementary import decide, split_powers
 from dirderive.rules.factorials import evaluate, gamma_ratio, is_pole, unfold, written_out
 from dirderive.rules.gamma import argument, common_gamma, recurrence
 from dirderive.rules.logs import evaluate_harmonic, exponential, log_of_product, polygamma, to_harmonic
 from dirderive.rules.loops import pull_constants, split
 from dirderive.rules.series import CONSTANT, EXACT, LOG, Key, Series, compose, plus, total
 from dirderive.terms.algebra import expand, factor, irreducible_powers
-from dirderive.terms.build import gamma, integer, log, lt, ne, nonpole, separate, with_body
+from dirderive.terms.build import GAMMA_FAMILY, gamma, integer, log, lt, ne, nonpole, separate, with_body
 from dirderive.terms.facts import NEGATIVE, NULL, POSITIVE
 from dirderive.terms.nodes import (
     HALF,
@@ -176,7 +176,7 @@ class Expander:
     def __call__(self, term: Term) -> Series:
         variable, point, _ = self.approach
         if variable.name not in term.free:
-            return Series.constant(term)
+            return Series.constant(split_powers(term, self.facts))
         if term == variable:
             if "oo" in point.heads:
                 return Series({(-1, 0): ONE if point == INFINITY else MINUS_ONE})
@@ -185,7 +185,9 @@ class Expander:
             return self.sum([self(part).scaled(Num(scale)) for part, scale in term.terms.items()])
         if isinstance(term, Mul):
             constant, moving = separate(term, [variable.name])
-            return self.product([self._power(b, e) for b, e in powers(moving)[1].items()]).scaled(constant)
+            return self.product([self._power(b, e) for b, e in powers(moving)[1].items()]).scaled(
+                split_powers(constant, self.facts)
+            )
         if isinstance(term, Big):
             return self._loop(term)
         return self._function(term)
@@ -197,8 +199,17 @@ class Expander:
         scales: dict[frozenset[tuple[Key, Term]], list[Series]] = {}
         for part in parts:
             scales.setdefault(frozenset(part.scale.items()), []).append(part)
-        sums = [series for series in map(total, scales.values()) if series.size != EXACT]
+        sums = [
+            series for series in map(self._without_hidden_zeros, map(total, scales.values())) if series.size != EXACT
+        ]
         return reduce(self._larger, sums) if sums else Series({})
+
+    def _without_hidden_zeros(self, series: Series) -> Series:
+        """Γ(x + n)/Γ(x) − rf(x, n) is no leading term."""
+        terms = {
+            k: self._tidy(c) if isinstance(c, Add) and c.heads & GAMMA_FAMILY else c for k, c in series.terms.items()
+        }
+        return Series({key: c for key, c in terms.items() if c != ZERO}, series.order, series.scale)
 
     def _larger(self, a: Series, b: Series) -> Series:
         """The sum of two series of different scales: the larger, with the smaller as an error."""
@@ -227,6 +238,13 @@ class Expander:
 
     def _power(self, base: Term, exponent: Term) -> Series:
         if self.approach.variable.name in exponent.free:
+            if base == ZERO and self.value(self(exponent)) == INFINITY:
+                return Series({})
+            if self.facts.integer(exponent) and self.facts.positive(
+                -base
+            ):  # the sign alternates, so only the size is known
+                size = self._power(-base, exponent) if base != MINUS_ONE else Series.constant(ONE)
+                return Series({}, size.size, size.scale)
             logarithm = (
                 self(exponent) if base == E else self.product([self(exponent), self._log(self(base), base**exponent)])
             )
@@ -247,7 +265,7 @@ class Expander:
             return rest.scaled(coefficient**exponent, (key[0] * count, key[1] * count))
         logs: Key = (0, key[1] * exponent.value if isinstance(exponent, Num) else 0)
         scale = [(k, c * exponent) for k, c in (*series.scale.items(), (LOG, Num(-key[0])))]
-        rest = rest.scaled(coefficient**exponent, logs)
+        rest = rest.scaled(split_powers(coefficient**exponent, self.facts), logs)
         return Series.of(rest.terms.items(), rest.order, scale)
 
     def _log(self, series: Series, owner: Term) -> Series:

@@ -5,7 +5,20 @@ from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules.indicators import picked
 from dirderive.rules.loops import merge, pull_constants
 from dirderive.terms.algebra import factor_content
-from dirderive.terms.build import body_at, eq, exp, gamma, group, linear_in, lt, offset, separate, transform, variables
+from dirderive.terms.build import (
+    body_at,
+    eq,
+    exp,
+    gamma,
+    group,
+    linear_in,
+    lt,
+    offset,
+    rebound,
+    separate,
+    transform,
+    variables,
+)
 from dirderive.terms.facts import Facts
 from dirderive.terms.model import Draw, Model, Prior
 from dirderive.terms.nodes import (
@@ -67,7 +80,7 @@ def inserting_density(model: Model) -> Rule:
             constant, moving = separate(term.body, [term.variable.name, term.variable.name + "[]"])
             return constant * term.rebuilt([moving, *term.parts[1:]])
         if term.head == "density":
-            return own_density(term, model, context.facts)
+            return rebound(own_density(term, model, context.facts), context.bound)
         scale, factors = powers(merge(term, context.facts))
         return from_powers(((b, factor_content(e) if b == E else e) for b, e in factors.items()), scale)
 
@@ -132,4 +145,4 @@ def _require_positive(shapes: Big, context: Context) -> None:
         shape = substitute(shape, {shapes.loop.index: value}) if value else shape
         scope = context if value else context.inside(shapes.loop)
         if not scope.require(lt(-offset(shape), shape - offset(shape))):
-            raise Unsupported(f"the expectation diverges, unless {shape} > 0")
+            raise Unsupported(f"the expectation diverges: a parameter becomes {shape}, which is not positive")

@@ -16,9 +16,9 @@ def cost(term: Term) -> int:
         return (abs(term.coefficient) != 1) + sum(cost(base) + 1 for base in term.factors) + sum(exponents)
     if isinstance(term, Big):
         # What stands under the sign is read once for each index.
-        return 24 + cost(term.body) + sum(map(cost, term.parts))
+        return 44 + cost(term.body) + sum(map(cost, term.parts))
     hidden_sum = term.head == "log" and any(base.head == "prod" for base in powers(term.parts[0])[1])
-    return _WEIGHTS.get(term.head, 1) + 60 * hidden_sum + sum(map(cost, term.parts))
+    return _WEIGHTS.get(term.head, 1) + 80 * hidden_sum + sum(map(cost, term.parts))
 
 
 def shorter(new: Term, old: Term) -> Term | None:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from dirderive.kernel.rule import Context, rule
 from dirderive.rules.cost import cost, shorter
 from dirderive.terms.algebra import expand, factor, irreducible_powers, primitive
-from dirderive.terms.build import integer, le, lt, negation
+from dirderive.terms.build import integer, le, lt, negation, offset
 from dirderive.terms.nodes import (
     HALF,
     MINUS_ONE,
@@ -15,6 +15,7 @@ from dirderive.terms.nodes import (
     PI,
     ZERO,
     Add,
+    Call,
     Mul,
     Num,
     Term,
@@ -27,7 +28,9 @@ from dirderive.terms.nodes import (
 
 def _plainly_coprime(bases: Iterable[Term]) -> bool:
     """A quick proof for the usual case, in which each sum is linear in a name of its own."""
-    forms, above, below = set(), set(), set()
+    forms: set[Term] = set()
+    above: set[Term] = set()
+    below: set[Term] = set()
     for base in bases:
         parts = summands(base) if isinstance(base, Add) else {base: 1}
         form = primitive(base)[1]
@@ -98,9 +101,11 @@ def split_powers(term: Term, context: Context) -> Term | None:
     pairs: list[tuple[Term, Term]] = []
     for base, exponent in factors.items():
         inner_scale, inner = powers(base)
-        if base == MINUS_ONE and context.facts.integer(exponent * HALF):
-            continue
-        if isinstance(base, Mul | Num) and inner_scale > 0 and _distributes(inner, exponent, context):
+        if base == MINUS_ONE and all(
+            isinstance(c, int) and context.facts.integer(p) for p, c in summands(exponent).items()
+        ):
+            pairs += [(base, part) for part, c in summands(exponent).items() if c % 2]
+        elif isinstance(base, Mul | Num) and inner_scale > 0 and _distributes(inner, exponent, context):
             pairs += [(prime, exponent * count) for prime, count in prime_factors(Fraction(inner_scale))]
             pairs += [(b, e * exponent) for b, e in inner.items()]
         else:
@@ -130,6 +135,8 @@ def decide(term: Term, context: Context) -> Term | None:
             height = {0: ZERO, 2: HALF, 3: HALF * Num(2) ** HALF, 4: HALF * Num(3) ** HALF, 6: ONE}
             value = height.get(min(twelfths % 12, -twelfths % 12))
             return value and value * (1 if twelfths % 24 < 12 else -1)
+        if term.head == "sin" and offset(turns) == Fraction(1, 2) and not facts.integer(turns - HALF):
+            return Call("cos", PI * (turns - HALF))
         return ZERO if facts.integer(turns) else MINUS_ONE ** (turns - HALF) if facts.integer(turns - HALF) else None
     if facts.holds(term):
         return ONE

@@ -9,7 +9,7 @@ from dirderive.kernel.rule import Context, rule
 from dirderive.rules.cost import cost
 from dirderive.rules.gamma import GAMMAS, ShiftClasses, argument
 from dirderive.terms.algebra import primitive
-from dirderive.terms.build import gamma, integer, le, nonpole
+from dirderive.terms.build import eq, gamma, integer, le, nonpole
 from dirderive.terms.nodes import (
     HALF,
     ONE,
@@ -92,7 +92,11 @@ def _fold(term: Term, head: str, make: str, lone_side: int) -> Term | None:
     for a, b in combinations_with_replacement(list(counts)[:24], 2):
         side = 1 if counts.get(a + b, 0) > 0 else -1
         if counts.get(a + b) and max(counts[a] * side, counts[b] * side) <= -1 - (a == b):
-            whole = Call(make, a + b, min(a, b, key=cost)) if make == "binomial" else Call(make, a, b)
+            whole = (
+                Call(make, a + b, min(a, b, key=lambda k: (len(k.free), cost(k))))
+                if make == "binomial"
+                else Call(make, a, b)
+            )
             return term * (whole / gamma_ratio(whole)) ** (side * lone_side)
     return None
 
@@ -121,12 +125,19 @@ def evaluate(term: Term, context: Context) -> Term | None:
         numeric = isinstance(x, Num) and isinstance(n, Num) and 0 < min(x.value, n.value) <= max(x.value, n.value) < 11
         return 1 / (x * n) if ONE in (x, n) else gamma_ratio(term) if numeric else None
     count = integer(n)
-    if term.head == "binomial" and integer(x - n) in (0, 1) and context.facts.holds(nonpole(x + 1)):
-        count = integer(x - n)
+    if (
+        term.head == "binomial"
+        and (rest := integer(x - n)) is not None
+        and rest <= 1
+        and context.facts.holds(nonpole(x + 1))
+    ):
+        return written_out("binomial", x, rest) if rest >= 0 else ZERO
     if count is not None and 0 <= count <= (60 if isinstance(x, Num) else 1):
         return written_out(term.head, x, count)
     if (term.head, x) in (("rf", ONE), ("ff", n)):
         return Call("factorial", n)
+    if x == ZERO and context.facts.integer(n) and context.facts.nonnegative(n):
+        return eq(n, 0)
     return None
 
 

@@ -11,13 +11,20 @@ from dirderive.rules import calculus, elementary, factorials, gamma, indicators,
 from dirderive.rules.conjugacy import conjugate_integral, inserting_density, own_density, require_convergence
 from dirderive.strategies.layout import paired
 from dirderive.strategies.simplify import settle, simplify, spell_out
-from dirderive.terms.build import addends, separate, subterms, transform, ungroup
-from dirderive.terms.facts import Each
+from dirderive.terms.build import addends, integer, separate, subterms, transform, ungroup, variables
+from dirderive.terms.facts import Each, Fact
 from dirderive.terms.model import Model, Prior
-from dirderive.terms.nodes import ONE, ZERO, Big, Call, Term, Var, add, powers
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Mul, Num, Term, Var, add, powers, substitute
 from dirderive.terms.spelling import spell_condition
 
-_LAST_TOUCHES = (gamma.recurrence, factorials.evaluate, elementary.decide, loops.pull_constants, elementary.cancel)
+_LAST_TOUCHES = (
+    indicators.sift_sum,
+    gamma.recurrence,
+    factorials.evaluate,
+    elementary.decide,
+    loops.pull_constants,
+    elementary.cancel,
+)
 
 
 def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
@@ -87,6 +94,8 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
         for node in subterms(chain.term)
     ):
         chain = chain.apply(logs.log_of_product)
+    if any(isinstance(b, Mul) and prior.parameter.key in b.free for n in subterms(chain.term) for b in powers(n)[1]):
+        chain = chain.apply(elementary.split_powers)
     if any(isinstance(n, Big) and n.head == "prod" and prior.parameter.key in n.free for n in subterms(chain.term)):
         chain = chain.apply(_split_products(prior))
     taken = model.names | {key for node in subterms(chain.term) for key in node.free}
@@ -101,7 +110,7 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
         chain = chain.amended(ungroup(chain.term)) if "slope" in chain.term.heads else chain
         chain = chain.apply(calculus.differentiate)
     if concrete:
-        chain = _with_values(chain, concrete)
+        chain = _with_values(chain, concrete, integer(prior.axes[0].high) or 0)
     plain = replace(chain, head=ungroup(chain.term), steps=())
     last = simplify(plain) if concrete or "polygamma" not in plain.head.heads else settle(plain, _LAST_TOUCHES)
     chain = replace(last, head=chain.head, steps=(*chain.steps, *last.steps))
@@ -123,16 +132,26 @@ def _split_products(prior: Prior) -> Rule:
     return split
 
 
-def _with_values(chain: Chain, concrete: Sequence[Definition]) -> Chain:
+def _with_values(chain: Chain, concrete: Sequence[Definition], size: int) -> Chain:
     def filled(term: Term) -> Term:
         return spell_out(concrete)(_unroll(term, chain.facts), chain.facts)
 
-    assumed = []
+    def instances(fact: Fact) -> list[Term]:
+        """The condition for each entry, or for each value of its one free subscript."""
+        places = [Num(place) for place in range(1, size + 1)]
+        if isinstance(fact, Each):
+            return [filled(fact.at([place])) for place in places]
+        free = {i for v in variables(fact) if v.key == concrete[0].name.key for i in v.index if isinstance(i, Var)}
+        if len(free) == 1 and all(filled(substitute(fact, dict.fromkeys(free, place))) == ZERO for place in places):
+            return [ZERO]
+        return [filled(fact) if not free else fact]
+
+    assumed: list[Fact] = []
     for fact in chain.assumed:
-        condition = filled(fact) if not isinstance(fact, Each) else fact
-        if condition == ZERO and isinstance(fact, Term):
-            raise Unsupported(f"the expectation diverges: it needs {spell_condition(fact)}")
-        assumed += [condition] * (condition != ONE)
+        if ZERO in (found := instances(fact)):
+            condition = fact.condition if isinstance(fact, Each) else fact
+            raise Unsupported(f"the expectation diverges: it needs {spell_condition(condition)}")
+        assumed += [fact] if isinstance(fact, Each) and set(found) != {ONE} else [c for c in found if c != ONE]
     term = filled(ungroup(chain.term))
     chain = replace(chain, assumed=tuple(assumed))
     return chain.then(say("insert-parameters"), term) if term != chain.term else chain

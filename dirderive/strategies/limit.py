@@ -8,12 +8,12 @@ from functools import cache
 from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import TENDS, Approach, Chain, Step, say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.rules import elementary, factorials, gamma, logs, loops
+from dirderive.rules import closed_forms, elementary, factorials, gamma, logs, loops
 from dirderive.rules.asymptotics import Depends, Expander, NotReal, TooShort
 from dirderive.rules.cost import cost
 from dirderive.rules.series import CONSTANT, Series
-from dirderive.strategies.simplify import settle, simplify
-from dirderive.terms.algebra import TooLarge, expand, factor, is_zero
+from dirderive.strategies.simplify import joins, settle, simplify
+from dirderive.terms.algebra import TooLarge, expand, factor, without_minus
 from dirderive.terms.build import eq, exp, integer, le, linear_in, lt, ne, subterms, ungroup, variables, with_body
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import (
@@ -23,6 +23,7 @@ from dirderive.terms.nodes import (
     Big,
     Call,
     E,
+    Mul,
     Num,
     Term,
     Var,
@@ -71,7 +72,7 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
     name = towards.variable.name
     if any(isinstance(node, Big) and name in node.loop.high.free | node.loop.low.free for node in subterms(chain.term)):
         chain = simplify(chain)
-    elif "eq" in chain.term.heads:
+    elif chain.term.heads & {"eq", "sin", "cos"}:
         chain = chain.apply(elementary.decide)
     context = Context(chain.facts, chain.may_assume)
     values = {}
@@ -82,7 +83,11 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
             if not values and side == towards.sides[-1]:
                 raise
     value, *others = values.values()
-    if others and value != others[0] and ("oo" in value.heads or not is_zero(value - others[0])):
+    if (
+        others
+        and value != others[0]
+        and ("oo" in value.heads | others[0].heads or not joins(Chain(value, chain.facts), others[0]))
+    ):
         raise Unsupported(f"the limit does not exist: it is {value} from above, and {others[0]} from below")
     towards = towards._replace(sides=tuple(values))
     chain = replace(chain.assuming(context.assumed), approach=towards)
@@ -106,14 +111,33 @@ def _varying_power(term: Term, name: str) -> bool:
     return any(name in exponent.free for exponent in powers(ungroup(term))[1].values())
 
 
+def _is_polynomial(term: Term, name: str, facts: Facts) -> bool:
+    if name not in term.free or isinstance(term, Var):
+        return not any(name in part.free for part in term.parts)
+    if term.head in ("mul", "rf", "ff", "binomial"):
+        pairs = term.factors.items() if isinstance(term, Mul) else [(term.parts[0], term.parts[1])]
+        moving = [(x, n) for x, n in pairs if name in x.free | n.free]
+        return all(
+            name not in n.free and facts.integer(n) and facts.nonnegative(n) and _is_polynomial(x, name, facts)
+            for x, n in moving
+        )
+    return term.head == "add" and all(_is_polynomial(part, name, facts) for part in term.parts)
+
+
 def _expanded(term: Term, towards: Approach, side: int, context: Context) -> Term:
+    if "oo" not in towards.point.heads and _is_polynomial(term, towards.variable.name, context.facts):
+        return substitute(term, {towards.variable: towards.point})
     for depth in _DEPTHS:
         expander = Expander(towards, side, depth, context)
         with suppress(TooShort):
             return expander.value(expander(term))
-    culprit = next((node for node in subterms(term) if node.head in ("sin", "cos")), None)
+    culprit = next((node for node in subterms(term) if _oscillates(node)), None)
     cause = f"{culprit} may oscillate" if culprit else f"the first {_DEPTHS[-1]} terms of the series of {term} cancel"
     raise Unsupported(f"the limit could not be found, and may not exist: {cause}")
+
+
+def _oscillates(node: Term) -> bool:
+    return node.head in ("sin", "cos") or any(isinstance(b, Num) and b.value < 0 for b in powers(node)[1])
 
 
 def _by_cases(term: Term, towards: Approach, side: int, context: Context, splits: int) -> Term:
@@ -218,8 +242,11 @@ def tidy(term: Term, facts: Facts) -> Term:
         term = from_powers(((base, exponent if base == E else e) for base, e in factors.items()), scale)
     scale, factors = powers(settle(Chain(term, facts), _TIDY).term)
     term = from_powers(((1 / b, -e) if _is_reciprocal(b) else (b, e) for b, e in factors.items()), scale)
+    for first in (factorials.unfold, closed_forms.sum_rational):
+        if (opened := first(term, facts)) is not term:
+            term = min(term, settle(Chain(logs.to_harmonic(opened, facts), facts), _TIDY).term, key=cost)
     split = elementary.split_powers(term, facts)
-    scale, factors = powers(term if split is term else min(term, split, key=cost))
+    scale, factors = powers(without_minus(term if split is term else min(split, term, key=cost)))
     rank = {"num": 0, "pi": 0, "var": 1, "add": 2, "prod": 4}
     return from_powers(sorted(factors.items(), key=lambda item: rank.get(item[0].head, 3)), scale)
 
@@ -284,7 +311,7 @@ def _equivalents(chain: Chain, towards: Approach) -> Iterator[tuple[Term, Term]]
         if name in base.free and x is not None:
             line = linear_in(x, towards.variable)
             family.setdefault(line[0] if line else x, []).append((base, exponent))
-        elif name in base.free and not isinstance(base, Var) and name not in exponent.free:
+        elif name in base.free and not isinstance(base, Var):
             parts.append(base)
     parts += [from_powers(pairs) if len(pairs) > 1 else pairs[0][0] for pairs in family.values()]
     for part in parts:

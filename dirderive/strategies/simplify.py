@@ -48,7 +48,7 @@ DETOURS: tuple[tuple[Rule, ...], ...] = (
     (loops.unroll,),
     (factorials.reflection,),
     (factorials.multiplication, elementary.split_powers),
-    (factorials.to_gamma, factorials.multiplication, elementary.split_powers),
+    (factorials.to_gamma, factorials.reflection, factorials.multiplication, elementary.split_powers),
     (logs.exp_of_log,),
     (logs.join_logs,),
     (logs.log_of_product, loops.merge),
@@ -112,7 +112,7 @@ def _detours(chain: Chain, definitions: Sequence[Definition]) -> Iterator[Chain]
 def simplify(chain: Chain, definitions: Sequence[Definition] = ()) -> Chain:
     chain = settle(chain)
     best = _folded(chain)
-    for _ in range(24):
+    for _ in range(24 if len(summands(chain.term)) < 60 else 0):
         for detour in _detours(chain, definitions):
             settled = settle(detour)
             if cost((folded := _folded(settled)).term) < cost(best.term):

@@ -133,13 +133,17 @@ def irreducible_powers(term: Term) -> tuple[Rational, dict[Term, Term]]:
 
 def factor(term: Term) -> Term:
     scale, factors = irreducible_powers(term)
-    # Read b − a, not −(a − b), where one factor can take the sign.
-    for base, exponent in list(factors.items()):
-        mixed = isinstance(base, Add) and min(base.terms.values()) < 0
-        if scale < 0 and mixed and (integer(exponent) or 0) % 2:
-            scale, factors = -scale, {(-b if b == base else b): e for b, e in factors.items()}
     order = {variable: place for place, variable in enumerate(variables(term))}
-    return from_powers(((_ordered(b, order), e) for b, e in factors.items()), scale)
+    return without_minus(from_powers(((_ordered(b, order), e) for b, e in factors.items()), scale))
+
+
+def without_minus(term: Term) -> Term:
+    """x·(b − a), not −x·(a − b), where a factor can take the sign."""
+    scale, factors = powers(term)
+    for base, exponent in factors.items() if scale < 0 else ():
+        if isinstance(base, Add) and min(base.terms.values()) < 0 and (integer(exponent) or 0) % 2:
+            return from_powers(((-b if b is base else b, e) for b, e in factors.items()), -scale)
+    return term
 
 
 def _ordered(term: Term, order: dict[Var, int]) -> Term:

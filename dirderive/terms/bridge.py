@@ -9,7 +9,7 @@ import sympy
 
 from dirderive.errors import InputError, Unsupported
 from dirderive.terms import build
-from dirderive.terms.build import PROPERTIES
+from dirderive.terms.build import PROPERTIES, whole
 from dirderive.terms.nodes import (
     CONDITIONS,
     EULER,
@@ -59,6 +59,7 @@ _RELATIONS = {"eq": sympy.Eq, "ne": sympy.Ne, "lt": sympy.Lt, "le": sympy.Le}
 _CONSTANTS = {E: sympy.E, PI: sympy.pi, EULER: sympy.EulerGamma, INFINITY: sympy.oo}
 _HEADS = {function: head for head, function in (*_FUNCTIONS.items(), *_RELATIONS.items())}
 _TERMS = {constant: term for term, constant in _CONSTANTS.items()}
+_UNSAMPLED = ("prime", "composite", "irrational", "noninteger", "imaginary")
 _NAMES = (sympy.Symbol, sympy.Idx)
 _MOST_DEPTH = 120
 _INERT = build.GAMMA_FAMILY | {"var", "add", "mul"}  # SymPy leaves these as we build them
@@ -75,9 +76,12 @@ class Importer:
     def declared(self, variable: Var) -> list[Term]:
         """What the variable's SymPy symbol assumes of it."""
         known = self.symbols[variable.key].assumptions0 if variable.key in self.symbols else {}
+        if odd := [word for word in _UNSAMPLED if known.get(word)]:
+            raise Unsupported(f"there are no rules for {variable.name} being {odd[0]}")
+        parity = [whole((variable + int(word == "odd")) / 2) for word in ("even", "odd") if known.get(word)]
         signs = ("positive", "negative", "nonnegative", "nonpositive", "nonzero")
         words = ["integer"] * bool(known.get("integer")) + [word for word in signs if known.get(word)][:1]
-        return [PROPERTIES[word](variable) for word in words]
+        return [PROPERTIES[word](variable) for word in words] + parity
 
     def read(self, expr: Any, depth: int = 0) -> Term:
         if depth > _MOST_DEPTH:
@@ -116,6 +120,8 @@ class Importer:
         if isinstance(expr, sympy.Sum | sympy.Product) and all(len(limit) == 3 for limit in expr.limits):
             body = read(expr.function)
             for index, low, high in expr.limits:
+                if (high - low).is_Number and high - low < -1:
+                    raise Unsupported(f"the range of {expr} is reversed, which SymPy reads as an inverse, not as empty")
                 head = "sum" if isinstance(expr, sympy.Sum) else "prod"
                 body = big(head, body, Loop(self._name(index), read(low), read(high)))
             return body

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dirderive.terms.nodes import ONE, Add, Big, Integral, Mul, Num, Term, Var, from_powers, powers
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Integral, Mul, Num, Term, Var, from_powers, powers
 
 _RELATIONS = {"ne": "!=", "lt": "<", "le": "<="}
 _STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope"))
@@ -26,6 +26,11 @@ def spell(term: Term, label: Callable[[Term], str] | None = None) -> str:
         return f"{name}({spell(term.body)}, ({_listed((*term.loop, *term.where))}))"
     if isinstance(term, Integral):
         return f"Integral({_listed((term.body, term.variable))})"
+    if term.head == "cases":
+        pieces = zip(term.parts[::2], term.parts[1::2], strict=True)
+        return f"Piecewise({', '.join(f'({spell(value)}, {spell_condition(when)})' for value, when in pieces)})"
+    if term.head == "polygamma" and term.parts[0] == ZERO:
+        return f"digamma({spell(term.parts[1])})"
     if term.head in _RELATIONS:
         return f"({spell_condition(term)})"
     return f"{name}({_listed(term.parts)})" if term.parts else name
