@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dirderive.derivation import Derivation, Step
     from dirderive.dirichlet import Dirichlet
     from dirderive.notebook import load_ipython_extension
+    from dirderive.proofreading import Report, check
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "Error",
     "InputError",
     "Refuted",
+    "Report",
     "Step",
     "Unsupported",
     "Verdict",
+    "check",
     "derive",
     "limit",
     "load_ipython_extension",
@@ -35,6 +38,7 @@ _HOMES = {
     **dict.fromkeys(("derive", "limit", "seating", "simplify", "verify"), "api"),
     **dict.fromkeys(("Counterexample", "Verdict"), "checking.verdict"),
     **dict.fromkeys(("Derivation", "Step"), "derivation"),
+    **dict.fromkeys(("check", "Report"), "proofreading"),
     "Dirichlet": "dirichlet",
     "load_ipython_extension": "notebook",
 }

@@ -54,6 +54,11 @@ def _parser() -> ArgumentParser:
     )
     verify = command("verify", _verify, "whether two formulas are equal", "left", "right")
     verify.add_argument("--format", choices=("text", "json"), type=str.lower, default="text")
+    check = command("check", _check, "check the derivations in LaTeX, Markdown or notebook files")
+    check.add_argument("files", nargs="*", default=["-"], metavar="FILE", help="- or none for standard input")
+    check.add_argument("--strict", action="store_true", help="exit 3 if a step is unknown or unread")
+    check.add_argument("--all", action="store_true", help="also list the steps that hold or are skipped")
+    check.add_argument("--format", choices=("text", "json"), type=str.lower, default="text")
     command("list", _list, "name the built-in models")
     command("show", _show, "print a built-in's model file", "name")
     return parser
@@ -92,6 +97,38 @@ def _verify(arguments: Namespace) -> int:
     verdict = dd.verify(arguments.left, arguments.right, assume=arguments.assume)
     print(json.dumps(verdict.record(), indent=2) if arguments.format == "json" else verdict)
     return _STATUS[verdict.status]
+
+
+def _check(arguments: Namespace) -> int:
+    import json
+
+    from dirderive.proofreading.document import check_text
+    from dirderive.reading.tokens import read_file, read_stream
+
+    def progress(done: int, steps: int) -> None:
+        print(f"\r\x1b[K{name}: step {done + 1} of {steps}", end="", file=sys.stderr, flush=True)
+
+    steps, errors, terminal = [], [], sys.stderr.isatty()
+    for name in arguments.files:
+        try:
+            content = read_stream(sys.stdin.buffer, "<stdin>") if name == "-" else read_file(Path(name))
+            steps += check_text(
+                content, "<stdin>" if name == "-" else name, arguments.assume, progress if terminal else None
+            ).steps
+        except dd.Error as error:
+            errors.append(str(error))
+        print("\r\x1b[K" * terminal, end="", file=sys.stderr)
+    for message in errors:
+        print(f"dirderive: {message}", file=sys.stderr)
+    report = dd.Report(tuple(steps), tuple(errors))
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(
+        json.dumps(report.record(), indent=2, ensure_ascii=False)
+        if arguments.format == "json"
+        else report.text(colour, arguments.all)
+    )
+    undecided = arguments.strict and any(step.status == "unknown" for step in steps)
+    return 2 if errors else 1 if report.first_wrong else 3 if undecided else 0
 
 
 def _list(arguments: Namespace) -> int:

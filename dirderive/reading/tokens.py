@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from dirderive.errors import InputError, Place
 
@@ -58,13 +58,20 @@ def place_of(text: str, position: int, source: str = "", first_line: int = 1) ->
     return Place(source, first_line + text.count("\n", 0, position), position - start + 1, line)
 
 
-def read_file(path: Path) -> str:
-    """A UTF-8 file's text, with or without a byte order mark."""
+def read_stream(stream: BinaryIO, name: str) -> str:
+    """UTF-8 text, with or without a byte order mark."""
+    data = stream.read(MOST_FILE_BYTES + 1)
+    if len(data) > MOST_FILE_BYTES:
+        raise InputError(f"{name} is larger than {MOST_FILE_BYTES // 1_000_000} MB")
     try:
-        if path.stat().st_size > MOST_FILE_BYTES:
-            raise InputError(f"{path} is larger than {MOST_FILE_BYTES // 1_000_000} MB")
-        return path.read_text(encoding="utf-8-sig")
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not UTF-8 text (byte {error.start + 1}); save it as UTF-8") from None
+
+
+def read_file(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return read_stream(stream, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start + 1}); save it as UTF-8") from None

@@ -1,0 +1,86 @@
+"""The values that a document's names are meant to take, where it does not say."""
+
+from collections.abc import Sequence
+
+from dirderive.reading.latex.names import stem
+from dirderive.reading.problem import Problem, lift_conditions, pose
+from dirderive.reading.resolve import placeholders
+from dirderive.terms.build import le, lt, subterms, variables, whole
+from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.nodes import ZERO, Big, Integral, Loop, Num, Term, Var, substitute
+
+_COUNTS = frozenset("i j k l m n I J K L M N V D W".split())
+
+
+def natural_problem(terms: Sequence[Term], conditions: Sequence[Term]) -> Problem:
+    """Names are positive, the usual letters for counts are integers, and gamma arguments are positive."""
+    stated = list(lift_conditions(conditions, terms))
+    bounded = {key for c in conditions if c.head in ("lt", "le") and len(c.free) == 1 for key in c.free}
+    nodes = [node for term in terms for node in subterms(term)]
+    tested = {
+        side.key
+        for n in nodes
+        if n.head in ("eq", "lt") and ZERO in n.parts
+        for side in n.parts
+        if isinstance(side, Var)
+    }
+    counted = {v.key for node in nodes if node.head == "factorial" for v in variables(node) if len(stem(v.name)) == 1}
+    facts: list[Fact] = []
+    for name in {
+        placeholders(v.name, len(v.index)): None for term in terms for v in variables(term) if v.key in term.free
+    }:
+        integer = stem(name.name) in _COUNTS or name.key in counted | tested or name.name[0] == "|"
+        own = [whole(name)] * integer
+        own += [(le if name.key in tested else lt)(0, name)] * (name.key not in bounded and name.name not in bounded)
+        facts += [Each(name, condition) if name.index else condition for condition in own]
+    bound = {node.loop.index.name for node in nodes if isinstance(node, Big)}
+    bound |= {node.variable.key for node in nodes if isinstance(node, Integral)}
+    known = Facts([*stated, *facts])
+    for node in nodes:
+        wanted = {"gamma": lambda x: lt(0, x), "factorial": lambda x: le(0, x)}.get(node.head)
+        condition = (
+            le(node.loop.low, node.loop.high + 1)
+            if isinstance(node, Big)
+            else wanted(node.parts[0])
+            if wanted
+            else None
+        )
+        condition = le(node.parts[1], node.parts[0]) if node.head == "binomial" else condition
+        if (
+            condition
+            and condition.free
+            and not condition.free & bound
+            and not known.holds(condition)
+            and known.possible(condition)
+        ):
+            known = known.given(condition)
+    return pose(terms, stated, known, {})
+
+
+def open_sizes(terms: Sequence[Term]) -> list[Var]:
+    return [Var(key) for key in sorted({key for term in terms for key in term.free}) if key[0] == "|"]
+
+
+def share_sizes(terms: Sequence[Term], elsewhere: Sequence[Term] = ()) -> list[Term]:
+    """A loop without bounds takes those of a loop with the same letter, or over the same array."""
+    loops = [node for term in (*terms, *elsewhere) for node in subterms(term) if isinstance(node, Big)]
+
+    def ties(node: Big) -> set[object]:
+        entries = variables(node.body)
+        places = {(v.name, place) for v in entries for place, i in enumerate(v.index) if i == node.loop.index}
+        return {node.loop.index, *places}
+
+    def is_open(loop: Loop) -> bool:
+        return isinstance(loop.high, Var) and loop.high.name[0] == "|"
+
+    sizes: dict[Term, Term] = {}
+    for node in filter(lambda node: is_open(node.loop), loops):
+        related = [other.loop for other in loops if ties(other) & ties(node) and other.loop.low == Num(1)]
+        closed = [
+            loop.high
+            for loop in related
+            if not is_open(loop) and not loop.high.free & {n.loop.index.name for n in loops}
+        ]
+        first = (closed or [loop.high for loop in related if is_open(loop)] or [node.loop.high])[0]
+        sizes.setdefault(node.loop.high, sizes.get(first, first))
+    return [substitute(term, sizes) for term in terms] if sizes else list(terms)

@@ -1,0 +1,108 @@
+"""Reasons why a step that fails as an identity may be right all the same. Each makes it unknown, never true."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
+from dirderive.proofreading.context import Context, Given
+from dirderive.reading.latex.names import as_typed
+from dirderive.rendering.boxes import Box
+from dirderive.rendering.notation import Notation
+from dirderive.rendering.printer import Printer
+from dirderive.terms.build import GAMMA_FAMILY, eq, linear_in, subterms, variables, with_body
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, Num, Term, Var
+
+if TYPE_CHECKING:
+    from dirderive.proofreading.judging import TypedStep
+
+_SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
+
+
+class _AsTyped(Notation):
+    def name(self, name: str, index: list[Box], bold: bool = False) -> Box:
+        tex = as_typed(name, [box.tex for box in index])
+        return Box(tex, tex, len(tex))
+
+
+def typed(term: Term) -> str:
+    """A term in LaTeX, in the document's own names."""
+    printer = Printer(_AsTyped())
+    return printer.condition(term).tex if term.head == "eq" else printer(term).tex
+
+
+def _names(term: Term) -> dict[object, Var]:
+    """Each free name. α₀ or a₁ counts as a name of its own, unless a sum or product runs over its array."""
+    entries = [v for v in variables(term) if v.key in term.free and v.name[0] != "|"]
+    return {v if v.index and not any(i.free for i in v.index) else (v.key, len(v.index)): v for v in entries}
+
+
+def _absent(names: dict[object, Var], others: dict[object, Var]) -> list[Var]:
+    return [
+        v for key, v in names.items() if key not in others and (ZERO in v.index or (v.key, len(v.index)) not in others)
+    ]
+
+
+def excuse(
+    step: TypedStep,
+    sides: Sequence[Term],
+    stated: Sequence[Given],
+    context: Context,
+    holds: Callable[[TypedStep, list[Given]], bool],
+) -> str:
+    """`sides` are the step's own, with the definitions that link them put in."""
+    left, right = map(_names, sides)
+    new, gone = _absent(right, left), _absent(left, right)
+    if new := [v for v in new if not any(g.name and g.body.free and v.key == g.name.key for g in stated)]:
+        names = ", ".join(map(typed, new))
+        return f"it fails as it stands, but {names} is new here; if it has a definition, declare it: assume: {typed(new[0])} = …"
+    if step.relation == PROPORTIONAL and not any(
+        v.name in (n.name for n in (*left.values(), *right.values())) for v in step.varying
+    ):
+        return "the head of the chain does not say what this is proportional in"
+    if step.relation == EQUAL and left and "limit" not in step.left.heads:
+        elementary = not step.left.heads & _SUBSTANTIAL and not step.right.heads & _SUBSTANTIAL
+        if step.right in (ZERO, ONE) or (step.alone and (not right or (elementary and gone))):
+            return "it is no identity, but may be an equation that is imposed or is being solved"
+    for name in gone if step.relation == EQUAL else ():
+        if name.key in context.limits and holds(replace(step, relation=TENDS, towards=(name, INFINITY)), []):
+            return rf"it holds only in the limit {typed(name)} \to \infty; write it with \to"
+    for guess in islice(_guesses(sides, gone, stated), 30):
+        if holds(step, [guess]):
+            return f"it holds if {guess.text}, which is not stated; declare it: assume: {guess.text}"
+    return ""
+
+
+def _guesses(sides: Sequence[Term], gone: list[Var], stated: Sequence[Given]) -> Iterator[Given]:
+    """Definitions that an author might have left unsaid: of a total, or of a name that the step gets rid of."""
+    nodes = [[node for node in subterms(side) if node.free <= side.free] for side in sides]
+    explained = {key for given in stated if "sum" in given.body.heads for key in given.body.free}
+    totals = [
+        {
+            with_body(n, v)
+            for n in found
+            if isinstance(n, Big) and n.head == "sum"
+            for v in variables(n.body)
+            if n.loop.index in v.index
+        }
+        for found in nodes
+    ]
+    for total in sorted(totals[0] ^ totals[1], key=repr):
+        assert isinstance(total, Big)
+        if isinstance(total.body, Var) and total.body.key not in explained:
+            yield Given(None, eq(total, 1), f"{typed(total)} = 1")
+            for name in {
+                v: None for side in sides for v in variables(side) if v.free <= side.free and v.key not in total.free
+            }:
+                yield from (Given(name, total + extra, f"{typed(name)} = {typed(total + extra)}") for extra in (0, 1))
+    sums = [[node for node in found if isinstance(node, Add | Big)] for found in nodes]
+    for name in gone[:3]:
+        for own in (name, *(node for node in sums[0] if name in node.parts)):
+            line = linear_in(own, name)
+            for other in sums[1] if line and isinstance(line[0], Num) and line[0] != ZERO else ():
+                body = (other - line[1]) / line[0] if line else other
+                if body.free and isinstance(body, Add | Big):
+                    yield Given(name, body, f"{typed(name)} = {typed(body)}")

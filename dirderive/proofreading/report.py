@@ -1,0 +1,124 @@
+"""What `check` found, for a terminal, a program or a notebook."""
+
+from collections import Counter
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from dirderive.checking.verdict import Counterexample, Verdict
+from dirderive.rendering.alignment import columns
+
+KINDS = ("holds", "wrong", "unknown", "unread", "skipped")
+_COLOURS = {"holds": 32, "wrong": 31, "unknown": 33, "unread": 33, "skipped": 2}
+_SHOWN_WIDTH = 110
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One step. `line` and `column` are where its right side starts; in a notebook, within `cell`."""
+
+    file: str
+    line: int
+    column: int
+    status: str  # a verdict's, or "skipped"
+    reason: str
+    text: str  # the right side, as typed
+    source_line: str
+    cell: int | None = None
+    unread: bool = False
+    counterexample: Counterexample | None = None
+    should_be: str | None = None
+    used: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return (
+            "unread"
+            if self.unread
+            else {"proved": "holds", "checked": "holds", "refuted": "wrong"}.get(self.status, self.status)
+        )
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}{f':cell {self.cell}' if self.cell else ''}:{self.line}:{self.column}"
+
+    def record(self) -> dict[str, Any]:
+        fields = ("file", "cell", "line", "column", "status", "kind", "reason", "text", "should_be", "used")
+        example = Verdict("refuted", counterexample=self.counterexample).record()["counterexample"]
+        return {**{name: getattr(self, name) for name in fields}, "counterexample": example}
+
+    def notes(self) -> list[str]:
+        notes = [str(self.counterexample)] if self.counterexample else []
+        notes += [f"the right side should be: {self.should_be}"] if self.should_be else []
+        return notes + [f"using: {'; '.join(self.used)}"] * bool(self.used)
+
+    def underlined(self) -> tuple[str, str, str]:
+        """The line around the right side: before it, the side itself, and after it."""
+        line = "".join(c if c.isprintable() else " " for c in self.source_line)
+        start = self.column - 1
+        end = start + min(len(self.text.partition("\n")[0]), _SHOWN_WIDTH)
+        return line[max(0, start - 40) : start].lstrip(), line[start:end], line[end : end + 20]
+
+
+@dataclass(frozen=True)
+class Report:
+    """`steps` are in the order of the text. `errors` are the files that could not be read."""
+
+    steps: tuple[Finding, ...]
+    errors: tuple[str, ...] = ()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(step.kind for step in self.steps)
+        return {kind: found[kind] for kind in KINDS}
+
+    @property
+    def first_wrong(self) -> Finding | None:
+        return next((step for step in self.steps if step.status == "refuted"), None)
+
+    @property
+    def summary(self) -> str:
+        counts = ", ".join(f"{count} {'hold' if kind == 'holds' else kind}" for kind, count in self.counts.items())
+        return f"{len(self.steps)} step{'s' * (len(self.steps) != 1)}: {counts}"
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "steps": [step.record() for step in self.steps],
+            "summary": self.counts,
+            "errors": self.errors,
+        }
+
+    def _notable(self, everything: bool) -> list[Finding]:
+        return [step for step in self.steps if everything or step.kind not in ("holds", "skipped") or step.used]
+
+    def text(self, colour: bool = False, everything: bool = False) -> str:
+        def paint(words: str, kind: str) -> str:
+            return f"\x1b[{_COLOURS[kind]}m{words}\x1b[0m" if colour else words
+
+        lines = []
+        for step in self._notable(everything):
+            lines.append(f"{step.place}: {paint(step.kind, step.kind)}: {step.reason}")
+            if step.kind not in ("holds", "skipped"):
+                before, side, after = step.underlined()
+                lines += [
+                    f"    {before}{side}{after}",
+                    " " * (4 + columns(before)) + paint("^" * max(1, columns(side)), step.kind),
+                ]
+            lines += [f"    {note}" for note in step.notes()]
+        return "\n".join([*lines, self.summary])
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        items = []
+        for step in self._notable(False):
+            before, side, after = map(escape, step.underlined())
+            notes = "".join(f"\n{escape(note)}" for note in step.notes())
+            items.append(
+                f"<b>{escape(step.place)}: {step.kind}</b>: {escape(step.reason)}\n{before}<u>{side}</u>{after}{notes}"
+            )
+        # In a pre element, the page's own MathJax leaves the user's LaTeX as text.
+        blocks = "".join(f'<pre style="white-space: pre-wrap">{item}</pre>' for item in items)
+        return f"{blocks}<p>{self.summary}</p>"

@@ -1,0 +1,212 @@
+"""From a formula's tokens to chains: sides, the relations between them, and the remarks beside them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, COLUMN, GAP, ROW
+from dirderive.reading.latex.tokens import Token, text_at
+
+STEPS = {"=": "=", r"\propto": "∝", r"\to": "→"}
+COMPARISONS = ("<", ">", r"\le", r"\ge", r"\ne", r"\in")
+RELATIONS = frozenset(
+    (*STEPS, *COMPARISONS, r"\equiv", r"\approx", r"\simeq", r"\sim", r"\cong", r"\ll", r"\gg", r"\leftarrow", r"\gets")
+)
+_BREAKS = frozenset(r"\Rightarrow \Leftrightarrow \implies \iff \therefore \Longrightarrow \Longleftrightarrow".split())
+_OPERATORS = frozenset(("+", "-", "*", "/"))
+OPENING, CLOSING = frozenset(("(", "[", r"\{", "{")), frozenset((")", "]", r"\}", "}"))
+_STOPS = (",", ".", ";")
+
+
+@dataclass
+class Side:
+    """`relation` joins it to the side before. `doubt` says why its extent is a guess, if it is."""
+
+    relation: Token | None = None
+    tokens: list[Token] = field(default_factory=list)
+    remarks: list[list[Token]] = field(default_factory=list)
+    doubt: str = ""
+
+
+def depth_change(text: str) -> int:
+    return (text in OPENING or text.startswith(r"\begin")) - (text in CLOSING or text.startswith(r"\end"))
+
+
+def _rows(tokens: list[Token]) -> Iterator[tuple[list[Token], list[list[Token]]]]:
+    """Each row with its asides. A break inside brackets is none, unless the next row starts with a relation."""
+    row: list[Token] = []
+    asides: list[list[Token]] = []
+    depth = inside = environments = 0
+    for place, token in enumerate(tokens):
+        if token.text in (ASIDE, ASIDE_END):
+            inside += 1 if token.text == ASIDE else -1
+            asides += [[]] * (token.text == ASIDE)
+        elif inside:
+            asides[-1].append(token)
+        elif token.text == ROW and not environments:
+            following = next((t.text for t in tokens[place + 1 : place + 6] if t.text not in (COLUMN, GAP)), "")
+            if depth <= 0 or following in RELATIONS:
+                yield row, asides
+                row, asides, depth = [], [], 0
+        else:
+            depth += depth_change(token.text)
+            environments += token.text.startswith(r"\begin") - token.text.startswith(r"\end")
+            row.append(token)
+    yield row, asides
+
+
+def _top_level(row: list[Token]) -> Iterator[tuple[int, Token]]:
+    depth = 0
+    for place, token in enumerate(row):
+        if depth <= 0:
+            yield place, token
+        depth += depth_change(token.text)
+
+
+def _is_prose(row: list[Token], place: int) -> bool:
+    """Whether a word stands here as words do, and not as a name or a function."""
+    if row[place].text == r"\because" or not row[place].text.isascii():
+        return True
+    named = (
+        text_at(row, place + 1) in ("(", "[", r"\{", "_", "^", *RELATIONS, *_OPERATORS)
+        and row[place].text[1:].isalnum()
+    )
+    joining = row[place].text[1:].lower() in ("where", "since", "with", "and", "for", "if", "as", "by", "using")
+    return (
+        row[place].text[0] == "@"
+        and (joining or not named)
+        and text_at(row, place - 1) not in (*_OPERATORS, *RELATIONS)
+    )
+
+
+def _remark_start(row: list[Token]) -> int:
+    """Where the formula of a row ends."""
+    seen = False
+    for place, token in _top_level(row):
+        before = next((t.text for t in reversed(row[max(0, place - 4) : place]) if t.text not in (GAP, COLUMN)), "")
+        complete = seen and before not in RELATIONS and before not in _OPERATORS
+        rest = [t for t in row[place + 1 : place + 8] if t.text not in (GAP, COLUMN)]
+        after = text_at(rest, 0)
+        if token.text == "(" and rest and (after == r"\because" or not after.isascii()):
+            return place
+        if complete and after not in RELATIONS and after not in _OPERATORS:
+            if token.text in _STOPS and not (
+                token.text != ";" and before.isdigit() and after.isdigit() and token.end == rest[0].start
+            ):
+                return place
+            if token.text in (GAP, COLUMN) and _reads_as_remark(row[place + 1 :]):
+                return place
+        if (complete or not seen) and _is_prose(row, place):
+            return place
+        seen = seen or token.text not in (GAP, COLUMN)
+    return len(row)
+
+
+def _reads_as_remark(rest: list[Token]) -> bool:
+    texts = [token.text for token in rest if token.text not in (GAP, COLUMN)]
+    label = len(texts) > 2 and texts[-1] == ")" and all(t.isdigit() or t in r"(.)*\dots" for t in texts)
+    return label or any(
+        t in RELATIONS or t[0] == "@" or t in (r"\because", r"\forall") or not t.isascii() for t in texts
+    )
+
+
+def split_remarks(tokens: list[Token]) -> list[list[Token]]:
+    """The separate statements of a remark, as in "(where a = 1, b = 2)"."""
+    kept = tokens
+    while kept and kept[0].text in (GAP, COLUMN, *_STOPS):
+        kept = kept[1:]
+    while kept and kept[-1].text in (GAP, COLUMN, *_STOPS):
+        kept = kept[:-1]
+    if text_at(kept, 0) in ("(", "[") and len(list(_top_level(kept))) == 1:
+        kept = kept[1:-1]
+    pieces: list[list[Token]] = [[]]
+    top = {place for place, _ in _top_level(kept)}
+    for place, token in enumerate(kept):
+        if place in top and (token.text in (",", ";", GAP) or _is_prose(kept, place)):
+            pieces.append([])
+        elif token.text != COLUMN:
+            pieces[-1].append(token)
+    return [piece for piece in pieces if piece]
+
+
+def split_sides(tokens: list[Token]) -> list[Side]:
+    """One statement, cut at its relations."""
+    sides, top = [Side()], {place for place, _ in _top_level(tokens)}
+    for place, token in enumerate(tokens):
+        if place in top and token.text in RELATIONS:
+            sides.append(Side(token))
+        elif (
+            token.text == GAP
+            and place in top
+            and sides[-1].tokens
+            and text_at(tokens, place + 1) not in (GAP, "", *RELATIONS, *_OPERATORS)
+        ):
+            sides[-1].doubt = sides[-1].doubt or "a wide space may or may not end the formula" * (
+                sides[-1].tokens[-1].text not in _OPERATORS
+            )
+        elif token.text not in (GAP, COLUMN):
+            sides[-1].tokens.append(token)
+    for side in sides:
+        while side.tokens and side.tokens[-1].text in _STOPS:
+            side.tokens.pop()
+    return sides
+
+
+def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Side]]:
+    """The chains that start in this formula. If it starts with a relation, it extends `before` in place."""
+    chains: list[list[Side]] = []
+    current, first_row = before, True
+    for whole_row, asides in _rows(tokens):
+        cuts = [place for place, token in _top_level(whole_row) if token.text in _BREAKS]
+        for start, end in zip([-1, *cuts], [*cuts, len(whole_row)], strict=True):
+            row, current = whole_row[start + 1 : end], current if start < 0 else None
+            while (
+                row
+                and (stop := _remark_start(row)) < len(row)
+                and not any(t.text not in (GAP, COLUMN) for t in row[:stop])
+                and _is_label(row, stop)
+            ):
+                row = row[stop + 1 :]
+            stop = _remark_start(row)
+            head, *sides = split_sides(row[:stop])
+            if head.tokens or sides:
+                if current is None or not _continues(current, head, sides, row, first_row):
+                    chains.append(current := [head])
+                current += sides
+                first_row = False
+            if current is not None:
+                current[-1].remarks += [
+                    *split_remarks(row[stop:]),
+                    *(piece for aside in asides for piece in split_remarks(aside)),
+                ]
+    return chains
+
+
+def _is_label(row: list[Token], place: int) -> bool:
+    """Words in front of a formula, as in "\\text{so } a = b"; words on the right of the column are a remark."""
+    return row[place].text != "(" and not any(token.text in (COLUMN, GAP) for token in row[:place])
+
+
+def _continues(chain: list[Side], head: Side, sides: list[Side], row: list[Token], first_row: bool) -> bool:
+    """Whether a row carries on the chain; if so, what stands before its first relation joins the last side."""
+    last = chain[-1]
+    if not head.tokens:
+        return True
+    open_ended = not last.tokens or last.tokens[-1].text in _OPERATORS
+    leading = head.tokens[0].text in _OPERATORS
+    indented = row[0].text in (COLUMN, GAP)
+    if not (
+        open_ended
+        or (
+            leading
+            and (head.tokens[0].text != "-" or indented or not sides)
+            and not (first_row and head.tokens[0].text == "-")
+        )
+    ):
+        if sides or first_row:
+            return False
+        last.doubt = "a line with no sign in front may or may not be a further factor"
+    if open_ended and leading and last.tokens and last.tokens[-1].text == head.tokens[0].text:
+        head.tokens.pop(0)  # the sign is repeated across the break
+    last.tokens += head.tokens
+    last.doubt = last.doubt or head.doubt
+    return True

@@ -1,0 +1,121 @@
+"""x(x + 1)⋯(x + n − 1) and a₁ + ⋯ + a_K as products and sums."""
+
+from contextlib import suppress
+from fractions import Fraction
+
+from dirderive.reading.latex.tokens import Unread
+from dirderive.terms.build import addends
+from dirderive.terms.nodes import (
+    ONE,
+    ZERO,
+    Add,
+    Loop,
+    Num,
+    Rational,
+    Term,
+    Var,
+    add,
+    big,
+    fresh,
+    from_powers,
+    powers,
+    substitute,
+    summands,
+)
+
+
+def fill_dots(head: str, before: list[Term], after: list[Term]) -> list[Term]:
+    """The operands on both sides of the dots, with the run that the dots stand for as one."""
+    if not before or not after:
+        raise Unread("dots need a term on each side")
+    gaps: list[Term] = []
+    shape = _shape(before[-1], after[0], gaps)
+    if not gaps or any(_ratio(gap, gaps[0]) is None for gap in gaps):
+        raise Unread("the pattern of the dots is not clear")
+    index = fresh("j", (key for term in (*before, *after) for key in term.free))
+    count = _count(shape, gaps[0], before)
+    scale = _ratio(gaps[0], count)
+    assert scale is not None
+    body = substitute(
+        shape, {Var(f"#{n}"): index * (scale * (_ratio(gap, gaps[0]) or 0)) for n, gap in enumerate(gaps)}
+    )
+    low, high, before, after = ZERO, count, before[:-1], after[1:]
+    while before and _at(body, index, low - 1) == before[-1]:
+        low, before = low - 1, before[:-1]
+    while after and _at(body, index, high + 1) == after[0]:
+        high, after = high + 1, after[1:]
+    shift = ONE - low
+    return [*before, big(head, substitute(body, {index: index - shift}), Loop(index, ONE, high + shift)), *after]
+
+
+def _at(body: Term, index: Var, value: Term) -> Term | None:
+    try:
+        return substitute(body, {index: value})
+    except ZeroDivisionError:
+        return None
+
+
+def _ratio(a: Term, b: Term) -> Rational | None:
+    parts = summands(b)
+    key = next(iter(parts), None)
+    scale = Fraction(summands(a).get(key, 0)) / parts[key] if key else None
+    return scale if scale and a == b * scale else None
+
+
+def _count(shape: Term, gap: Term, before: list[Term]) -> Term:
+    """How many steps the dots take. The term before the last one shows their size; else it is 1."""
+    for step in (1, -1, 2, -2, 3, -3) if len(before) > 1 else ():
+        moves = {name: Num(-step) for name in shape.free if name[0] == "#"}
+        with suppress(ZeroDivisionError):
+            if len(moves) == 1 and substitute(shape, {Var(name): move for name, move in moves.items()}) == before[-2]:
+                return gap / step
+    signs = {scale > 0 for part, scale in summands(gap).items() if part != ONE or not gap.free}
+    if len(signs) != 1 or not all(
+        isinstance(scale, int) and (abs(scale) == 1 or part == ONE) for part, scale in summands(gap).items()
+    ):
+        raise Unread("the direction or the step of the dots is not clear")
+    return gap if signs.pop() else -gap
+
+
+def _shape(a: Term, b: Term, gaps: list[Term]) -> Term:
+    """`a`, with a placeholder added at each place where `b` differs; `gaps` gets the differences."""
+    if a == b:
+        return a
+    if isinstance(a, Add) and isinstance(b, Add):
+        own, other = ([p for p in addends(x) if p not in addends(y)] for x, y in ((a, b), (b, a)))
+        if len(own) == len(other) and all(_alike(x, y) for x, y in zip(own, other, strict=True)):
+            return add(a, *(_shape(x, y, gaps) - x for x, y in zip(own, other, strict=True)))
+    elif _alike(a, b) and a.head != "mul":
+        return a.rebuilt([_shape(x, y, gaps) for x, y in zip(a.parts, b.parts, strict=True)])
+    elif b.head == "mul" and not _is_count(b - a):
+        sides = [_sides(x) for x in (a, b)]
+        if all(len(x) == len(y) for x, y in zip(*sides, strict=True)):
+            pairs = [(x, y) for one, two in zip(*sides, strict=True) for x, y in zip(one, two, strict=True)]
+            return from_powers((_shape(x[0], y[0], gaps), _shape(x[1], y[1], gaps)) for x, y in pairs)
+    if not _is_count(b - a):
+        raise Unread("the pattern of the dots is not clear")
+    gaps.append(b - a)
+    return a + Var(f"#{len(gaps) - 1}")
+
+
+def _sides(term: Term) -> list[list[tuple[Term, Term]]]:
+    """The factors above and below the line, with a 1 where there is none."""
+    scale, factors = powers(term)
+    above = [(Num(scale.numerator), ONE)] * (scale.numerator != 1) + [
+        (b, e) for b, e in factors.items() if powers(e)[0] > 0
+    ]
+    below = [(Num(scale.denominator), -ONE)] * (scale.denominator != 1) + [
+        (b, e) for b, e in factors.items() if powers(e)[0] < 0
+    ]
+    return [above or [(ONE, ONE)], below or [(ONE, -ONE)]]
+
+
+def _alike(a: Term, b: Term) -> bool:
+    same = a.head == b.head and len(a.parts) == len(b.parts) > 0
+    return same and (not isinstance(a, Var) or (isinstance(b, Var) and a.name == b.name))
+
+
+def _is_count(gap: Term) -> bool:
+    """Whether a difference could be a number of steps: n − 1, but not α/K or a_K − a_1."""
+    names = [part.key if isinstance(part, Var) else "" for part in summands(gap) if part != ONE]
+    return all(names) and len(set(names)) == len(names) and all(isinstance(c, int) for c in summands(gap).values())

@@ -1,0 +1,37 @@
+"""Decorated names. n_{k,-i}^{(t)} is the array "n_{#,-#}^{(#)}" at (k, i, t), so each letter stays tied to its index."""
+
+import re
+
+from dirderive.terms.nodes import Var
+
+GREEK = frozenset(
+    """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma tau
+    upsilon phi varphi chi psi omega Delta Theta Lambda Xi Sigma Upsilon Phi Psi Omega ell""".split()
+)
+
+
+def stem(name: str) -> str:
+    """The letter under the accents and scripts."""
+    return re.split(r"[_^']", name)[0].split()[-1]
+
+
+def is_vector(name: str) -> bool:
+    return "bold " in name
+
+
+def plain(variable: Var) -> Var:
+    """The entries' name, for a vector that is written in bold as a whole."""
+    return Var(variable.name.replace("bold ", ""), variable.index)
+
+
+def as_typed(name: str, index: list[str]) -> str:
+    """The name in LaTeX again, with these subscripts."""
+    head, marks = re.fullmatch(r"([^_^']*)(.*)", name, re.DOTALL).groups()  # type: ignore[union-attr]
+    *accents, tex = head.split() or [""]
+    tex = "\\" + tex if tex in GREEK else tex if len(tex) < 2 else rf"\mathrm{{{tex}}}"
+    for accent in reversed(accents):
+        tex = rf"\{'boldsymbol' if accent == 'bold' else accent}{{{tex}}}"
+    if index and "#" not in marks:
+        marks += f"_{{{','.join('#' * len(index))}}}"
+    pending = iter(index)
+    return tex + re.sub("#", lambda _: next(pending, "#"), marks)
