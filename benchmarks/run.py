@@ -20,10 +20,10 @@ import sympy
 from sympy.core.cache import clear_cache
 
 import dirderive as dd
-from dirderive.checking import evaluate, exact, functions, intervals
+from dirderive.checking import evaluate, functions, intervals
 from dirderive.files import built_ins
 
-CACHES = (evaluate.compiled, exact.atom, functions._small_gamma, intervals._function)
+CACHES = (evaluate.compiled, functions._small_gamma, intervals._function)
 
 
 def seconds(call, runs=3):

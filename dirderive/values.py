@@ -109,6 +109,10 @@ def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
     term = substitute(term, {v: Num(number(data[key], key)) for v, key in direct.items() if key in data})
     needed = _needs(script, term, data)
     if model and any(key.removesuffix("[]") in model.arrays for key in needed):
+        if chain.varying and chain.varying.index.name not in data:
+            raise InputError(
+                f"data: a conditional has a value at a position and a '{chain.varying.index}'; see probabilities"
+            )
         position = [
             i
             for i in (chain.resampled.index if chain.resampled else ())
@@ -172,7 +176,9 @@ def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
     varying = script.main.varying
     if not script.model or not varying:
         raise InputError("only a conditional has probabilities; use value(data)")
-    index = tuple(number(part, "a position") for part in (at if isinstance(at, Iterable) else [at]))
+    index = tuple(
+        number(part, "a position") for part in (at if isinstance(at, Iterable) and not isinstance(at, str) else [at])
+    )
     with _evaluating():
         world, labels = _model_world(script, data, index, True)
         positions = [case for case in script.cases.values() if case.main.varying] or [script]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from dirderive.checking.evaluate import Entries, World
+from dirderive.checking.evaluate import Budget, Entries, World
 from dirderive.checking.exact import Undecided, Undefined, Value, total
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.functions import as_number, quotient
@@ -17,6 +17,7 @@ from dirderive.terms.build import is_indicator, subterms, ungroup
 from dirderive.terms.nodes import ONE, Add, Term
 
 _WORLDS, _WORLDS_FOR_A_LIMIT, _POINTS = 6, 4, 24
+_TURNS = 15_000
 
 
 def check_script(script: Script) -> Verdict:
@@ -79,7 +80,7 @@ def _in_model(script: Script, chain: Chain) -> Verdict:
     if not claims:
         return Verdict("proved")
     source, worlds = chain_worlds(script, chain)
-    count, number = 0, 0
+    count, number, spent = 0, 0, 0.0
     try:
         for count, world in enumerate(_varied(worlds, chain), 1):
             judge = Judge(world, chain.varying)
@@ -92,6 +93,10 @@ def _in_model(script: Script, chain: Chain) -> Verdict:
                     found = Mismatch("defined", f"not: {error}", {})
                 if found:
                     return Verdict("refuted", "", _counterexample(source, world, found), count, number)
+            # Large fixed sizes, or tables of many subscripts, get fewer worlds.
+            spent += Budget().turns - world.budget.turns
+            if spent > _TURNS * (1 if count > 2 else 4):
+                break
     except Undecided as error:
         return Verdict("unknown", str(error), step=number)
     return Verdict("proved", points=count) if count else Verdict("unknown", "no small case was found", step=0)

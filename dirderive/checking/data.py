@@ -1,6 +1,6 @@
 """A user's data as a world, with its shape and ranges checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from fractions import Fraction
 from numbers import Integral, Rational, Real
 from typing import Any
@@ -11,7 +11,7 @@ from dirderive.checking.exact import Exact, Undefined, Value, total
 from dirderive.checking.functions import sign
 from dirderive.checking.layout import Use, prior_use, tree, uses
 from dirderive.checking.urn import hyperparameters
-from dirderive.errors import InputError, suggestion
+from dirderive.errors import InputError
 from dirderive.terms.facts import Each, Facts
 from dirderive.terms.model import Model
 from dirderive.terms.nodes import ONE, absolute, reduced
@@ -25,7 +25,8 @@ def number(value: Any, name: str) -> int | Fraction:
     """An exact number. A float is read as the decimal that it prints as."""
     if type(value) is int:
         return value
-    if isinstance(value, Integral) or type(value).__name__ in ("bool", "bool_"):
+    value = value.item() if getattr(value, "ndim", None) == 0 and not isinstance(value, Real) else value
+    if isinstance(value, Integral):
         return int(value)
     try:
         if isinstance(value, Rational | Real | str) and len(str(value)) < 400 and "e" not in str(value)[:-5].lower():
@@ -36,14 +37,12 @@ def number(value: Any, name: str) -> int | Fraction:
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | Mapping) and getattr(value, "ndim", 1) > 0
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping | Set) and getattr(value, "ndim", 1) > 0
 
 
 def _item(data: Data, name: str) -> Any:
-    if not isinstance(data, Mapping):
-        raise InputError(f"data maps names to values; this is a {type(data).__name__}")
     if name not in data:
-        raise InputError(f"data: '{name}' is missing{suggestion(name, map(str, data))}")
+        raise InputError(f"data: '{name}' is missing; it has {', '.join(data) or 'no names'}")
     return data[name]
 
 
@@ -166,11 +165,7 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[
 
 
 def _check_distribution(entries: Entries) -> None:
-    rows: dict[Index, list[Value]] = {}
-    for index, value in entries.items():
-        rows.setdefault(index[:-1], []).append(value)
-    for row, values in rows.items():
-        mass = total(values)
+    for row, mass in entries.row_sums().items():
         if not isinstance(mass, Exact) and absolute(mass - 1) > 1e-6:
             raise InputError(f"data: the probabilities {_label(entries.name, row)} sum to {float(mass):g}, not 1")
 

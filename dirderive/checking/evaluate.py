@@ -28,6 +28,12 @@ class Entries(dict[Index, Value]):
     def __missing__(self, index: Index) -> Value:
         raise Undefined(f"{self.name}{list(index)} is not available")
 
+    def row_sums(self) -> dict[Index, Value]:
+        rows: dict[Index, list[Value]] = {}
+        for index, value in self.items():
+            rows.setdefault(index[:-1], []).append(value)
+        return {row: total(values) for row, values in rows.items()}
+
     def support(self, place: int) -> Collection[Value] | None:
         """The subscripts at this place outside which every entry is 0, if they are known."""
         return None
@@ -48,12 +54,12 @@ class Scalars(dict[str, Value]):
 
 @dataclass
 class Budget:
-    turns: float = 300_000  # of all loops together
+    turns: float = 100_000  # of all loops together
 
     def spend(self, turns: int) -> None:
         self.turns -= turns
         if self.turns < 0:
-            raise Undecided("the sums and products are too long to check")
+            raise Undecided("the sums and products are too long to check; a name in place of a large size would do")
 
 
 def _no_oracle(node: Term, world: World) -> Value:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
-from functools import lru_cache
 from math import floor
+from weakref import WeakValueDictionary
 
 from dirderive.terms.nodes import Rational, absolute, bits, rational_power, reduced
 
@@ -29,7 +29,7 @@ class Undecided(Exception):
 class Atom:
     """An opaque constant, or a variable of integration (kind "x"), which makes it `symbolic`."""
 
-    __slots__ = ("argument", "kind", "symbolic")
+    __slots__ = ("__weakref__", "argument", "kind", "symbolic")
 
     def __init__(self, kind: str, argument: Hashable) -> None:
         self.kind, self.argument = kind, argument
@@ -62,10 +62,14 @@ class Exact:
 Value = Rational | Exact
 
 
-@lru_cache(maxsize=20_000)
+_ATOMS: WeakValueDictionary[tuple[str, Hashable], Atom] = WeakValueDictionary()
+
+
 def atom(kind: str, argument: Hashable = None) -> Atom:
-    """Atoms are compared by identity, which is fast, so equal ones are made only once."""
-    return Atom(kind, argument)
+    """Atoms are compared by identity, which is fast, so there is only one of each."""
+    if (found := _ATOMS.get((kind, argument))) is None:
+        found = _ATOMS[kind, argument] = Atom(kind, argument)
+    return found
 
 
 def constant(kind: str, argument: Hashable = None, exponent: Rational = 1) -> Exact:

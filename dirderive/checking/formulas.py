@@ -61,10 +61,12 @@ def try_claim(
 
 def _smallest(point: Point, found: Mismatch, mismatch: Callable[[Point], Mismatch | None]) -> Counterexample:
     """Replace one value at a time by a simpler one, for as long as the claim still fails."""
-    tries = 150 if not found.at else 12
-    for cell in list(point.chosen) * 2:
+    tries = 200 if not found.at else 12
+    done: set[Cell] = set()
+    while cell := next((cell for cell in point.chosen if cell not in done), None):
+        done.add(cell)
         for value in _SIMPLE:
-            if point.chosen.get(cell, value) == value or (tries := tries - 1) < 0:
+            if point.chosen[cell] == value or (tries := tries - 1) < 0:
                 break
             try:
                 other = point.points.at(point.seed, {**point.chosen, cell: value}, point.reach)

@@ -34,17 +34,18 @@ def derivative(f: Callable[[Rational], Value]) -> Value:
 
 def integrate(integrand: Value, domain: str, rows: Iterable[list[Atom]]) -> Value:
     """Integrate over each row of variables: a simplex, or one variable on (0, 1) or (0, ∞)."""
-    owner = {variable: tuple(row) for row in rows for variable in row}
+    variables = [tuple(row) for row in rows]
+    owner = {variable: number for number, row in enumerate(variables) for variable in row}
     results = []
     for monomial, scale in terms_of(integrand).items():
-        by_row: dict[tuple[Atom, ...], dict[Atom, Rational]] = {row: {} for row in owner.values()}
+        by_row: list[dict[Atom, Rational]] = [{} for _ in variables]
         outside: dict[Atom, Rational] = {}
         for base, exponent in monomial:
             touched = {owner[variable] for variable in _variables(base) if variable in owner}
             if len(touched) > 1:
                 raise Undecided(_BEYOND)
             (by_row[touched.pop()] if touched else outside)[base] = exponent
-        factors = (_row_integral(factors, domain, row) for row, factors in by_row.items())
+        factors = (_row_integral(factors, domain, row) for row, factors in zip(variables, by_row, strict=True))
         results.append(product((monomial_value(scale, outside), *factors)))
     return total(results)
 
@@ -55,12 +56,28 @@ def _variables(base: Atom) -> list[Atom]:
     return [found for monomial in base.argument.terms for inner, _ in monomial for found in _variables(inner)]
 
 
+def _irrational_power(exponent: Exact, row: tuple[Atom, ...]) -> tuple[Atom, Value] | None:
+    """x and c, if the exponent is c·log x."""
+    for variable in (
+        base for monomial in exponent.terms for log, _ in monomial if log.kind == "log" for base in _variables(log)
+    ):
+        amount = product((exponent, constant("log", monomial_value(1, {variable: 1}), -1)))
+        if variable in row and not (isinstance(amount, Exact) and amount.symbolic):
+            return variable, amount
+    return None
+
+
 def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, ...]) -> Value:
     rate: Value = 0  # of exp(−rate·x)
     bracket: tuple[Rational, Rational] = (0, 0)  # (b, q) of (1 + b·x)^q
+    powers: dict[Atom, Value] = {variable: factors.get(variable, 0) for variable in row}
     for base, exponent in factors.items():
         inner = base.argument
         if not isinstance(inner, Exact):
+            continue
+        if base.kind == "exp" and (irrational := _irrational_power(inner, row)):
+            variable, amount = irrational
+            powers[variable] = total((powers[variable], scaled(amount, exponent)))
             continue
         rest = monomial_value(1, {other: e for other, e in factors.items() if other is not base})
         if base.kind == "log" and isinstance(exponent, int) and 0 < exponent <= 2:
@@ -87,7 +104,7 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
             bracket = (slope, exponent)
         else:
             raise Undecided(_BEYOND)
-    shapes = [factors.get(variable, 0) + 1 for variable in row]
+    shapes = [total((powers[variable], 1)) for variable in row]
     slope, exponent = bracket
     if domain == "simplex" and not exponent:
         return quotient(product(map(gamma, _convergent(*shapes))), gamma(total(shapes)))
@@ -96,7 +113,7 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
     if domain == "positive" and not exponent:
         return quotient(gamma(_convergent(shapes[0], rate)[0]), power(rate, shapes[0]))
     if domain == "positive" and rate == 0 and slope > 0:
-        return quotient(beta(*_convergent(shapes[0], -exponent - shapes[0])), power(slope, shapes[0]))
+        return quotient(beta(*_convergent(shapes[0], minus(-exponent, shapes[0]))), power(slope, shapes[0]))
     raise Undecided(_BEYOND)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dirderive.checking.choices import Chooser, Range
 from dirderive.checking.defined import define, iterate
 from dirderive.checking.evaluate import Entries, Index, World
-from dirderive.checking.exact import Exact, Undefined, Value
+from dirderive.checking.exact import Exact, Undecided, Undefined, Value
 from dirderive.checking.functions import quotient
 from dirderive.kernel.script import Definition
 from dirderive.terms.build import linear_in, subterms, variables
@@ -78,7 +78,7 @@ class Points:
     def at(self, seed: int, fixed: Mapping[Cell, Rational] | None = None, reach: int = 3) -> Point | None:
         try:
             return Point(self, seed, fixed or {}, reach)
-        except Undefined:
+        except (Undefined, Undecided):
             return None
 
 

@@ -17,6 +17,7 @@ class Counterexample(Mapping[str, Any]):
     point: dict[str, Any]
     left: Any
     right: Any
+    sides: tuple[str, str] = ("the left side", "the right side")
 
     def __getitem__(self, name: str) -> Any:
         return self.point[name]
@@ -34,7 +35,7 @@ class Counterexample(Mapping[str, Any]):
         where = ", ".join(f"{name} = {shown(value)}" for name, value in self.point.items())
         left, right = shown(self.left), shown(self.right)
         close = ", which differ beyond the digits shown" if left == right else ""
-        return f"{f'at {where}, ' if where else ''}the left side is {left} and the right side is {right}{close}"
+        return f"{f'at {where}, ' if where else ''}{self.sides[0]} is {left} and {self.sides[1]} is {right}{close}"
 
 
 def shown(value: Any) -> str:

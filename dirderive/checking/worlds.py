@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import Any
 
 from dirderive.checking.defined import define
-from dirderive.checking.evaluate import Entries, Index, Scalars, World
-from dirderive.checking.exact import Undefined, Value, total
+from dirderive.checking.evaluate import Entries, Scalars, World
+from dirderive.checking.exact import Undefined, Value
 from dirderive.checking.functions import quotient
 from dirderive.checking.layout import as_lists, cells, prior_use, uses
 from dirderive.checking.points import Point, Points
@@ -75,10 +75,8 @@ _SHARES = [Fraction(p, q) for q in (3, 5, 7) for p in range(1, q)]
 
 
 def _normalise(entries: Entries) -> None:
-    rows: dict[Index, list[Value]] = {}
-    for index, value in entries.items():
-        rows.setdefault(index[:-1], []).append(value)
-    entries.update({index: quotient(value, total(rows[index[:-1]])) for index, value in entries.items()})
+    masses = entries.row_sums()
+    entries.update({index: quotient(value, masses[index[:-1]]) for index, value in entries.items()})
 
 
 def remove(world: World, entry: Var) -> None:

@@ -26,6 +26,12 @@ class Given(NamedTuple):
     text: str
     position: Position = (0, 0)
 
+    def touches(self, term: Term) -> bool:
+        try:
+            return self.applied(term) != term
+        except ZeroDivisionError:
+            return False
+
     def applied(self, term: Term) -> Term:
         name = self.name
         if name is None:

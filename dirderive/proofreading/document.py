@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from dirderive.checking.verdict import Verdict
-from dirderive.errors import InputError
+from dirderive.errors import Error, InputError
 from dirderive.proofreading.context import Context, Position, assumption_givens, statement_givens
 from dirderive.proofreading.excuses import typed
 from dirderive.proofreading.judging import Outcome, TypedStep, judge
@@ -168,6 +168,8 @@ class _Document:
             outcome = self._outcome(part, chain, place)
         except Opaque as error:
             yield part.finding(start, end, "skipped", f"{error} has no formula to check")
+        except (Error, ZeroDivisionError) as error:
+            yield part.finding(start, end, "unknown", getattr(error, "message", "it divides by zero"))
         except Unread as error:
             yield replace(part.finding(start, end, "unknown", str(error)), unread=True)
         else:
@@ -178,6 +180,8 @@ class _Document:
             example = verdict.counterexample
             if example:
                 example = replace(example, point={_label(name): value for name, value in example.items()})
+                if _relation(right) == r"\propto":
+                    example = replace(example, sides=("the ratio of the sides", "at the primed values it"))
             reason = verdict.reason or _FAULTS[STEPS[_relation(right)]]
             found = part.finding(start, end, verdict.status, reason)
             yield replace(

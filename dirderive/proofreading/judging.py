@@ -64,8 +64,7 @@ def _copy(term: Term, varying: Sequence[Var]) -> Term:
 
 
 def _limit_of(term: Term, variable: Term, point: Term, problem: Problem) -> Term:
-    assert isinstance(variable, Var)
-    if cost(term) > _LARGEST_FOR_RULES:
+    if not isinstance(variable, Var) or cost(term) > _LARGEST_FOR_RULES:
         raise Unsupported("the formula is too large to take its limit")
     return take_limit(Chain(term, problem.facts), approach(variable, point, problem.facts)).term
 
@@ -100,7 +99,7 @@ def _test(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Ve
                 for v in {v.key: v for s in (left, right) for v in variables(s) if v.key in s.free}.values()
                 if any(v.name == name.name and (v.index or not name.index) for name in step.varying) or not step.varying
             ]
-            crossed = (left * _copy(right, varying), _copy(left, varying) * right)
+            crossed = (left / right, _copy(left / right, varying))
             problem = _problem(replace(step, left=crossed[0], right=crossed[1]), [g for g in givens if g.name is None])
             left, right = problem.terms
         verdict = try_claim(Claim(left, EQUAL, right), problem.facts, problem.definitions, points)
@@ -126,9 +125,7 @@ def _relevant(step: TypedStep, context: Context) -> list[Given]:
     found = []
     for given in context.near(names, step.position):
         name = given.name
-        if given.position == step.position or (
-            name and given.applied(step.left + step.right * Var("#")) == step.left + step.right * Var("#")
-        ):
+        if given.position == step.position or (name and not any(map(given.touches, step.sides))):
             continue
         # α = 1 in some example says nothing of a step that keeps α.
         numeric = name is not None and not given.body.free and name.key not in one_sided and not name.index

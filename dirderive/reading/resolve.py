@@ -58,7 +58,7 @@ class _Resolver:
         self.defined: dict[str, Line] = {}
         for line in lines:
             self._declare(line)
-        if "pi" not in self.defined:
+        if "pi" not in self.defined and not any(loop.index.name == "pi" for line in lines for loop in line.loops):
             lines = [replace(ln, arguments=tuple(substitute(a, {Var("pi"): PI}) for a in ln.arguments)) for ln in lines]
         self.lines = lines
         self.inputs: dict[str, str] = {}
@@ -96,7 +96,7 @@ class _Resolver:
         own = {*hidden, *(loop.index for loop in line.loops)}
         for term in terms:
             if not term.heads <= _ARITHMETIC | ({"pi", "e", "log"} if kind != "size" else set()):
-                raise Unsupported(f"a {kind} is built from names, numbers and arithmetic alone", line.place())
+                raise Unsupported(f"each {kind} is built from names, numbers and arithmetic alone", line.place())
             for name in _outer_variables(term):
                 if name in own:
                     continue
@@ -106,7 +106,7 @@ class _Resolver:
                     cause = (
                         f"'{name.name}' is {'given data' if self.defined[name.name].family == 'given' else 'random'}"
                     )
-                    raise Unsupported(f"{cause}, so it is not conjugate as a {kind}", line.place(name.name))
+                    raise Unsupported(f"{cause}, so it is not conjugate as any {kind}", line.place(name.name))
                 if not name.index and name.name in self.indices:
                     raise InputError(f"the index '{name.name}' has no loop at this point", line.place(name.name))
                 if self.shapes.setdefault(name.name, len(name.index)) != len(name.index):

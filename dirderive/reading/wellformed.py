@@ -62,6 +62,8 @@ def _check_row(draw: Draw, row: Var, prior: Prior, facts: Facts) -> None:
                 cause = (
                     f"the subscript {subscript} can be out of range: '{prior.name}' has rows {span.low}..{span.high}"
                 )
+                if "mul" in subscript.heads:
+                    raise Unsupported(f"cannot show that the subscript {subscript} stays in range", draw.place)
                 latent = isinstance(subscript, Var) and subscript not in [lp.index for lp in draw.loops]
                 raise InputError(f"sizes don't match; {cause}" if latent else cause, draw.place)
 

@@ -64,7 +64,7 @@ def wrapped(prose: Prose, width: float, measure: Callable[[Prose], float]) -> li
     lines: list[Prose] = [[]]
     for part in prose:
         for word in re.findall(r"[!-~]+ ?|.[，．）；]*", part) if isinstance(part, str) else [part]:
-            if lines[-1] and measure([*lines[-1], word]) > width:
+            if lines[-1] and word not in ("; ", ", ", "；", "，") and measure([*lines[-1], word]) > width:
                 lines.append([])
             if lines[-1] and isinstance(word, str) and isinstance(lines[-1][-1], str):
                 lines[-1][-1] += word

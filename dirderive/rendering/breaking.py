@@ -7,6 +7,7 @@ from dirderive.rendering.boxes import COMMA, DOT, EMPTY, NEGATIVE, Box, scripted
 from dirderive.rendering.printer import Factor, Printer, Size, is_open, product_of
 from dirderive.terms.nodes import ONE, Add, Big, E, Integral, Mul, Term, powers
 
+_INDENT = Box(r"\quad ", "  ", 1)
 _TIMES = Box(r"{} \times ", "× ", 1.25)
 
 
@@ -67,7 +68,7 @@ class Breaker:
                 closing,
             )
         if found := self.print.call(term):
-            inner = width - self.measure(found[0]) - 2 * self.unit
+            inner = width - self.measure(found[0]) - 2.5 * self.unit
             args = [self.chunks(arg, inner) for arg in found[1]]
             listed = [
                 c
@@ -91,7 +92,7 @@ class Breaker:
 
     def _fenced(self, term: Term, width: float, exponent: Term = ONE) -> list[Chunk]:
         closing = _fence("]") if exponent == ONE else scripted(_fence("]"), None, self.print.script(exponent))
-        return _wrapped(_fence("["), self.chunks(term, width - self.measure(closing) - self.unit), closing)
+        return _wrapped(_fence("["), self.chunks(term, width - self.measure(closing) - 2 * self.unit), closing)
 
     def _product(self, term: Mul, width: float) -> list[Chunk]:
         negative, over, under, after = product_of(term)
@@ -149,7 +150,8 @@ def _fence(sign: str) -> Box:
 
 
 def _wrapped(opening: Box, chunks: list[Chunk], closing: Box) -> list[Chunk]:
-    chunks = [chunks[0]._replace(box=opening + chunks[0].box), *chunks[1:]]
+    indent = _INDENT if closing.tex and opening.tex else EMPTY  # what is inside a bracket stands further in
+    chunks = [chunks[0]._replace(box=opening + chunks[0].box), *(c._replace(lead=indent + c.lead) for c in chunks[1:])]
     return [*chunks[:-1], chunks[-1]._replace(box=chunks[-1].box + closing)]
 
 

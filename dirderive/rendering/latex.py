@@ -35,6 +35,8 @@ def _display(page: Page, display: Display, width: float) -> str:
         return "\\begin{alignat*}{2}\n" + " \\\\\n".join(rows) + "\n\\end{alignat*}"
     for line in lines:
         row = f"{line.left.tex} &{formula(line).tex}".strip()
+        if line.indent > 1:  # a formula is not split between pages
+            row = rows.pop() + " \\\\*\n" + row
         if not line.reason:
             rows.append(row)
         elif left + formula(line).width + _SMALL * width_of(line.reason) + 3 <= width:

@@ -7,7 +7,7 @@ from dirderive.errors import InputError, suggestion
 from dirderive.kernel.script import Script, Style
 from dirderive.reading.tokens import spelled
 from dirderive.rendering.boxes import TIGHT_COMMA, Box, join, plain, scripted
-from dirderive.terms.build import is_indicator, variables
+from dirderive.terms.build import is_indicator
 from dirderive.terms.nodes import ONE, Rational, Term, powers
 
 _LETTERS = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma
@@ -36,12 +36,17 @@ class Notation:
         self.model = script.model if script else None
         self.styles = script.styles if script else {}
         self.derived = {d.name.key: d.words for d in script.definitions} if script and script.model else {}
-        self.names = self._renaming(script, names) if script and names else {}
+        terms = [t for c in script.chains for t in (c.head, *(s.term for s in c.steps))] if script else []
+        self.keys = frozenset().union(
+            *(term.free for term in terms), *(d.name.free | d.body.free for d in (script.definitions if script else ()))
+        )
+        if self.model:
+            self.keys |= self.model.names | {prior.parameter.key for prior in self.model.priors.values()}
+        self.names = self._renaming(names) if names else {}
 
-    def _renaming(self, script: Script, names: Mapping[str, str]) -> dict[str, str]:
-        terms = [t for c in script.chains for t in (c.head, *(s.term for s in c.steps))]
-        terms += [term for definition in script.definitions for term in definition[:2]]
-        keys = {variable.key for term in terms for variable in variables(term) if variable.name not in self.styles}
+    def _renaming(self, names: Mapping[str, str]) -> dict[str, str]:
+        keys = {key for key in self.keys if key.removesuffix("[]") not in self.styles}
+        keys -= {key[:-2] for key in keys if key.endswith("[]") and self.model and key[:-2] not in self.model.inputs}
         chosen: dict[str, str] = {}
         for old, new in names.items():
             key, shown = spelled(old.strip()), spelled(re.sub(r"[\\{}\s]|\[\]", "", new))
@@ -67,6 +72,8 @@ class Notation:
         array = bool(index) or style.total
         shown = self.names.get(style.base + "[]" * array, style.base)
         match = _NAME.fullmatch(spelled(shown))
+        if match and shown == name and (match["below"] or match["digits"]) and self._looks_like_entry(match):
+            match = None
         stem = _word(match["stem"] if match else shown)
         own = (match["digits"] or match["below"] or "") if match else ""
         if bold:
@@ -82,6 +89,12 @@ class Notation:
         below = [*map(_word, own.split("_") if own else ()), *index, *[Box(r"\cdot", "·", 0.3)] * style.total]
         return scripted(
             stem, join(TIGHT_COMMA, below) if below else None, Box("-", "−", 0.8) if style.reduced else None
+        )
+
+    def _looks_like_entry(self, name: re.Match[str]) -> bool:
+        """Whether p_1 or n_k, set with a subscript, could be taken for an entry of an array."""
+        return (f"{name['stem']}[]" in self.keys and name["below"] != "+") or bool(
+            self.model and name["below"] in self.model.names
         )
 
     def ordered(self, parts: Mapping[Term, Rational], in_argument: bool) -> list[tuple[Term, Rational]]:

@@ -212,7 +212,9 @@ class Printer:
             text = inside.text if isinstance(base, Var | Num) or not base.parts else f"({inside.text})"
             return Box(rf"\sqrt{{{inside.tex}}}", "√" + text, inside.width + 0.9, inside.height)
         above = self.script(exponent)
-        if base == E and (above.width > 5 or exponent.heads & {"sum", "prod", "log"}):
+        if base == E and (
+            above.width > 5 or self.notation.keys & {"e", "e[]"} or exponent.heads & {"sum", "prod", "log"}
+        ):
             return _OPERATORS["exp"] + fenced(self.inner(exponent, size))
         bare = (
             base.head in ("gamma", "beta", "var", "binomial", "polygamma", "E")
@@ -278,11 +280,7 @@ class Printer:
                 base.head == "group" and len(powers(base.parts[0])[1]) + (base.parts[0].head == "add") > 1
                 for base, _ in side
             )
-            return (
-                fenced(box, "[]" if grouped else "()")
-                if grouped or (last and len(side) > 1) or (side and is_open(side[-1][0]))
-                else box
-            )
+            return fenced(box) if grouped or (last and len(side) > 1) or (side and is_open(side[-1][0])) else box
 
         top, bottom = flat(over, False), flat(under, True)
         small = all((isinstance(b, Var | Num) and isinstance(e, Num)) or not b.parts for b, e in (*over, *under))
@@ -340,8 +338,11 @@ class Printer:
         if term.head == "differ":
             return fenced(join(TIGHT_COMMA, sides[::2])) + RELATIONS["≠"] + fenced(join(TIGHT_COMMA, sides[1::2]))
         sign = _SIGNS[term.head]
-        if isinstance(term.parts[0], Num) or (
-            term.head == "eq" and self._is_entry(term.parts[1]) > self._is_entry(term.parts[0])
+        bare = isinstance(term.parts[1], Var) and isinstance(term.parts[0], Add)
+        if (
+            bare
+            or isinstance(term.parts[0], Num)
+            or (term.head == "eq" and self._is_entry(term.parts[1]) > self._is_entry(term.parts[0]))
         ):
             sign, sides = {"<": ">", "≤": "≥"}.get(sign, sign), sides[::-1]
         model = self.notation.model

@@ -33,9 +33,11 @@ from dirderive.terms.nodes import (
     Mul,
     Num,
     Term,
+    Var,
     big,
     mul,
     powers,
+    substitute,
 )
 
 _SMALLEST: Key = (-(10**9), 0)
@@ -176,7 +178,7 @@ class Expander:
     def __call__(self, term: Term) -> Series:
         variable, point, _ = self.approach
         if variable.name not in term.free:
-            return Series.constant(split_powers(term, self.facts))
+            return Series.constant(self._constant(term))
         if term == variable:
             if "oo" in point.heads:
                 return Series({(-1, 0): ONE if point == INFINITY else MINUS_ONE})
@@ -186,11 +188,15 @@ class Expander:
         if isinstance(term, Mul):
             constant, moving = separate(term, [variable.name])
             return self.product([self._power(b, e) for b, e in powers(moving)[1].items()]).scaled(
-                split_powers(constant, self.facts)
+                self._constant(constant)
             )
         if isinstance(term, Big):
             return self._loop(term)
         return self._function(term)
+
+    def _constant(self, term: Term) -> Term:
+        """In a form in which equal constants look alike: √(2π) as √2·√π, and Γ(1) as 1."""
+        return term if isinstance(term, Var | Num) else split_powers(evaluate(term, self.facts), self.facts)
 
     def product(self, factors: list[Series]) -> Series:
         return reduce(lambda a, b: a.times(b, self.most), factors)
@@ -298,7 +304,9 @@ class Expander:
         inside = Expander(self.approach, self.side, self.depth, self.context.inside(node.loop, node.where))
 
         def summed(term: Term) -> Term:
-            return pull_constants(split(big("sum", expand(term), node.loop, node.where), self.facts), self.facts)
+            total = pull_constants(split(big("sum", expand(term), node.loop, node.where), self.facts), self.facts)
+            known = (fact.parts for fact in self.facts.all if isinstance(fact, Term) and fact.head == "eq")
+            return substitute(total, {a: b for pair in known for a, b in (pair, pair[::-1]) if a.head == "sum"})
 
         def termwise(series: Series) -> Series:
             return Series.of(((key, summed(c)) for key, c in series.terms.items()), series.order, series.scale.items())

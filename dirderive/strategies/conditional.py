@@ -1,27 +1,23 @@
 """The conditional of one entry given all the others: a ratio of joints, in which nearly all cancels."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail, say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.kernel.script import Definition
-from dirderive.rules import elementary, factorials, gamma, indicators, loops
+from dirderive.rules import factorials, gamma, indicators, loops
 from dirderive.rules.conjugacy import likelihood
-from dirderive.strategies.counts import Counts, Draws, Tally, primed
+from dirderive.strategies.changes import Changes
+from dirderive.strategies.counts import Counts
 from dirderive.strategies.events import observed, probability
 from dirderive.strategies.joint import Joint, derive_joint
 from dirderive.strategies.layout import paired, regrouped
-from dirderive.strategies.removal import Case, involving, position_cases, position_of, remaining
-from dirderive.terms.algebra import expand
-from dirderive.terms.build import group, in_range, le, nest, rebound, ungroup, variables, whole
-from dirderive.terms.facts import Each, Facts
-from dirderive.terms.model import Model, Prior
+from dirderive.strategies.removal import Case, involving, position_cases, position_of
+from dirderive.terms.build import group, in_range, nest, rebound, ungroup, variables, whole
+from dirderive.terms.model import Model
 from dirderive.terms.nodes import (
     ONE,
     ZERO,
-    Big,
     Call,
     Loop,
     Num,
@@ -33,7 +29,6 @@ from dirderive.terms.nodes import (
     mul,
     powers,
     substitute,
-    summands,
 )
 
 
@@ -83,8 +78,7 @@ class Resampling:
         self.counts.taken.add(self.value.name)
         self.varying = Loop(self.value, low, high or low)
         self.joint: Joint = derive_joint(probability(self.given if self.sequence else observed(model)), self.counts)
-        self._reduced: dict[str, Template] = {}
-        self._increments: dict[Term, Var] = {}
+        self._changes = Changes(self.counts, self.target, self.value, self.sequence)
 
     def _value_name(self) -> Var:
         """The letter that the model gives to such values, unless the position has it."""
@@ -118,98 +112,11 @@ class Resampling:
     def scope(self, case: Case) -> tuple[Term, ...]:
         return (*map(whole, self.target.index), *case.where, whole(self.value), *in_range(self.value, self.varying))
 
-    # Counts without the removed draws, and what those draws add
-
-    def _cell(self, tally: Tally) -> tuple[Var, ...]:
-        """Subscripts for a tally that can't be mistaken for the position or the value."""
-        axes = tally.prior.axes[: len(tally.name.index)]
-        return tuple(loop.index for loop in primed(axes, self.target.free | self.value.free)[1])
-
-    def _without(self, tally: Tally) -> Template:
-        """The tally of the draws that do not involve the target, under a name."""
-        key, counts, cell = tally.name.key, self.counts, self._cell(tally)
-        if key not in self._reduced:
-            name = Var(tally.name.name, cell)
-            if not self.sequence:
-                facts = self.model.facts.given(*tally.scope(cell), *map(whole, self.target.index))
-                body = tally.of(remaining(self.model.draws_from[tally.prior.name], self.target), cell, facts)
-                words = say("reduced", count=name)
-                name = counts.define(
-                    Var(counts.derived(name.name, "minus", reduced=True), cell), body, words, facts=facts
-                )
-            self._reduced[key] = Template(cell, name)
-        return self._reduced[key]
-
-    def _increment(self, tally: Tally, groups: list[Draws], facts: Facts) -> Template:
-        """What the removed draws add to a tally. Each sum that is left in it gets a name."""
-        cell = self._cell(tally)
-        facts = facts.given(*tally.scope(cell))
-        term = tally.of(groups, cell, facts)
-        order = [name for name in (*self.target.index, self.value, *cell) if isinstance(name, Var)]
-        for total in dict.fromkeys(b for part in summands(term) for b in powers(part)[1] if isinstance(b, Big)):
-            index = tuple(name for name in order if name.name in total.free and name.key not in self.model.inputs)
-            shape = substitute(total, {name: Var(f"#{place}") for place, name in enumerate(index)})
-            if shape not in self._increments:
-                words = say(f"increment-{tally.kind}")
-                self._increments[shape] = self.counts.define(
-                    Var(self._increment_name(tally), index), total, words, facts=facts
-                )
-            term = substitute(term, {total: Var(self._increments[shape].name, index)})
-        return Template(cell, term)
-
-    def _increment_name(self, tally: Tally) -> str:
-        if tally.kind == "zeros" and self._increments:
-            ones = list(self._increments.values())
-            barred = {style.base for style in self.counts.styles.values() if style.bar}
-            twin = next(
-                (v.name for v in ones if v.name not in barred | self.counts.styles.keys() and self._kind(v) == "ones"),
-                None,
-            )
-            if twin:
-                return self.counts.derived(twin, "zeros", bar=True)
-        return self.counts.letter()
-
-    def _kind(self, increment: Var) -> str:
-        words = self.counts.definitions[increment.key].words
-        return words.key.removeprefix("increment-") if words else ""
-
-    def _changes(self, case: Case, facts: Facts) -> tuple[list[Prior], dict[str, Template], dict[str, Template]]:
-        """The priors that the removed draws use, each tally without them, and its increment."""
-        counts = self.counts
-        groups: dict[str, list[Draws]] = {}
-        for removed in case.groups:
-            if not removed.draw.known and isinstance(removed.draw.source, Var):
-                groups.setdefault(removed.draw.source.name, []).append(removed)
-        priors = [prior for name, prior in self.model.priors.items() if name in groups]
-        tallies = [tally for prior in priors for tally in counts.tallies[prior.name]]
-        added = {t.name.key: self._increment(t, groups[t.prior.name], facts) for t in tallies}
-        without = {
-            t.name.key: self._vanishing(self._without(t), facts) for t in tallies if t.name.key not in counts.known
-        }
-        restored = {key: Template(cell, body + added[key].body) for key, (cell, body) in without.items()}
-        for tally in tallies:
-            if known := counts.known.get(tally.name.key):
-                cell, increment = added[tally.name.key]
-                rest = known.at(cell) if self.sequence else expand(substitute(known.at(cell), {}, restored) - increment)
-                without[tally.name.key] = Template(cell, rest)
-        return priors, without, added
-
-    def _vanishing(self, reduced: Template, facts: Facts) -> Template:
-        """0 for a count whose only draws are the removed ones."""
-        assert isinstance(reduced.body, Var)
-        body = self.counts.definitions[reduced.body.key].body
-        return (
-            reduced._replace(body=ZERO)
-            if "sum" not in body.heads and elementary.decide(body, facts) == ZERO
-            else reduced
-        )
-
-    # The chain
-
     def _conditional(self, case: Case, main: bool) -> Conditional:
         counts, scope = self.counts, self.scope(case)
-        priors, without, added = self._changes(case, self.model.facts.given(*scope))
-        named = self._name_changes(priors, added) if main else {}
+        change = self._changes(case.groups, self.model.facts.given(*scope))
+        priors, without, added, bounds = change
+        named = self._changes.named(change) if main else {}
         shown = {
             key: Template(cell, body + (named[key].name if key in named else added[key].body))
             for key, (cell, body) in without.items()
@@ -219,11 +126,6 @@ class Resampling:
         for draw, value, where in case.groups:
             factor = substitute(likelihood(replace(draw, entry=Var("#")))[1], {Var("#"): value})
             ratios += [nest("prod", factor, draw.loops, where)] * (factor != ONE)
-        bounds = [
-            Each(entry, le(0, without[b.name.key].body))
-            for a, b in (counts.tallies[p.name] for p in priors)
-            if b.kind == "zeros" and isinstance(entry := without[a.name.key].body, Var) and entry.index
-        ]
         chain = Chain(
             probability([self.event()], self.given),
             counts.facts.given(*scope, *bounds),
@@ -248,7 +150,7 @@ class Resampling:
         chain = self._cancelled(chain, ratios, {d.name.key: d.template for d in named.values()})
         weight = chain.term
         if not leaf:
-            constant, moving = _split_constants(weight, self.value.name)
+            constant, moving = split_constants(weight, self.value.free)
             if constant != ONE:
                 dropped = ungroup(constant)
                 below = all(exponent == -ONE for exponent in powers(dropped)[1].values()) and powers(dropped)[0] == 1
@@ -263,17 +165,6 @@ class Resampling:
     def _own_count(self) -> Term:
         (tallies,) = self.counts.tallies.values()
         return Var(tallies[0].name.name, (self.value,)) if tallies[0].kind == "count" else tallies[0].name
-
-    def _name_changes(self, priors: Iterable[Prior], added: dict[str, Template]) -> dict[str, Definition]:
-        """An increment of several terms is too wide to stand inside a gamma function."""
-        named = {}
-        for tally in (tally for prior in priors for tally in self.counts.tallies[prior.name]):
-            cell, body = added[tally.name.key]
-            if tally.name.key not in self.counts.known and sum("eq" in part.heads for part in summands(body)) > 1:
-                name = Var(self.counts.derived(tally.name.name, "change", change=True), (*cell, self.value))
-                words = say("change", count=Var(tally.name.name, cell))
-                named[tally.name.key] = self.counts.definitions[self.counts.define(name, body, words).key]
-        return named
 
     def _cancelled(self, chain: Chain, ratios: list[Term], changes: dict[str, Template]) -> Chain:
         merged = [loops.merge(ungroup(ratio), chain.facts) for ratio in ratios]
@@ -292,12 +183,14 @@ class Resampling:
             chain = sifted.amended(reason=say("cancel-others", index=prior.axes[0].index, value=self.value))
         else:
             chain = sifted
-        chain = chain.apply(self._opening_betas(), gamma.recurrence, gamma.to_rising, factorials.binary_rising)
+        chain = chain.apply(
+            loops.short_range, self._opening_betas(), gamma.recurrence, gamma.to_rising, factorials.binary_rising
+        )
         steps = [replace(step, term=paired(step.term, chain.facts)) for step in chain.steps[start:]]
         return replace(chain, steps=(*chain.steps[:start], *steps))
 
     def _opening_betas(self) -> Rule:
-        increments = {name.key for name in self._increments.values()}
+        increments = {name.key for name in self._changes.blocks.values()}
 
         @rule("mul", needs="beta")
         def to_gamma(term: Term, context: Context) -> Term | None:
@@ -328,15 +221,15 @@ def _isolating() -> Rule:
     return cancel_unchanged
 
 
-def _split_constants(term: Term, name: str) -> tuple[Term, Term]:
-    """The factors that are free of the name, and the others, looking into groups."""
+def split_constants(term: Term, names: frozenset[str]) -> tuple[Term, Term]:
+    """The factors that are free of the names, and the others, looking into groups."""
     scale, factors = powers(term)
     constant, moving = [Num(scale) * ONE], []
     for base, exponent in factors.items():
         if base.head == "group" and exponent == ONE:
-            fixed, rest = _split_constants(base.parts[0], name)
+            fixed, rest = split_constants(base.parts[0], names)
             constant.append(fixed)
             moving.append(group(rest))
         else:
-            (moving if name in base.free | exponent.free else constant).append(base**exponent)
+            (moving if names & (base.free | exponent.free) else constant).append(base**exponent)
     return mul(*constant), mul(*moving)

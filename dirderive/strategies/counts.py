@@ -115,7 +115,9 @@ class Counts:
 
     def __init__(self, model: Model, n_is_free: bool = False) -> None:
         self.model, self.facts = model, model.facts
-        self.taken = set(model.names) - ({"n"} if n_is_free and "n[]" not in model.inputs else set())
+        self.taken = {*model.names, *(name.partition("_")[0] for name in model.names)} - (
+            {"n"} if n_is_free and not any(key[:2] in ("n[", "n_") for key in model.inputs) else set()
+        )
         self.definitions: dict[str, Definition] = {}
         self.styles: dict[str, Style] = {}
         self.tallies: dict[str, list[Tally]] = {}

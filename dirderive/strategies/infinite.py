@@ -6,12 +6,14 @@ from dirderive.errors import Unsupported
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail, Message, say
 from dirderive.kernel.script import Block, Heading, Script, Summary
 from dirderive.rules import factorials
-from dirderive.strategies.conditional import Conditional, Resampling
+from dirderive.strategies.conditional import Conditional, Resampling, split_constants
 from dirderive.strategies.events import probability
 from dirderive.strategies.labels import Labels
 from dirderive.strategies.layout import regrouped
 from dirderive.strategies.limit import limit_of, take_limit
 from dirderive.terms.build import eq, group, le, lt, separate, ungroup, variables, whole
+from dirderive.terms.facts import Facts
+from dirderive.terms.model import Model
 from dirderive.terms.nodes import (
     INFINITY,
     ONE,
@@ -32,7 +34,13 @@ from dirderive.terms.nodes import (
 def to_infinity(chain: Chain, size: Var) -> Chain:
     """The limit, in which the groups that are free of the size keep their place."""
     constant, moving = separate(chain.term, [size.name])
-    limit = take_limit(chain, Approach(size, INFINITY))
+    try:
+        limit = take_limit(chain, Approach(size, INFINITY))
+    except Unsupported as error:
+        if "depends on the sign" not in error.message:
+            raise
+        cause = "how fast it vanishes depends on which counts are 0, so no one formula gives it"
+        raise Unsupported(f"the limit as {size} -> oo is degenerate for some data: {cause}") from None
     if "group" in constant.heads and moving != ONE and not limit.term.heads & {"oo", "cases"}:
         laid_out = regrouped([limit_of(moving, Approach(size, INFINITY), chain.facts), constant])
         limit = limit.amended(laid_out) if "oo" not in laid_out.heads else limit
@@ -47,6 +55,8 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
     """`existing` and `new`, and what to say after them."""
     value, size, weight = resampling.value, labels.size, finite.weight
     assert isinstance(size, Var)
+    if not finite.normalised:  # a constant that grows with the size must stay, to keep the weights finite
+        weight = split_constants(weight, value.free | size.free)[1]
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
     occupancy = labels.occupancy_of(value)
     start = replace(finite.chain, steps=(), varying=None, facts=facts)
@@ -84,7 +94,8 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
         (finite.chain.head, existing.term, say("row-existing", condition=lt(0, occupancy))),
         (unused, new.term, say("row-new")),
     )
-    shared = () if finite.normalised else (say("same-constant"),)
+    shared: tuple[Message, ...] = () if finite.normalised else (say("same-constant"),)
+    shared += (say("numbered", used=labels.used),) * (labels.used.name in existing.term.free)
     cases = {
         "existing": _case(say("heading-existing", condition=lt(0, occupancy)), existing, *shared),
         "new": _case(say("heading-new"), new, say("new-intro", number=size - labels.used)),
@@ -111,12 +122,21 @@ def _degeneracy(existing: Chain, new: Chain, normalised: bool, size: Var) -> lis
     never_new = results[1] == ZERO or any(base.head in ("eq", "cases") for base in powers(results[1])[1])
     if not (normalised or new.facts.positive(results[1]) or (never_new and existing.facts.positive(results[0]))):
         raise Unsupported(
-            f"the limit as {size} -> oo is degenerate: the weights tend to {results[0]} for an existing label and "
-            f"{results[1]} for a new one, and can all be 0, so that they can't be normalised"
+            f"the limit as {size} -> oo is degenerate: for some data the weight of every label tends to 0, the new "
+            "ones together included, so the limits can't be normalised"
         )
     if results[0] == ZERO:
         return [say("degenerate-always-new")]
     return [say("degenerate-never-new")] if never_new else []
+
+
+def check_sparse(model: Model, size: Var, facts: Facts) -> None:
+    """Refuse a beta prior under which a row has ever more features."""
+    (prior,) = model.priors.values()
+    a, b = prior.hyperparameters
+    if "oo" in limit_of(size * a / (a + b), Approach(size, INFINITY), facts).heads:
+        cause = f"the expected number of features in a row, {size * a / (a + b)}, grows without bound"
+        raise Unsupported(f"there is no limit as {size} -> oo: {cause}", prior.place)
 
 
 def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> tuple[dict[str, Script], list[Block]]:
@@ -134,11 +154,8 @@ def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -
 
     number = fresh(next((n for n in "jlr" if n not in resampling.counts.taken), "j"), resampling.counts.taken)
     unused, p = size - labels.used, substitute(chance, {ones: ZERO})
+    check_sparse(resampling.model, size, facts)
     rate = limit_of(unused * p, Approach(size, INFINITY), facts)
-    if "oo" in rate.heads:
-        raise Unsupported(
-            f"there is no limit as {size} -> oo: the expected number of new features, {unused * p}, grows without bound"
-        )
     head = probability([Call("adds", target, number)], [Call("rows", target)])
     new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
     binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))

@@ -36,6 +36,7 @@ from dirderive.terms.nodes import (
 _DEPTHS = (1, 2, 3, 5, 8)
 _RATIONAL = frozenset(("var", "add", "mul", "group"))
 _TIDY = (
+    loops.short_range,
     loops.pull_constants,
     gamma.recurrence,
     factorials.reciprocal_pole,
@@ -44,6 +45,10 @@ _TIDY = (
     elementary.cancel,
     elementary.collect,
 )
+
+
+class _Impossible(InputError):
+    """No case is left under the facts."""
 
 
 def approach(variable: Var, point: Term, facts: Facts) -> Approach:
@@ -172,16 +177,17 @@ def _entrywise(term: Term, towards: Approach, side: int, context: Context, split
 
 
 def _split(term: Term, subject: Term, towards: Approach, side: int, context: Context, splits: int) -> Term:
-    def branch(condition: Term, formula: Term) -> Term:
-        inner = replace(context, facts=context.facts.given(condition), may_assume=context.may_assume)
-        return _by_cases(formula, towards, side, inner, splits)
+    def branch(formula: Term, *conditions: Term) -> Term:
+        return _by_cases(formula, towards, side, replace(context, facts=context.facts.given(*conditions)), splits)
 
     name, root = _root(subject)
     cases: dict[Term, Term] = {}
     for condition in (lt(0, subject), lt(subject, 0)):
         if context.facts.possible(condition):
             try:
-                cases[condition] = branch(condition, term)
+                cases[condition] = branch(term, condition)
+            except _Impossible:
+                continue
             except Unsupported:
                 # Where nothing is declared, the positive case is the one that is meant.
                 if not cases or not context.require(lt(0, subject)):
@@ -192,9 +198,9 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
     if context.facts.possible(level) and not (
         context.facts.integer(name) and isinstance(root, Num) and not context.facts.integer(root)
     ):
-        with suppress(ZeroDivisionError):
-            formula = substitute(term, {name: root})
-            at_root = branch(level, formula)
+        with suppress(ZeroDivisionError, _Impossible):
+            known = (substitute(fact, {name: root}) for fact in context.facts.about(name))
+            at_root = branch(substitute(term, {name: root}), level, *known)
     if len(set(cases.values())) == 1:
         general = next(iter(cases.values()))
         with suppress(ZeroDivisionError, InputError):
@@ -206,7 +212,7 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
     if at_root is not None:
         cases[level] = at_root
     if not cases:
-        raise InputError("the assumptions contradict each other")
+        raise _Impossible("the assumptions contradict each other")
     if len(cases) == 1:
         return next(iter(cases.values()))
     flat = [

@@ -8,7 +8,7 @@ from dirderive.kernel.script import Block, Heading
 from dirderive.rules import factorials
 from dirderive.strategies.counts import Counts
 from dirderive.strategies.events import observed, probability
-from dirderive.strategies.infinite import to_infinity
+from dirderive.strategies.infinite import check_sparse, to_infinity
 from dirderive.strategies.labels import Labels
 from dirderive.terms.build import eq, group, le, ungroup
 from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Num, Term, Var, big, fresh, powers
@@ -21,7 +21,8 @@ def split_joint(joint: Chain, labels: Labels) -> Chain:
         labels.counts.know(labels.used, le(1, labels.used))
         for first, second in labels.counts.tallies.values():
             if first.name.key == labels.occupancy.key and (total := labels.counts.known.get(second.name.key)):
-                labels.counts.know(labels.used, le(labels.used, total.body))
+                every = big("sum", labels.occupancy, labels.loop._replace(high=labels.used))
+                labels.counts.know(labels.used, le(labels.used, total.body), eq(every, total.body))
     chain = replace(joint, facts=labels.counts.facts)
     split = chain.apply(labels.splitting())
     return split.amended(ungroup(split.term)) if split is not chain else chain
@@ -45,6 +46,8 @@ def _labellings(counts: Counts, labels: Labels) -> Term:
 
 
 def derive_partition(joint: Chain, counts: Counts, labels: Labels, limit: Var | None) -> tuple[list[Block], Chain]:
+    if limit and labels.features:
+        check_sparse(counts.model, limit, counts.facts)
     ways = _labellings(counts, labels)
     labelled = split_joint(Chain(joint.head, joint.facts).then(say("recall"), joint.term), labels)
     event = [Call("class", Var(labels.name), labels.size), *observed(counts.model, labels.name)]

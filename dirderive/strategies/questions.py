@@ -14,9 +14,9 @@ from dirderive.strategies.joint import density_blocks, derive_joint
 from dirderive.strategies.labels import Labels, is_feature_matrix
 from dirderive.strategies.partition import derive_partition, split_joint
 from dirderive.strategies.posterior import derive_posterior
-from dirderive.terms.build import ungroup, variables
+from dirderive.terms.build import lt, subterms, ungroup, variables
 from dirderive.terms.model import Model, Prior, Question
-from dirderive.terms.nodes import INFINITY, Term, Var
+from dirderive.terms.nodes import INFINITY, Term, Var, summands
 
 
 def complete(model: Model, kind: str | None, target: str | None, limit: str | None) -> Question:
@@ -205,6 +205,15 @@ def _at_position(
 def _finish(script: Script, counts: Counts, model: Model, question: Question) -> Script:
     """Give the script, and each of its cases, all that is needed to check and print it alone."""
     definitions = tuple(counts.definitions.values())
+    # That each name is positive goes without saying; that a − 1 is does not.
+    weights = (term for prior in model.priors.values() for term in prior.hyperparameters)
+    conditions = tuple(
+        dict.fromkeys(
+            lt(0, w)
+            for w in weights
+            if any(c < 0 for node in subterms(w) if node.head == "add" for c in summands(node).values())
+        )
+    )
 
     def completed(part: Script, top: bool) -> Script:
         own = (
@@ -221,6 +230,7 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
             model=model,
             question=question,
             title=model.title if top else "",
+            stated=conditions,
             used_labels=script.used_labels,
         )
 

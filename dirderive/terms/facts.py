@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
 
 from dirderive.terms.algebra import factor_content
@@ -248,6 +249,18 @@ class Facts:
     def _row(self, term: Term, strict: bool) -> Inequality:
         return (summands(term - 1), False) if strict and self.integer(term) else (summands(term), strict)
 
+    def _ceilings(self, term: Term) -> Iterator[Term]:
+        """x, for a product b·x with an integer switch b of 0 or 1."""
+        if isinstance(term, Mul) and len(term.factors) == 2 and all(e == ONE for e in term.factors.values()):
+            for switch, rest in permutations(term.factors):
+                if (
+                    self.integer(switch)
+                    and self.nonnegative(switch)
+                    and self.nonnegative(1 - switch)
+                    and self.nonnegative(rest)
+                ):
+                    yield rest
+
     def _neighbourhood(self, seeds: Iterable[Term]) -> list[Inequality]:
         """The inequalities that a chain of shared names ties to the seeds."""
         rows: list[Inequality] = []
@@ -264,6 +277,9 @@ class Facts:
                 rows += [self._row(unknown, not sign & NULL)] * (not sign & NEGATIVE)
                 rows += [self._row(-unknown, not sign & NULL)] * (not sign & POSITIVE)
                 rows += [self._row(1 - unknown, False)] * (unknown.head in CONDITIONS)
+                for ceiling in self._ceilings(unknown):
+                    rows.append(self._row(ceiling - unknown, False))
+                    pending += summands(ceiling)
             for fact in self.about(unknown):
                 if fact.head in ("eq", "lt", "le") and fact not in used:
                     used.add(fact)

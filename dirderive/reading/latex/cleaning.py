@@ -212,7 +212,7 @@ class _Cleaner:
         elif len(word) == 1 and word.isascii() and token.text not in (r"\mathbb", r"\mathbbm"):
             self.emit(word, token)
         elif word:
-            self.emit(_FUNCTION_WORDS.get(word) or "@" + word.partition("$")[0], token)
+            self.emit(_FUNCTION_WORDS.get(word) or "@" + (word.partition("$")[0] or "…"), token)
             self._asides(inner, token)
 
     def _asides(self, inner: list[Token], token: Token) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -491,6 +492,8 @@ class Parser:
             name, index = f"bar {inner.name}", list(inner.index)
         elif self._is_letter(self.position) or self.next == "1":
             name, index = accents + self.next.lstrip("\\@"), []
+            if not re.fullmatch(r"[\w -]*\w[.:]?", name) or "_" in name:
+                raise Opaque("a phrase")
             self.position += 1
         else:
             raise Unread("an accent is not on a letter")
