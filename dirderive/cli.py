@@ -102,13 +102,15 @@ def _verify(arguments: Namespace) -> int:
 def _check(arguments: Namespace) -> int:
     import json
 
+    from dirderive.proofreading import Finding
     from dirderive.proofreading.document import check_text
     from dirderive.reading.tokens import read_file, read_stream
 
     def progress(done: int, steps: int) -> None:
         print(f"\r\x1b[K{name}: step {done + 1} of {steps}", end="", file=sys.stderr, flush=True)
 
-    steps, errors, terminal = [], [], sys.stderr.isatty()
+    steps: list[Finding] = []
+    errors, terminal = [], sys.stderr.isatty()
     for name in arguments.files:
         try:
             content = read_stream(sys.stdin.buffer, "<stdin>") if name == "-" else read_file(Path(name))

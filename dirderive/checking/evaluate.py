@@ -253,10 +253,10 @@ def _integral(node: Integral, world: World) -> Value:
     integrand = inside(node.body)
     if node.domain == "simplex" and size:
         indices = [(*row, label) for label in world.span(1, size)]
-    elif row or (node.domain != "simplex" and name + "[]" not in node.body.free):
+    elif node.domain != "simplex" and (row or name + "[]" not in node.body.free):
         indices = [row]
     else:
-        indices = list(unknowns)
+        indices = [index for index in unknowns if index[: len(row)] == row]
     rows: dict[Index, list[Atom]] = {}
     for index in indices:
         rows.setdefault(index[:-1] if node.domain == "simplex" else index, []).append(atom("x", (name, index)))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from dirderive.errors import InputError
 from dirderive.reading.latex.chains import Side, split_remarks, split_sides
 from dirderive.reading.latex.cleaning import clean
-from dirderive.reading.latex.parser import COMPARE, Opaque, Parser, Reading
+from dirderive.reading.latex.cursor import COMPARE, Opaque, Reading
+from dirderive.reading.latex.parser import Parser
 from dirderive.reading.latex.tokens import Macro, Unread, expand, tokenize
 from dirderive.reading.problem import parse_assumption
 from dirderive.reading.tokens import spelled
@@ -65,7 +66,7 @@ def as_given(left: Term, right: Term, text: str, position: Position = (0, 0)) ->
 
 def statement_givens(sides: list[Side], text: str, position: Position) -> Iterator[Given]:
     """What a statement such as a₁ = a + s, or 0 < x < 1, gives."""
-    terms = []
+    terms: list[Term | None] = []
     for side in sides[:4]:
         try:
             terms.append(Parser([], Reading({"pi": 1, "e": 1})).read(side.tokens))

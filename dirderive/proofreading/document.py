@@ -5,20 +5,21 @@ from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import islice, pairwise
 from pathlib import Path
 
 from dirderive.checking.verdict import Verdict
 from dirderive.errors import Error, InputError
 from dirderive.proofreading.context import Context, Position, assumption_givens, statement_givens
-from dirderive.proofreading.excuses import typed
+from dirderive.proofreading.excuses import NEW_NAME, typed
 from dirderive.proofreading.judging import Outcome, TypedStep, judge
 from dirderive.proofreading.report import Finding, Report
 from dirderive.reading.latex.chains import STEPS, Side, read_chains, split_sides
 from dirderive.reading.latex.cleaning import clean
+from dirderive.reading.latex.cursor import Opaque, Reading, readings, split_commas
 from dirderive.reading.latex.names import as_typed, plain
-from dirderive.reading.latex.parser import Opaque, Parser, Reading, readings, split_commas
+from dirderive.reading.latex.parser import Parser
 from dirderive.reading.latex.regions import Text, read_texts
 from dirderive.reading.latex.tokens import Macro, Token, Unread, definitions, expand, tokenize
 from dirderive.reading.problem import Assumptions
@@ -106,6 +107,7 @@ class _Document:
         macros: dict[str, Macro] = {name: macro for found in defined[::-1] for _, name, macro in found[::-1]}
         for text, found in zip(texts, defined, strict=True):
             self._read(_Part(name, text), found[::-1], macros)
+        self._places = {id(chain): place for place, (_, chain) in enumerate(self.chains)}
         for assumption in assume:
             self.context.required += assumption_givens(str(assumption), macros)
         for text in texts:
@@ -135,6 +137,8 @@ class _Document:
                 self.chains.append((part, chain))
                 self._inline |= {id(chain)} if inline or (text.source[start] == "{" and len(chain) < 2) else set()
                 self._learn(part, chain)
+                for value in _conditioned_values(chain[0]):
+                    self._learn(part, value)
             for side in (*(before or ())[known:], *(side for chain in chains for side in chain)):
                 self._parts[id(side)] = part
                 for remark in side.remarks:
@@ -187,9 +191,18 @@ class _Document:
             yield replace(
                 found,
                 counterexample=example,
-                should_be=should_be and typed(should_be),
+                should_be=typed(should_be) if should_be else None,
                 used=tuple(g.text for g in used),
             )
+
+    def _neighbours(self, chain: list[Side]) -> list[tuple[Term, Term]]:
+        """The equations that stand just before and just after a chain."""
+        place = self._places[id(chain)]
+        near = (
+            other for _, other in self.chains[max(0, place - 2) : place + 3] if other is not chain and len(other) > 1
+        )
+        pairs = ((_parses(other[-2]), _parses(other[-1])) for other in near if _relation(other[-1]) == "=")
+        return [(left, right) for left, right in pairs if left and right]
 
     def _outcome(self, part: _Part, chain: list[Side], place: int) -> Outcome | None:
         """The best over all readings; None for a definition."""
@@ -202,7 +215,9 @@ class _Document:
                 try:
                     terms.append(Parser([], reading).read(side.tokens))
                 except (Unread, Opaque) as error:
-                    errors.append(error)
+                    errors.append(_probability_in(side.tokens) or error)
+            if errors and place == 1 and len(terms) == 1 and isinstance(terms[0], Var) and _parses(sides[0]):
+                return [terms[0], terms[0]]  # a definition, whatever its right side is
             if errors:
                 raise min(errors, key=lambda error: isinstance(error, Unread))
             return terms
@@ -215,10 +230,26 @@ class _Document:
                 continue
             seen.add((left, right))
             opening = place == 1 or _relation(sides[0]) not in STEPS
-            if opening and relation != "→" and _is_definition(left, right, len(chain) == 2):
+            if (
+                (opening or left not in variables(right))
+                and relation != "→"
+                and _is_definition(left, right, len(chain) == 2)
+            ):
                 return None
             earlier = _earlier(chain, place) if any(key[0] == "|" for key in left.free | right.free) else ()
-            step = TypedStep(left, relation, right, position, _varying(chain[0]), towards, len(chain) == 2, earlier)
+            varying = _varying(chain[0]) if relation == "∝" else ()
+            step = TypedStep(
+                left,
+                relation,
+                right,
+                position,
+                varying,
+                towards,
+                opening,
+                len(chain) == 2,
+                earlier,
+                partial(self._neighbours, chain),
+            )
             outcome = judge(step, self.context)
             if outcome.verdict.status in ("proved", "checked"):
                 return outcome
@@ -230,7 +261,26 @@ class _Document:
             outcomes.append(outcome)
         # A reading under which a side has no value at all is not one that the author meant.
         meant = [o for o in outcomes if not o.verdict.reason.startswith("the sides have no value")] or outcomes
+        # Nor is one that makes a new name of what the likeliest reading takes for π, e or a label.
+        meant = [o for o in meant if o is meant[0] or NEW_NAME not in o.verdict.reason]
         return next((outcome for outcome in meant if outcome.verdict.status != "refuted"), meant[0])
+
+
+def _parses(side: Side) -> Term | None:
+    """The side's likeliest reading, if it has one."""
+    with suppress(Unread, Opaque):
+        return Parser([], Reading()).read(side.tokens)
+    return None
+
+
+def _probability_in(tokens: list[Token]) -> Opaque | None:
+    """A side with p(…) or E[…] in it has nothing to check, whether or not the rest can be read."""
+    names = (
+        a.text.lstrip("@")
+        for a, b in pairwise(tokens)
+        if b.text in ("(", "[") and a.text.lstrip("@") in ("p", "P", "E")
+    )
+    return next((Opaque(f"{name}(…)") for name in names), None)
 
 
 def _is_definition(left: Term, right: Term, alone: bool) -> bool:
@@ -258,9 +308,17 @@ def _towards(sides: list[Side]) -> tuple[Var, Term] | None:
     """The variable and the point, of a statement such as K → ∞."""
     if len(sides) == 2 and _relation(sides[1]) == r"\to" and len(sides[1].tokens) <= 2:
         with suppress(Unread, Opaque):
-            name, point = (Parser([], Reading()).read(side.tokens) for side in sides)
+            name, point = (Parser([], Reading()).bound(side.tokens) for side in sides)
             return (name, point) if isinstance(name, Var) else None
     return None
+
+
+def _conditioned_values(head: Side) -> Iterator[list[Side]]:
+    """y = 0, from a head such as E(θ | Y = 0): a formula below it may have that value put in."""
+    texts = [token.text for token in head.tokens]
+    for item in split_commas(head.tokens[texts.index("|") + 1 : -1]) if "|" in texts else ():
+        if len(item) > 2 and item[1].text == "=" and all(token.text.isdigit() for token in item[2:]):
+            yield split_sides([item[0]._replace(text=item[0].text.lower()), *item[1:]])
 
 
 def _varying(head: Side) -> tuple[Var, ...]:
@@ -280,11 +338,7 @@ def _varying(head: Side) -> tuple[Var, ...]:
 
 
 def _earlier(chain: list[Side], place: int) -> tuple[Term, ...]:
-    terms = []
-    for side in chain[max(0, place - 5) : place - 1][::-1]:
-        with suppress(Unread, Opaque):
-            terms.append(Parser([], Reading()).read(side.tokens))
-    return tuple(terms)
+    return tuple(filter(None, map(_parses, chain[max(0, place - 5) : place - 1][::-1])))
 
 
 def _label(name: str) -> str:

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
+from dirderive.errors import Error
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
 from dirderive.proofreading.context import Context, Given
+from dirderive.proofreading.domain import natural_problem
 from dirderive.reading.latex.names import as_typed
 from dirderive.rendering.boxes import Box
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.printer import Printer
-from dirderive.terms.build import GAMMA_FAMILY, eq, linear_in, subterms, variables, with_body
+from dirderive.rules.cost import cost
+from dirderive.rules.loops import pull_constants, split
+from dirderive.strategies.simplify import simplify
+from dirderive.terms.algebra import factor, irreducible_powers
+from dirderive.terms.build import GAMMA_FAMILY, eq, linear_in, subterms, variables
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, Num, Term, Var
 
 if TYPE_CHECKING:
     from dirderive.proofreading.judging import TypedStep
 
+NEW_NAME = "is new here"
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
 
 
@@ -58,15 +66,24 @@ def excuse(
     new, gone = _absent(right, left), _absent(left, right)
     if new := [v for v in new if not any(g.name and g.body.free and v.key == g.name.key for g in stated)]:
         names = ", ".join(map(typed, new))
-        return f"it fails as it stands, but {names} is new here; if it has a definition, declare it: assume: {typed(new[0])} = …"
+        return f"it fails as it stands, but {names} {NEW_NAME}; declare it, as in: assume: {typed(new[0])} = …"
     if step.relation == PROPORTIONAL and not any(
         v.name in (n.name for n in (*left.values(), *right.values())) for v in step.varying
     ):
         return "the head of the chain does not say what this is proportional in"
     if step.relation == EQUAL and left and "limit" not in step.left.heads:
         elementary = not step.left.heads & _SUBSTANTIAL and not step.right.heads & _SUBSTANTIAL
-        if step.right in (ZERO, ONE) or (step.alone and (not right or (elementary and gone))):
+        monomial = (
+            step.opening and step.left.heads <= {"var", "mul"} and bool(_absent(*map(_names, step.sides)) or step.alone)
+        )
+        imposed = step.right in (ZERO, ONE) or (step.alone and (not right or (elementary and gone)))
+        if monomial or imposed or (step.alone and any(_rearranges(step, *other) for other in step.neighbours())):
             return "it is no identity, but may be an equation that is imposed or is being solved"
+    if lost := [v for v in gone if v.key not in step.left.free]:
+        return f"it fails under the definitions given, which may be meant at particular values of {typed(lost[0])}"
+    for name in (v for v in left.values() if ONE - v in subterms(sides[0])):
+        if all(holds(step, [Given(name, value, "")]) for value in (ZERO, ONE)):
+            return f"it holds if {typed(name)} is 0 or 1, which is not stated"
     for name in gone if step.relation == EQUAL else ():
         if name.key in context.limits and holds(replace(step, relation=TENDS, towards=(name, INFINITY)), []):
             return rf"it holds only in the limit {typed(name)} \to \infty; write it with \to"
@@ -76,26 +93,56 @@ def excuse(
     return ""
 
 
+def _rearranges(step: TypedStep, left: Term, right: Term) -> bool:
+    """Whether the step is another equation times some factor, as when one is solved line by line."""
+    own, other = step.left - step.right, left - right
+    if (
+        step.sides == (left, right)
+        or not own.free & other.free
+        or cost(own) + cost(other) > 800
+        or "integral" in own.heads | other.heads
+    ):
+        return False
+    facts = natural_problem([own, other], []).facts
+    with suppress(Error, ZeroDivisionError):
+        own, other = (factor(pull_constants(split(side, facts), facts)) for side in (own, other))
+        own, other = (simplify(Chain(side, facts)).term for side in (own, other))
+        sums = [
+            {base for base in irreducible_powers(side)[1] if isinstance(base, Add) and not facts.nonzero(base)}
+            for side in (own, other)
+        ]
+        return any(irreducible_powers(own)[1][base] == ONE for base in sums[0] & sums[1])
+    return False
+
+
 def _guesses(sides: Sequence[Term], gone: list[Var], stated: Sequence[Given]) -> Iterator[Given]:
     """Definitions that an author might have left unsaid: of a total, or of a name that the step gets rid of."""
     nodes = [[node for node in subterms(side) if node.free <= side.free] for side in sides]
     explained = {key for given in stated if "sum" in given.body.heads for key in given.body.free}
+    # A simplex integral sums the arrays that it multiplies over.
+    heads = [("sum", "prod") if "integral" in side.heads else ("sum",) for side in sides]
+    loops = [
+        [n for n in subterms(side) if isinstance(n, Big) and n.head in own]
+        for side, own in zip(sides, heads, strict=True)
+    ]
     totals = [
         {
-            with_body(n, v)
+            Big("sum", v, n.loop)
             for n in found
-            if isinstance(n, Big) and n.head == "sum"
             for v in variables(n.body)
-            if n.loop.index in v.index
+            if n.loop.index in v.index and (v.free | n.loop.high.free) - {n.loop.index.name} <= side.free
         }
-        for found in nodes
+        for side, found in zip(sides, loops, strict=True)
     ]
     for total in sorted(totals[0] ^ totals[1], key=repr):
         assert isinstance(total, Big)
         if isinstance(total.body, Var) and total.body.key not in explained:
             yield Given(None, eq(total, 1), f"{typed(total)} = 1")
             for name in {
-                v: None for side in sides for v in variables(side) if v.free <= side.free and v.key not in total.free
+                v: None
+                for side in sides
+                for v in variables(side)
+                if v.free <= side.free and (v.key not in total.free or ZERO in v.index)
             }:
                 yield from (Given(name, total + extra, f"{typed(name)} = {typed(total + extra)}") for extra in (0, 1))
     sums = [[node for node in found if isinstance(node, Add | Big)] for found in nodes]

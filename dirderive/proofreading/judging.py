@@ -1,6 +1,6 @@
 """The verdict on one typed step. It is refuted only when no reading and no stated definition saves it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
@@ -17,8 +17,8 @@ from dirderive.reading.problem import Problem
 from dirderive.rules.cost import cost
 from dirderive.strategies.limit import approach, take_limit
 from dirderive.strategies.simplify import joins, simplify
-from dirderive.terms.build import variables
-from dirderive.terms.nodes import INFINITY, Template, Term, Var, substitute
+from dirderive.terms.build import subterms, variables
+from dirderive.terms.nodes import INFINITY, Big, Template, Term, Var, substitute
 
 _POINTS, _MOST_TRIES, _LARGEST_FOR_RULES = 16, 12, 1500
 
@@ -37,8 +37,10 @@ class TypedStep:
     position: Position
     varying: tuple[Var, ...] = ()  # what the chain's head is a probability of
     towards: tuple[Var, Term] | None = None
+    opening: bool = False  # the first step of its chain
     alone: bool = False  # the only step of its chain, so perhaps an equation and no identity
     earlier: tuple[Term, ...] = ()  # the sides before it
+    neighbours: Callable[[], Sequence[tuple[Term, Term]]] = tuple  # the equations around its chain
 
     @property
     def sides(self) -> tuple[Term, Term]:
@@ -89,6 +91,8 @@ def _test(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Ve
             return Verdict("unknown", f"{typed(towards[0])} is still on the right side of its limit")
         if towards:
             way = approach(*towards, problem.facts)
+            if any(isinstance(n, Big) and way.variable.name in n.loop.high.free for n in subterms(left)):
+                left = simplify(Chain(left, problem.facts)).term  # 10¹⁰ factors can't be multiplied out
             claim = Claim(
                 left, TENDS, right, None, way._replace(sides=way.sides[:1]), problem.facts.integer(way.variable)
             )

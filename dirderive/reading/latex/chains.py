@@ -90,7 +90,7 @@ def _remark_start(row: list[Token]) -> int:
             return place
         if complete and after not in RELATIONS and after not in _OPERATORS:
             if token.text in _STOPS and not (
-                token.text != ";" and before.isdigit() and after.isdigit() and token.end == rest[0].start
+                token.text == "." and before.isdigit() and after.isdigit() and token.end == rest[0].start
             ):
                 return place
             if token.text in (GAP, COLUMN) and _reads_as_remark(row[place + 1 :]):
@@ -146,9 +146,9 @@ def split_sides(tokens: list[Token]) -> list[Side]:
         elif token.text not in (GAP, COLUMN):
             sides[-1].tokens.append(token)
     for side in sides:
-        while side.tokens and side.tokens[-1].text in _STOPS:
+        while side.tokens and side.tokens[-1].text in (*_STOPS, r"\vdots"):
             side.tokens.pop()
-    return sides
+    return [side for side in sides if side is sides[0] or [token.text for token in side.tokens] != [r"\dots"]]
 
 
 def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Side]]:

@@ -56,10 +56,13 @@ _SYNONYMS = {
         ROW: "newline cr",
         GAP: "qquad",
         "'": "prime",
+        "d": "dd diff dif rd ud",
+        "B": "Beta",
     }.items()
     for old in olds.split()
 }
-_ALIGNMENTS = "equation align aligned alignat alignedat flalign eqnarray gather gathered multline split displaymath array IEEEeqnarray"
+_ALIGNMENTS = """equation align aligned alignat alignedat flalign eqnarray gather gathered multline split displaymath
+array IEEEeqnarray"""
 _FUNCTION_WORDS = {"log": r"\log", "ln": r"\log", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos"}
 
 

@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 from fractions import Fraction
+from itertools import groupby
 
 from dirderive.reading.latex.tokens import Unread
-from dirderive.terms.build import addends
+from dirderive.terms.build import addends, body_at, variables
 from dirderive.terms.nodes import (
     ONE,
     ZERO,
     Add,
+    Big,
+    Call,
     Loop,
     Num,
     Rational,
@@ -18,10 +21,13 @@ from dirderive.terms.nodes import (
     big,
     fresh,
     from_powers,
+    mul,
     powers,
     substitute,
     summands,
 )
+
+DOTS = Call("dots")
 
 
 def fill_dots(head: str, before: list[Term], after: list[Term]) -> list[Term]:
@@ -46,6 +52,23 @@ def fill_dots(head: str, before: list[Term], after: list[Term]) -> list[Term]:
         high, after = high + 1, after[1:]
     shift = ONE - low
     return [*before, big(head, substitute(body, {index: index - shift}), Loop(index, ONE, high + shift)), *after]
+
+
+def fill_marked(head: str, runs: list[list[Term]]) -> list[Term] | None:
+    """f(1) ⋯ g(i) ⋯ f(K) is the whole run with f(i) swapped for g(i). None if the dots are not of this kind."""
+    try:
+        operands = fill_dots(head, runs[0], runs[-1])
+    except Unread:
+        return None
+    whole = next(part for part in operands if isinstance(part, Big) and part not in (*runs[0], *runs[-1]))
+    arrays = {v.key for v in variables(whole.body) if whole.loop.index in v.index}
+    for run in runs[1:-1]:
+        places = {v.index[-1] for part in run for v in variables(part) if v.key in arrays}
+        if len(places) != 1:
+            return None
+        usual = body_at(whole, places.pop())
+        operands += [*run, -usual if head == "sum" else 1 / usual]
+    return operands
 
 
 def _at(body: Term, index: Var, value: Term) -> Term | None:
@@ -119,3 +142,19 @@ def _is_count(gap: Term) -> bool:
     """Whether a difference could be a number of steps: n − 1, but not α/K or a_K − a_1."""
     names = [part.key if isinstance(part, Var) else "" for part in summands(gap) if part != ONE]
     return all(names) and len(set(names)) == len(names) and all(isinstance(c, int) for c in summands(gap).values())
+
+
+def without_dots(head: str, parts: list[Term]) -> list[Term]:
+    if parts.count(DOTS) > 1 and (
+        marked := fill_marked(head, [list(run) for dots, run in groupby(parts, DOTS.__eq__) if not dots])
+    ):
+        return marked
+    while DOTS in parts:
+        place = parts.index(DOTS)
+        following = [*parts[place + 1 :], DOTS].index(DOTS) + place + 1
+        parts = [*fill_dots(head, parts[:place], parts[place + 1 : following]), *parts[following:]]
+    return parts
+
+
+def multiplied(factors: list[Term]) -> Term:
+    return mul(*without_dots("prod", factors))

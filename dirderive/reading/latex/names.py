@@ -1,4 +1,4 @@
-"""Decorated names. n_{k,-i}^{(t)} is the array "n_{#,-#}^{(#)}" at (k, i, t), so each letter stays tied to its index."""
+"""Decorated names. n_{k,-i}^{(t)} is the array "n_{#,-#}^{(#)}" at (k, i, t), so each letter stays an index."""
 
 import re
 

@@ -30,7 +30,7 @@ class Unread(Exception):
 
 
 class Macro(NamedTuple):
-    count: int
+    arity: int
     default: list[Token] | None
     body: list[Token]
 
@@ -119,14 +119,14 @@ def expand(tokens: list[Token], macros: dict[str, Macro], depth: int = 0) -> lis
                     argument(tokens, position, "[]") if text_at(tokens, position) == "[" else (macro.default, position)
                 )
                 arguments.append(given)
-            while len(arguments) < macro.count:
+            while len(arguments) < macro.arity:
                 given, position = argument(tokens, position)
                 arguments.append(given)
             body = _filled(macro.body, arguments, token.start, tokens[position - 1].end)
             if len(body) > MOST_TOKENS:
                 raise Unread(f"the formula has more than {MOST_TOKENS:,} symbols")
             if (
-                body and macros.get(body[-1].text, Macro(0, None, [])).count
+                body and macros.get(body[-1].text, Macro(0, None, [])).arity
             ):  # an alias takes its arguments from outside
                 tokens, position, depth = [*body, *tokens[position:]], 0, depth + 1
             else:

@@ -1,0 +1,163 @@
+"""A letter with its accents and scripts, and whether a bracket after it makes it a function."""
+
+from __future__ import annotations
+
+import re
+
+from dirderive.reading.latex.chains import OPENING
+from dirderive.reading.latex.cleaning import ACCENTS, BOLD
+from dirderive.reading.latex.cursor import COMPARE, Cursor, Opaque, split_commas, top_level
+from dirderive.reading.latex.names import GREEK, is_vector
+from dirderive.reading.latex.tokens import Token, Unread
+from dirderive.terms.build import eq
+from dirderive.terms.nodes import EULER, PI, Call, E, Term, Var
+
+_OFTEN_FUNCTIONS = frozenset("p P q Q f F g G h H L E V I J Z".split())
+
+_MARKS = (r"\neg", "*", "+", "-", "'", ".", r"\star", r"\dagger", r"\sim", "/", "\\\\")
+
+
+class LetterParser(Cursor):
+    def name(self) -> Term:
+        """A letter with its accents and scripts."""
+        accents = ""
+        while self.next in ACCENTS or self.next == BOLD:
+            accents, self.position = accents + self.next[1:] + " ", self.position + 1
+        if self.accept(r"\overline"):
+            inner = self.read(self.group())
+            if not isinstance(inner, Var):
+                raise Opaque("an average")
+            name, index = f"bar {inner.name}", list(inner.index)
+        elif self.is_letter(self.position) or self.next == "1":
+            name, index = accents + self.next.lstrip("\\@"), []
+            if not re.fullmatch(r"[\w -]*\w[.:]?", name) or "_" in name:
+                raise Opaque("a phrase")
+            self.position += 1
+        else:
+            raise Unread("an accent is not on a letter")
+        exponent, below, above = None, "", ""
+        while self.next in ("'", "_", "^") and not (self.next == "^" and (exponent or above)):
+            mark, self.position = self.next, self.position + 1
+            tokens = self.group() if mark != "'" else [Token("'", 0, 0)]
+            if tokens and all(token.text == "'" for token in tokens):
+                name += "'" * len(tokens)
+            elif mark == "_":
+                own: list[Term] = []
+                below, index = self._marks(tokens, own), own + index
+            elif self._is_mark(name, tokens, bool(below) or self.next == "_"):
+                above = self._marks(tokens, index)
+            else:
+                exponent = tokens
+        if set(below) - set("#,") or above:
+            name += f"_{{{below}}}" * bool(below) + f"^{{{above}}}" * bool(above)
+        term = self._constant(Var(name, tuple(index)), exponent)
+        return self.raised(term, exponent) if exponent is not None and term.head != "binomial" else term
+
+    def _constant(self, name: Var, exponent: list[Token] | None) -> Term:
+        """What a name means by convention, if anything."""
+        if name.key == "e" and (exponent or not self.reading.choose("e")):
+            return E
+        if name.key == "pi" and not self.reading.choose("pi"):
+            return PI
+        if name.key == "H[]" and len(name.index) == 1 and not self.reading.choose("H"):
+            return Call("harmonic", *name.index)
+        if name.key == "delta[]" and len(name.index) == 2:
+            return eq(*name.index)
+        if name.key == "C[]" and len(name.index) == 1 and exponent and (order := self.reading.choose("C", 3)) < 2:
+            return Call("binomial", *(name.index[0], self.read(exponent))[:: 1 - 2 * order])
+        return EULER if name == Var("gamma", (Var("E"),)) else name
+
+    def _is_mark(self, name: str, tokens: list[Token], subscripted: bool) -> bool:
+        """Whether a superscript is a label, as in n^{-i}, θ^{(t)} or x^*, and no power."""
+        texts = [token.text for token in tokens]
+        if not texts or texts[-1] in _MARKS or any(t == r"\neg" or t[0] == "@" or t == "," for t in texts):
+            return True
+        letters = [text for text in texts if text not in "()-_{}"]
+        short = all(len(text) == 1 and text.isalpha() for text in letters) and 0 < len(letters) <= 3
+        counted = texts[0] == "(" and texts[-1] == ")" and len(texts) <= 5 and len(list(top_level(tokens))) == 1
+        left_out = texts[0] == "-" and short and subscripted and texts.count("-") == 1
+        if name == "e" or not (counted or left_out or "".join(texts) in ("new", "old")):
+            return False
+        return not self.reading.choose(("label", *texts))
+
+    def _marks(self, tokens: list[Token], index: list[Term]) -> str:
+        """A script as a pattern, with # for each subscript that it adds to `index`."""
+        patterns = []
+        for part in split_commas(tokens):
+            texts = [token.text for token in part]
+            arithmetic = (
+                any(token.text in ("+", "-") for token in top_level(part[1:-1] if len(part) > 2 else []))
+                and texts[0] not in _MARKS
+            )
+            if (
+                arithmetic
+                and texts[0] != "("
+                and (term := self.read(part)).free
+                and not any(t in ("i", "j") for t in texts[2:] if texts[1] == "-" and len(texts) == 3)
+            ):
+                index.append(term)
+                patterns.append("#")
+                continue
+            inner, pattern = type(self)(part, self.reading, self.depth + 1), ""
+            while inner.next:
+                if (
+                    inner.next[0] != "@"
+                    and inner.next.isascii()
+                    and (inner.next.isdigit() or inner.is_letter(inner.position))
+                ):
+                    index.append(inner.number() if inner.next.isdigit() else inner.name())
+                    pattern += ",#" if pattern.endswith("#") else "#"
+                else:
+                    pattern += {"*": r"\cdot ", ".": r"\cdot ", r"\neg": r"\neg "}.get(
+                        inner.next, inner.next.lstrip("@")
+                    )
+                    inner.position += 1
+            patterns.append(pattern)
+        return ",".join(patterns)
+
+    def _applied(self, term: Term) -> Term:
+        """A name before a bracket is a function, or a factor."""
+        name = term if isinstance(term, Var) else None
+        if name and is_vector(name.name) and name.name != "bold 1":
+            self.reading.doubts.append("a bold letter is a vector")
+        word = name is not None and len(name.name) > 1 and name.name.isalpha() and name.name not in GREEK
+        if name is None or self.next not in OPENING:
+            if name and (
+                name.name == "1" or (word and name.name.lower().startswith("const")) or not name.name.isascii()
+            ):
+                raise Opaque(name.name)
+            return term
+        start, inner = self.position, self.bracket()
+        top = [token.text for token in top_level(inner)]
+        if name.key in ("I", "1", "bold 1", "delta") and any(text in COMPARE for text in top):
+            return self.condition(inner)
+        if (
+            name.key in ("B", "Beta", "beta", "cal B", "mathcal B", "delta")
+            and top.count(",") == 1
+            and "|" not in top
+            and ";" not in top
+        ):
+            self.reading.doubts += ["Beta(a, b) may be the distribution"] * (name.name == "Beta")
+            a, b = map(self.read, split_commas(inner))
+            return eq(a, b) if name.name == "delta" else Call("beta", a, b)
+        is_sum = any(text in ("+", "-") for text in top[1:])
+        function_like = name.name.split()[-1] in _OFTEN_FUNCTIONS or name.name in ("B", "Delta", "delta", "C", "D")
+        own_argument = name.name in (token.text.lstrip("\\") for token in inner) and is_sum
+        indicator = self.tokens[start].text == "[" and not function_like and any(text in COMPARE for text in top)
+        simple = not is_sum and not any(text in (r"\frac", "/", r"\sum", r"\prod") for text in top)
+        listed = any(text in (",", "|", ";", *COMPARE) for text in top)
+        if not indicator and (
+            word
+            or listed
+            or simple
+            or (
+                function_like
+                and not own_argument
+                and (not is_sum or name.name in "pPE" or self.tokens[start - 1].text[0] == "@")
+            )
+        ):
+            raise Opaque(f"{name.name.split()[-1]}(…)")
+        if function_like and not own_argument and name.name != "V":
+            self.reading.doubts.append(f"{name.name}(…) may be a function")
+        self.position = start
+        return term

@@ -1,0 +1,177 @@
+"""Σ, ∏, ∫ and lim: their bounds, and how far they reach."""
+
+from __future__ import annotations
+
+from dirderive.reading.latex.chains import depth_change, split_remarks, split_sides
+from dirderive.reading.latex.cleaning import MOST_DEPTH, ROW
+from dirderive.reading.latex.cursor import COMPARE
+from dirderive.reading.latex.dots import DOTS, multiplied
+from dirderive.reading.latex.letters import LetterParser
+from dirderive.reading.latex.names import is_vector, plain
+from dirderive.reading.latex.tokens import Token, Unread, argument, text_at
+from dirderive.terms.build import variables
+from dirderive.terms.nodes import INFINITY, ONE, PI, ZERO, Call, Integral, Loop, Term, Var, big
+
+
+def open_size(index: Var) -> Var:
+    """The size of a loop that states none."""
+    return Var(f"|{index.name}|")
+
+
+class OperatorParser(LetterParser):
+    def operator(self) -> list[Term]:
+        """A Σ, ∏, ∫ or lim, and then the factors that it does not reach."""
+        kind, self.depth = self.next[1:], self.depth + 1
+        if self.depth > MOST_DEPTH:
+            raise Unread(f"the formula is nested more than {MOST_DEPTH} deep")
+        self.position += 1
+        below, above = self.scripts()
+        if kind == "int":
+            return [self._integral(below, above)]
+        if kind == "lim":
+            sides = split_sides(below or [])
+            if len(sides) != 2 or not isinstance(variable := self.read(sides[0].tokens), Var):
+                raise Unread("a limit needs its variable and point")
+            point = [token for token in sides[1].tokens if token.text != "^"]
+            one_sided = text_at(point, len(point) - 2) in ("+", "-") and text_at(point, len(point) - 1) == "}"
+            body = self.sum() if not self.reading.choose(("limit", self.tokens[self.position - 1])) else self.signed()
+            return [Call("limit", body, variable, self.bound(point[:-3] if one_sided else sides[1].tokens))]
+        place = self.position
+        factors = self.factors()
+        loop, where = self._loop(below, above, factors)
+        reach = max([1, *(n + 1 for n, factor in enumerate(factors) if loop.index.name in factor.free)])
+        if (
+            kind == "prod"
+            and reach < len(factors)
+            and self.reading.choose(("reach", self.tokens[place], place)) == (factors[reach].head == "prod")
+        ):
+            reach = len(factors)
+        if kind == "prod" or DOTS in factors:
+            return [big(kind, multiplied(factors[:reach]), loop, where), *factors[reach:]]
+        body = multiplied(factors)
+        while self.next in ("+", "-") and text_at(self.tokens, self.position + 1) != r"\dots":
+            start, further = self.position, self.signed()
+            own_sum = "sum" in further.heads and loop.index.name not in further.free
+            if own_sum or self.reading.choose(("reach", self.tokens[start], start)) == (
+                loop.index.name in further.free
+            ):
+                self.position = start
+                break
+            body += further
+        return [big(kind, body, loop, where)]
+
+    def _loop(
+        self, below: list[Token] | None, above: list[Token] | None, factors: list[Term]
+    ) -> tuple[Loop, list[Term]]:
+        subscripts = {
+            i: None for f in factors for v in variables(f) for i in v.index if isinstance(i, Var) and i.key in f.free
+        }
+        parts = split_remarks([t._replace(text=",") if t.text in (":", ROW) else t for t in below or []])
+        if not parts and len(subscripts) != 1:
+            raise Unread("a sum or product does not say what its index is")
+        first = split_sides(parts[0]) if parts else []
+        index = self.read(first[0].tokens) if first else next(iter(subscripts))
+        relations = [side.relation.text for side in first[1:] if side.relation]
+        low, high = ONE, self.bound(above) if above else None
+        if relations == [r"\le", r"\le"]:
+            low, index, high = index, self.read(first[1].tokens), self.read(first[2].tokens)
+        elif relations == ["="]:
+            low = self.read(first[1].tokens)
+        elif relations == [r"\in"]:
+            self.reading.doubts.append("a sum or product over a set was read as one over all indices")
+        where = [self.condition(part) for part in parts[relations in ([], ["="], [r"\in"], [r"\le", r"\le"]) :]]
+        # Without bounds, Σₓ f(x) may run over anything; ∏ₖ Γ(β) only counts.
+        counts = isinstance(index, Var) and index.name in "ijklvw" and not any(index.free <= f.free for f in factors)
+        if (
+            not isinstance(index, Var)
+            or index.index
+            or is_vector(index.name)
+            or (high is None and index not in subscripts and not where and not counts)
+        ):
+            raise Unread("a sum or product does not run over a range of integers")
+        if high is not None and "oo" in high.heads:
+            raise Unread("an infinite sum or product is beyond the checker")
+        if len(parts) > 1 and not relations and not any(t.text in COMPARE for t in parts[1]):
+            raise Unread("a sum or product has several indices")
+        return Loop(index, low, high or open_size(index)), where
+
+    def _integral(self, below: list[Token] | None, above: list[Token] | None) -> Term:
+        while self.accept(r"\dots") or self.next == r"\int":  # ∫⋯∫ is one integral over a vector
+            if self.tokens[self.position - 1].text != r"\dots" and not self._only_entries():
+                break
+            self.accept(r"\int")
+            self.scripts()
+            below = above = None
+        self._differential_out_of_fraction()
+        start, end = self.position, self._differential()
+        self.position = end + 1
+        variable = self._variable_of_integration()
+        if self._only_entries(end):
+            variable = Var(variable.name) if isinstance(variable, Var) else variable
+            while self.accept(r"\dots", "*") or (self.accept("d") and self.name()):
+                pass
+        body = (
+            self.read(self.tokens[start:end])
+            if end > start
+            else multiplied(self.factors())
+            if self.starts_factor()
+            else ONE
+        )
+        if not isinstance(variable, Var):
+            raise Unread("the variable of an integral is not a name")
+        variable = plain(variable)
+        ranks = {len(v.index) for v in variables(body) if v.name == variable.name}
+        ends = tuple(self.bound(split_sides(end)[-1].tokens) for end in (below, above) if end and above)
+        if ranks == {len(variable.index) + 1}:
+            return Integral(body, variable, "simplex")
+        if ranks - {len(variable.index)} or (ends and ends not in ((ZERO, ONE), (ZERO, INFINITY))):
+            raise Unread("an integral is not over (0, 1), (0, ∞) or the simplex")
+        if any(v.key == variable.key and v != variable for v in variables(body)):
+            self.reading.doubts.append("an integral over one entry may stand for one over the simplex")
+        if not ends:
+            self.reading.doubts.append("an integral states no bounds")
+        unit = ends == (ZERO, ONE) or (not ends and not self.reading.choose(("domain", variable)))
+        return Integral(body, variable, "unit" if unit else "positive")
+
+    def _variable_of_integration(self) -> Term:
+        name = self.name()
+        if name == PI:
+            self.reading.choices["pi"] = 1
+            return Var("pi")
+        return name
+
+    def _differential_out_of_fraction(self) -> None:
+        """Read ∫ (f dx)/g as ∫ f/g dx."""
+        for place in (n for n, token in enumerate(self.tokens) if n >= self.position and token.text == r"\frac"):
+            above, middle = argument(self.tokens, place + 1)
+            below, end = argument(self.tokens, middle)
+            if (
+                text_at(above, len(above) - 2) == "d"
+                and self.is_letter(len(above) - 1, above)
+                and text_at(below, 0) != "d"
+            ):
+                rest = [above[-1]._replace(text="1")] * (len(above) == 2)
+                self.tokens = [
+                    *self.tokens[: middle - 3],
+                    *rest,
+                    *self.tokens[middle - 1 : end],
+                    *above[-2:],
+                    *self.tokens[end:],
+                ]
+                return
+
+    def _differential(self) -> int:
+        """The position of the d that closes the integral that starts here."""
+        depth = inner = 0
+        for place in range(self.position, len(self.tokens)):
+            text = self.tokens[place].text
+            depth, inner = depth + depth_change(text), inner + (text == r"\int" and not depth)
+            if not depth and text == "d" and self.is_letter(place + 1) and (inner := inner - 1) < 0:
+                return place
+        raise Unread("an integral has no differential")
+
+    def _only_entries(self, place: int | None = None) -> bool:
+        """Whether the differentials read dθ₁⋯dθ_K."""
+        texts = [token.text for token in self.tokens[self.position if place is None else place :]]
+        firsts = [n for n, text in enumerate(texts) if text == "d" and texts[n + 2 : n + 5] == ["_", "{", "1"]]
+        return bool(firsts) and (place is None or firsts[0] == 0) and r"\dots" in texts[firsts[0] : firsts[0] + 14]
