@@ -18,7 +18,7 @@ from dirderive.rules.cost import cost
 from dirderive.strategies.limit import approach, take_limit
 from dirderive.strategies.simplify import joins, simplify
 from dirderive.terms.build import subterms, variables
-from dirderive.terms.nodes import INFINITY, Big, Template, Term, Var, substitute
+from dirderive.terms.nodes import INFINITY, ZERO, Big, Template, Term, Var, substitute
 
 _POINTS, _MOST_TRIES, _LARGEST_FOR_RULES = 16, 12, 1500
 
@@ -153,6 +153,13 @@ def _holds(verdict: Verdict) -> bool:
     return verdict.status in ("proved", "checked")
 
 
+def _saves(step: TypedStep, givens: Sequence[Given]) -> bool:
+    """Whether the step holds with these things given, and not just because they make both sides 0."""
+    if not _holds(_test(step, givens, 4)):
+        return False
+    return step.right == ZERO or not _holds(_test(TypedStep(step.right, EQUAL, ZERO, step.position), givens, 8))
+
+
 def judge(step: TypedStep, context: Context) -> Outcome:
     """One reading of a step."""
     names = step.left.free | step.right.free
@@ -167,7 +174,7 @@ def judge(step: TypedStep, context: Context) -> Outcome:
         return Outcome(verdict, used)
     givens = _relevant(step, context)
     for chosen in islice(_selections(givens), _MOST_TRIES):
-        if _holds(_test(step, [*required, *chosen], 4)) and _holds(found := _test(step, [*required, *chosen])):
+        if _saves(step, [*required, *chosen]) and _holds(found := _test(step, [*required, *chosen])):
             needed = [
                 g
                 for g in chosen
@@ -189,7 +196,7 @@ def judge(step: TypedStep, context: Context) -> Outcome:
         _problem(step, [*required, *linking]).terms,
         stated,
         context,
-        lambda s, g: _holds(_test(s, [*required, *linking, *g], 4)),
+        lambda s, g: _saves(s, [*required, *linking, *g]),
     )
     if why:
         return Outcome(Verdict("unknown", why), used)

@@ -56,7 +56,7 @@ def _script_text(mark: str, box: Box, raised: bool) -> str:
     text = box.text.replace(" ", "") if mark == "_" else box.text
     if mark == "^" and raised and re.fullmatch(r"−?\d+|−", text):
         return text.translate(str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"))
-    if re.fullmatch(r"\d+|\w′*|[+·]", text):
+    if re.fullmatch(r"\d+|\w|[+·]", text):
         return mark + text
     return f"_{{{text}}}" if mark == "_" else f"^({text})"
 

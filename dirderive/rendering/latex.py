@@ -55,7 +55,8 @@ def _body(page: Page, width: float, whole: bool) -> Iterator[str]:
             yield _display(page, element, width)
         elif isinstance(element, Title):
             command = "section*" if element.level == 1 else "subsubsection*" if whole else "paragraph*"
-            yield f"\n\\{command}{{{_words(element.words)}}}" + (
+            ragged = r"\raggedright " * (element.level == 1)
+            yield f"\n\\{command}{{{ragged}{_words(element.words)}}}" + (
                 r"\leavevmode" if command == "paragraph*" else r"\noindent" * (element.level > 1) + "%"
             )
         else:

@@ -249,7 +249,7 @@ class Printer:
         if "group" in (before[0].head, after[0].head) or right.text[0].isdigit():
             return DOT
         simple = all(base.head in ("var", "num", "add", "pi") or is_indicator(base) for base, _ in (before, after))
-        touching = right.text[0] in "([" and (left.text[-1] in ")]" or before[0].head == "num")
+        touching = (right.text[0] in "([" and left.text[-1] in ")]") or (simple and before[0].head == "num")
         short = (
             simple and len(left.text) <= 2 and (len(right.text) == 1 or right.text[0] == "(" or right.text[1] in "_^")
         )

@@ -95,7 +95,7 @@ def _fold(term: Term, head: str, make: str, lone_side: int) -> Term | None:
             whole = (
                 Call(make, a + b, min(a, b, key=lambda k: (len(k.free), cost(k))))
                 if make == "binomial"
-                else Call(make, a, b)
+                else Call(make, *sorted((a, b), key=repr))
             )
             return term * (whole / gamma_ratio(whole)) ** (side * lone_side)
     return None

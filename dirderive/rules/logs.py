@@ -5,7 +5,7 @@ from math import factorial
 
 from dirderive.kernel.rule import Context, rule
 from dirderive.rules.elementary import prime_factors
-from dirderive.rules.gamma import ShiftClasses
+from dirderive.rules.gamma import ShiftClasses, argument
 from dirderive.terms.algebra import expand
 from dirderive.terms.build import addends, exp, gamma, integer, log, lt
 from dirderive.terms.nodes import (
@@ -41,8 +41,8 @@ def log_of_product(term: Term, context: Context) -> Term | None:
             if inside.facts.positive(x.body) or _positive(x.body, inside)
             else None
         )
-    if x.head == "gamma":
-        return Call("loggamma", *x.parts) if context.facts.positive(x.parts[0]) else None
+    if (z := argument(x)) is not None:
+        return Call("loggamma", z) if context.facts.positive(z) else None
     if (
         scale <= 0
         or factors == {x: ONE}

@@ -321,7 +321,7 @@ def _equivalents(chain: Chain, towards: Approach) -> Iterator[tuple[Term, Term]]
             parts.append(base)
     parts += [from_powers(pairs) if len(pairs) > 1 else pairs[0][0] for pairs in family.values()]
     for part in parts:
-        for depth in _DEPTHS if part != term and name in part.free else ():
+        for depth in _DEPTHS if part != term and name in part.free and "prod" not in part.heads else ():
             with suppress(TooShort, Depends, Unsupported):
                 expander = Expander(towards, towards.sides[0], depth, Context(chain.facts))
                 series: Series = expander(part)

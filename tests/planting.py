@@ -1,0 +1,37 @@
+"""Errors planted in a derivation, to see that the checker can fail."""
+
+from dataclasses import replace
+
+from dirderive.derivation import Derivation
+
+
+def planted(derivation, number, change):
+    """The derivation with `change` applied to the term of one step, counted as a verdict counts."""
+    script = derivation._script
+    chain, place = [(chain, place) for chain in script.chains for place in range(len(chain.steps))][number]
+    steps = list(chain.steps)
+    steps[place] = replace(steps[place], term=change(steps[place].term))
+    wrong = replace(chain, steps=tuple(steps))
+
+    def swapped(part):
+        def swap(block):
+            return (
+                wrong
+                if block is chain
+                else block._replace(chain=wrong)
+                if getattr(block, "chain", 0) is chain
+                else block
+            )
+
+        cases = {name: swapped(case) for name, case in part.cases.items()}
+        return replace(part, blocks=tuple(map(swap, part.blocks)), main=swap(part.main), cases=cases)
+
+    return Derivation(swapped(script))
+
+
+def all_steps(derivation):
+    return [step for chain in derivation._script.chains for step in chain.steps]
+
+
+def step_number(derivation, rule, which=-1):
+    return [number for number, step in enumerate(all_steps(derivation)) if step.rule == rule][which]

@@ -1,0 +1,191 @@
+"""Typed derivations. Each case is a display, and what each of its steps must be found to be."""
+
+import json
+import re
+
+import pytest
+
+import dirderive as dd
+
+
+def kinds(text, **options):
+    return " ".join(step.kind for step in dd.check(text + "\n", **options).steps)
+
+
+NOTATION = [
+    (r"\dfrac{\Gamma(x+2)}{\Gamma(x)} = x \times (x+1) = x \cdot x + x*1", "holds holds"),
+    (r"{n \choose 2} = \binom n2 = \tfrac12 n(n-1) = {}_nC_2 = {n! \over 2 (n-2)!}", "holds holds holds holds"),
+    (r"\mathrm{B}(a+1,b) / B(a,b) = a/(a+b) = a/a+b", "holds wrong"),
+    (r"\psi(x+1) - \psi(x) = 1/x = \exp\{-\log x\} = e^{-\ln x}", "holds holds holds"),
+    (r"\log x! = \log x + \log (x-1)!", "holds"),
+    (r"\Gamma(\tfrac32) = \frac{\sqrt\pi}{2} = \sqrt{\pi}", "holds wrong"),
+    (
+        r"\frac{\Gamma(a+n)}{\Gamma(a)} = a(a+1)\cdots(a+n-1) = (a+n-1)\cdots(a+1)a = (a)_n = a^{\overline{n}}",
+        "holds " * 4,
+    ),
+    (r"\frac{\Gamma(a+n)}{\Gamma(a)} = a(a+1)\cdots(a+n)", "wrong"),
+    (r"n(n-1)\cdots(n-k+1) = \frac{n!}{(n-k)!}", "holds"),
+    (
+        r"\frac{\Gamma(a_1)\cdots\Gamma(a_j+1)\cdots\Gamma(a_K)}{\prod_{k=1}^K \Gamma(a_k)} = a_j = a_j + 1",
+        "holds wrong",
+    ),
+    (r"\frac{a_1 + \dots + a_K}{\sum_k a_k} + x = 1 + x", "holds"),
+    (r"\prod_{j} \Gamma(n_j) = \Gamma(n_k) \prod_{j \neq k} \Gamma(n_j) = \prod_{j \neq k} \Gamma(n_j)", "holds wrong"),
+    (r"\sum_v (n_{k,\neg i}^{(v)} + \beta) = \sum_v n_{k,\neg i}^{(v)} + V\beta", "holds"),
+    (
+        r"\Gamma(\sum_{v=1}^V n_v + b) = \Gamma(\sum_{v=1}^V n_v + Vb) = \Gamma(\sum_{v=1}^V n_v + V^3b + 1)",
+        "holds wrong",
+    ),
+    (r"\frac{\Gamma(N_{dk}^{-i} + 1)}{\Gamma(N_{d,k}^{-i})} = N_{dk}^{-i}", "holds"),
+    (r"\frac{\Gamma(N + 1)}{\Gamma(n)} = n", "wrong"),
+    (r"\int_0^1 x^{a-1}(1-x)^{b}\,dx = B(a,b+1) = B(a,b)", "holds wrong"),
+    (r"\int_{x=0}^\infty x^{a} e^{-bx} \frac{dx}{x} = \frac{\Gamma(a)}{b^a}", "holds"),
+    (r"\int \prod_{k=1}^K \theta_{d,k}^{a_k-1} d\theta_d = \frac{\prod_k \Gamma(a_k)}{\Gamma(\sum_k a_k)}", "holds"),
+    (r"\int \prod_{k=1}^K \mu_k^{a_k} d\boldsymbol\mu = \frac{\prod_k \Gamma(a_k)}{\Gamma(\sum_k a_k)}", "wrong"),
+    (
+        r"\boxed{\Big(\underbrace{a+b}_{=s}\Big)\frac{\cancel{c}}{\cancel{c}}} ＝ \left（ b+a \right）\,．\tag{3}",
+        "holds",
+    ),
+    (r"\frac{n + \alpha/K}{N+\alpha} \to \frac{n}{N+\alpha} \quad (K \to \infty)", "holds"),
+    (r"\frac{n + \alpha/K}{N+\alpha} \xrightarrow{K\to\infty} \frac{n+\alpha}{N+\alpha}", "wrong"),
+    (r"\lim_{K\to\infty} (1-a/K)^K = e^{-a} = \lim_{n\to\infty}(1+a/n)^{-n}", "holds holds"),
+    (
+        r"p(\theta \mid x) \propto \frac{\theta^x \theta^{a-1}}{B(a,b)} \propto \theta^{x+a-1} \propto \theta^{x+a}",
+        "skipped holds wrong",
+    ),
+    (r"p(z=k) = \Gamma(a+1) = a\Gamma(a) \qquad \text{where } a = 3b, \ b = c", "skipped holds"),
+    (r"\Gamma(a+1) = \cdots = a\Gamma(a) \approx 2 = 1+1", "holds holds"),
+    (r"\Gamma(a+1) = \frob{a} = a\Gamma(a)", "unread unread"),
+    (r"\Gamma(a) = \sum_{k=0}^\infty a^k", "unread"),
+]
+# None of these is an identity, and none is wrong.
+NOT_WRONG = [
+    r"\frac{m}{\theta} - \frac{n}{1-\theta} = 0",
+    r"\theta (m + n) = m",
+    r"\Gamma(a)\Gamma(a+2) = 3\Gamma(a+1)^2 $$ so $$ a + 1 = 3a",
+    r"\sum_{k=1}^K \pi_k = 1",
+    r"t^2 dt = u\,du",
+    r"\int_0^\infty t^x e^{-t}dt = \left[-t^x e^{-t}\right]_0^\infty + x\Gamma(x)",
+    r"e^{-u} \to e^{-\infty} = 0",
+    r"w_{ij}^S = w_{ji}^S",
+    r"\frac{\Gamma(\alpha_0)}{\prod_k \Gamma(\alpha_k)} = \frac{\Gamma(\sum_k \alpha_k)}{\prod_k \Gamma(\alpha_k)}",
+    r"\frac{\int \prod_{k=1}^K \mu_k^{a_k-1} d\mu}{\Gamma(a_0)} = \frac{\prod_k \Gamma(a_k)}{\Gamma(a_0)^2}",
+    r"\frac{\sum_k (n_k + a)}{N} = \frac{N + Ka}{N}",
+    r"f(x+1) + \Gamma(x) = f(x+2) + \Gamma(x)",
+    r"\frac{22}{7} = 3.14",
+    r"x + 2C(1-C) + C = x + C = C + x",
+    r"K \to \infty $$ $$ \frac{\Gamma(n + 1 + a/K)}{\Gamma(n + a/K)} = n",
+]
+
+
+@pytest.mark.parametrize(("display", "expected"), NOTATION)
+def test_notation(display, expected):
+    assert kinds(f"$$ {display} $$") == expected.strip()
+
+
+@pytest.mark.parametrize("display", NOT_WRONG)
+def test_no_right_step_is_refuted(display):
+    assert "wrong" not in kinds(f"$$ {display} $$")
+
+
+WRONG = r"\Gamma(x_1+2) &= (x_1+1)\Gamma(x_1+1) \\ &= x_1^2\Gamma(x_1)"
+ESCAPED = WRONG.replace("_", r"\_").replace("\\\\", "\\\\\\\\")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(rf"\begin{{{name}}} {WRONG} \end{{{name}}}" for name in ("align*", "eqnarray", "gather")),
+        rf"\[ \begin{{split}} {WRONG} \end{{split}} \]",
+        f"```math\n{WRONG}\n```",
+        f"> $$\n> {WRONG}\n> $$",
+        f"It cost $3, or $4.\n\n$$\\begin{{aligned}}{ESCAPED}\\end{{aligned}}$$",
+        "$${\\Gamma(x+2) = (x+1)\\Gamma(x+1)}$$\n\nよって$${x}$$について\n\n$${= x^2\\Gamma(x)}$$",
+        f"`$a = a + 1 = 2$`\n\n    $$a+b = a b$$\n\n```\n$$a+b = a b$$\n```\n<!-- $a+b = a b$ -->\n$${WRONG}$$",
+        "\\documentclass{article}\n\\def\\G#1{\\Gamma(#1)}\n% $a+b = ab$\n\\[\\G{x+1} = x\\G x = \\G x\\]",
+        "$$\\Gamma(x+2) = (x+1) \\\\ \\times \\Gamma(x+1) \\\\ = \\left[ x^2 + \\right. \\\\ \\left. 1 \\right] \\Gamma(x)$$",
+        json.dumps(
+            {
+                "nbformat": 4,
+                "nbformat_minor": 2,
+                "metadata": {},
+                "cells": [
+                    {
+                        "cell_type": "code",
+                        "metadata": {},
+                        "source": "$$a+b = ab$$",
+                        "outputs": [],
+                        "execution_count": 1,
+                    },
+                    {"cell_type": "markdown", "metadata": {}, "source": ["$$", WRONG, "$$"]},
+                ],
+            }
+        ),
+    ],
+)
+def test_documents(text):
+    assert kinds(text) == "holds wrong"
+    assert kinds("\ufeff" + text.replace("\n", "\r\n")) == "holds wrong"
+
+
+def test_the_report():
+    report = dd.check(
+        "Text.\n\n$$\n\\frac{\\Gamma(n_k + 1 + \\alpha/K)}{\\Gamma(n_k + \\alpha/K)}\n  = n_k + \\alpha\n$$"
+    )
+    (step,) = report.steps
+    assert (step.line, step.column, step.status, step.text) == (5, 5, "refuted", r"n_k + \alpha")
+    assert step.should_be == r"n_{k} + \frac{\alpha}{K}" and step.counterexample["K"] == 2
+    assert "<text>:5:5: wrong" in str(report) and "^" * 12 in str(report)
+    assert report.summary == "1 step: 0 hold, 1 wrong, 0 unknown, 0 unread, 0 skipped"
+    assert "<script>" not in dd.check("$$\\Gamma(a) = \\frob \\text{<script>}$$")._repr_html_()
+
+
+def test_context():
+    step = r"$$\frac{\Gamma(a_1+1)}{\Gamma(a_1)} = a + s$$"
+    (unknown,) = dd.check(step).steps
+    assert unknown.status == "unknown" and "assume:" in unknown.reason
+    for text, assume in [
+        (step + " where $a_1 = a + s$.", ()),
+        ("Let $a_1 := a + s$. " + step, ()),
+        ("<!-- assume: a_1 = a + s -->\n" + step, ()),
+        ("% Assume: a_{1} = a + s\n" + step, ()),
+        (step, ["a[1] = a + s"]),
+    ]:
+        (found,) = dd.check(text, assume=assume).steps
+        assert found.kind == "holds" and "a + s" in found.used[0]
+    assert kinds(step + " where $a_1 = a + 2s$.") == "wrong"
+    with pytest.raises(dd.InputError, match="line 2"):
+        dd.check(step + "\n<!-- assume: a_{1} = \\frob -->")
+
+
+def test_hard_steps_do_not_stop_the_run():
+    text = r"\def\a{\a\a} $$\a = 1$$ $$\sum_{k=1}^{99999999} \Gamma(k) k = 3x$$ $$x = " + "(" * 3000 + r"$$ $$2+2 = 5$$"
+    assert kinds(text).endswith("wrong")
+
+
+OWN = [
+    lambda: dd.derive("crp"),
+    lambda: dd.simplify(
+        "beta(a + 2, b)/beta(a, b)*binomial(n + 1, k)/binomial(n, k)", assume=["a, b > 0", "0 <= k <= n"]
+    ),
+    lambda: dd.simplify(
+        "Product(gamma(a[k] + n[k] + 1), (k, 1, K))/Product(gamma(a[k]), (k, 1, K))",
+        assume=["a > 0", "n positive integer"],
+    ),
+    lambda: dd.limit(
+        "ff(c, K)*Product(rf(alpha/c, n[k]), (k, 1, K))", "c", assume=["alpha > 0", "n, K positive integer"]
+    ),
+    lambda: dd.limit("(n!*gamma(1 + a/c)/gamma(n + 1 + a/c))**c", "c", assume=["a > 0", "n positive integer"]),
+]
+
+
+@pytest.mark.parametrize("number", range(len(OWN)))
+def test_our_own_output_reads_back(number):
+    latex = OWN[number]().latex()
+    report = dd.check(latex)
+    assert report.counts["wrong"] == report.counts["unread"] == 0 and report.counts["holds"]
+    for step in (step for step in report.steps if step.kind == "holds" and "&" in step.source_line):
+        lines = latex.splitlines()
+        line = lines[step.line - 1]
+        lines[step.line - 1] = re.sub(r"(&(?:\\quad )?(?:=|\\to)) ", r"\1 2 \\cdot ", line, count=1)
+        assert dd.check("\n".join(lines)).first_wrong.line == step.line, line

@@ -1,0 +1,199 @@
+import json
+import re
+import shutil
+import string
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import pytest
+import sympy
+from test_models import PUBLISHED
+
+import dirderive as dd
+from dirderive.files import built_ins
+from dirderive.kernel.rule import RULES
+from dirderive.rendering.prose import LANGUAGES, catalogue
+
+ROOT = Path(__file__).parent.parent
+LONG = "*".join(f"gamma(alpha + n{k} + 2)/gamma(alpha + n{k})*gamma(x{k})" for k in range(12))
+TITLE = r"50% of $x$ & <script>alert(1)</script> \input{x} a_b `c` *d* #e α"
+OTHERS = {
+    "long": lambda: dd.simplify(f"{LONG} + {' + '.join(f'gamma(y{k})' for k in range(25))}"),
+    "cases": lambda: dd.limit("p**c*gamma(n + a/c)", "c", assume=["p > 0"]),
+    "kl": lambda: dd.Dirichlet("alpha[1..K]").kl(dd.Dirichlet("beta[1..K]")),
+    "matrix": lambda: dd.derive("ibp", of="partition", limit="K"),
+    "seating": lambda: dd.seating(
+        "Product(t + j*d, (j, 1, K - 1))*Product(rf(1 - d, n[j] - 1), (j, 1, K))/rf(t + 1, N - 1)"
+    ),
+    "second-order": lambda: dd.derive(PUBLISHED["second-order chain"]),
+    "odd title": lambda: dd.derive(
+        f"# {TITLE}\nmy_rate ~ Gamma(shape, rate_0)\nx[i] ~ Poisson(my_rate) for i in 1..N", "my_rate"
+    ),
+    "odd symbol": lambda: dd.simplify(sympy.gamma((x := sympy.Symbol(r"\input{x}$%")) + 1) / sympy.gamma(x)),
+}
+
+
+@cache
+def derivation(name):
+    return OTHERS[name]() if name in OTHERS else dd.derive(name)
+
+
+def everything():
+    return [derivation(name) for name in (*built_ins(), *OTHERS)]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def faults(folder, engine, source):
+    folder.mkdir()
+    (folder / "page.tex").write_text(source, encoding="utf-8")
+    subprocess.run(
+        [engine, "-no-shell-escape", "-interaction=nonstopmode", "page.tex"], cwd=folder, capture_output=True
+    )
+    log = (folder / "page.log").read_text(errors="replace")
+    return re.findall(r"^(?:!|Overfull \\hbox|Missing character).*", log, re.MULTILINE) + ["no PDF"] * (
+        "Output written" not in log
+    )
+
+
+def joined(documents):
+    """Many documents with one preamble as one, since starting TeX costs more than a page does."""
+    bodies = [document.partition(r"\begin{document}")[2].partition(r"\end{document}")[0] for document in documents]
+    return (
+        documents[0].partition(r"\begin{document}")[0]
+        + "\\begin{document}"
+        + "\\newpage".join(bodies)
+        + "\\end{document}"
+    )
+
+
+@needs("pdflatex")
+def test_everything_compiles_and_fits(tmp_path):
+    pasted = "".join(d.latex() for d in everything())
+    sources = {
+        "documents": joined([d.render("tex") for d in everything()]),
+        "full": joined([d.render("tex", detail="full", highlight=True) for d in everything()]),
+        "pasted": f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{pasted}\\end{{document}}",
+    }
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda name: faults(tmp_path / name, "pdflatex", sources[name]), sources)) == [[], [], []]
+    assert derivation("crp").render("pdf").startswith(b"%PDF")
+
+
+@needs("lualatex")
+def test_everything_compiles_and_fits_in_japanese(tmp_path):
+    if subprocess.run(["kpsewhich", "luatexja.sty"], capture_output=True).returncode:
+        pytest.skip("luatexja is not installed")
+    assert faults(tmp_path / "ja", "lualatex", joined([d.render("tex", "ja") for d in everything()])) == []
+
+
+@pytest.mark.skipif(
+    not (ROOT / ".ci/node_modules").exists(), reason="KaTeX and MathJax are missing: npm ci --prefix .ci"
+)
+def test_katex_and_mathjax_read_the_markdown():
+    formulas = set()
+    for one in everything():
+        for lang, options in (("en", {}), ("ja", {"detail": "full", "highlight": True})):
+            page = one.render("github", lang, **options)
+            formulas |= {*re.findall(r"```math\n(.*?)```", page, re.DOTALL), *re.findall(r"\$`(.*?)`\$", page)}
+    assert not [f for f in formulas if re.search(r"\\(bm|label|mbox|operatorname)\b|eqnarray", f)]
+    parse = ["node", str(ROOT / ".ci/parse-math.js")]
+    faults = json.loads(subprocess.check_output(parse, input=json.dumps([*formulas, r"\frob"]), text=True))
+    assert [fault["formula"] for fault in faults] == [r"\frob", r"\frob"]
+
+
+def test_no_tex_engine(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(dd.Unsupported, match="needs pdflatex"):
+        derivation("crp").render("pdf")
+
+
+def test_each_message_has_each_language_with_the_same_blanks():
+    for key, texts in catalogue().items():
+        if key != "titles":
+            assert set(texts) == set(LANGUAGES), key
+            assert len({frozenset(re.findall(r"\{\w+\}", text)) for text in texts.values()}) == 1, key
+    sources = "".join(path.read_text() for path in (ROOT / "dirderive").rglob("*.py"))
+    assert {*RULES, *re.findall(r'say\(\s*"([\w-]+)"', sources)} <= catalogue().keys()
+    assert {derivation(name)._script.title for name in built_ins()} <= catalogue()["titles"]["ja"].keys()
+
+
+def test_japanese():
+    page = derivation("crp").render("text", "ja")
+    assert all(
+        word in page
+        for word in "周辺化 条件付き確率の定義 ガンマ関数の性質 約分 既出クラスタ 新規クラスタ 中華料理店過程".split()
+    )
+    for one in map(derivation, built_ins()):
+        words = set(re.findall(f"[{string.ascii_lowercase}]{{4,}}", one.render("text", "ja", detail="full")))
+        assert words <= {"ernoulli", "oisson", "amma"}
+
+
+def test_dialects():
+    crp = derivation("crp")
+    assert "\n\n$$\n\\begin{aligned}\n" in crp.render("markdown") and "\\end{aligned}\n$$\n\n" in crp.render("markdown")
+    assert "```math\n" in crp.render("github") and "$$" not in crp.render("github")
+    assert "$${c}$$" in crp.render("note")
+    assert "<math" in crp.render("html") and not re.search("<script|https?:", crp.render("html"))
+    assert all(max(map(len, one.render("text").replace("\u0304", "").splitlines())) <= 104 for one in everything())
+
+
+def test_json():
+    record = json.loads(derivation("crp").render("json"))
+    assert (record["version"], record["verdict"]["status"]) == (1, "proved")
+    assert {"rule", "relation", "expr", "latex", "reason"} <= record["steps"][-1].keys()
+    assert dd.verify(record["cases"]["new"]["result"]["expr"], "alpha/(alpha + n - 1)").status == "proved"
+
+
+def test_the_users_text_stays_text():
+    odd = derivation("odd title")
+    assert "<script>" not in odd.render("html") + odd.render("markdown") + odd.render("note")
+    assert r"\input" not in odd.latex() + derivation("odd symbol").latex()
+    assert r"50% of \$x\$" in odd.render("markdown")
+
+
+def test_options():
+    crp = derivation("crp")
+    assert len(crp.latex(detail="brief")) < len(crp.latex()) < len(crp.latex(detail="full"))
+    assert r"\textcolor{red}{\Gamma(n - 1 + \alpha)}" in crp.latex(highlight=True)
+    assert "(N_i + α/c)/(n − 1 + α)" in crp.render("text", names={"n[]": "N"})
+    assert "(c − K_+)/c" in crp.render("text", names={"K": "K_+"})
+    for names, cause in [({"K": "c"}, "both"), ({"Q": "R"}, "no name"), ({"K": "\\def\\x{}1 $"}, "not a name")]:
+        with pytest.raises(dd.InputError, match=cause):
+            crp.latex(names=names)
+
+
+def test_no_two_names_print_alike():
+    chain = "p[k] ~ Dirichlet(a, K) for k in 1..K\np_1 ~ Dirichlet(a, K)\nz ~ Categorical(p_1)\nx ~ Categorical(p[z])"
+    assert r"\mathit{p\_1}" in dd.derive(chain).latex()
+    assert "e^{-" not in dd.derive("r ~ Gamma(a, b)\nx[i] ~ Poisson(r*e) for i in 1..N", of="joint").latex()
+
+
+def test_notebook_display():
+    crp = derivation("crp")
+    for shown in (
+        crp,
+        crp.steps[3],
+        crp.steps[2:4],
+        crp[-1],
+        crp.cases["new"],
+        crp.verdict,
+        dd.verify("x", "2*x"),
+        dd.Dirichlet("a", "K"),
+    ):
+        assert shown._repr_latex_().startswith("$")
+    assert crp[2:4]._repr_markdown_().count("&=") == 2
+
+
+def test_plot():
+    import matplotlib
+
+    matplotlib.use("agg")
+    axes = derivation("crp").plot({"alpha": 2, "n": 5, "s": [1, 1, 2, 1]})
+    curves = {line.get_label(): line.get_ydata() for line in axes.lines}
+    assert curves["existing"][0] == pytest.approx(4 / 6) and curves["existing"][-1] == pytest.approx(3 / 6, abs=1e-3)
+    assert curves["new"][0] == 0 and curves["new"][-1] == pytest.approx(2 / 6, abs=1e-3)
