@@ -1,5 +1,6 @@
 """Make the README's picture from real output. Needs pdflatex and pdftoppm."""
 
+import re
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,9 +9,7 @@ import dirderive as dd
 from dirderive.rendering.pdf import compile_pdf
 
 latex = dd.derive("crp").latex()
-displays = [
-    f"\\begin{{align*}}{part.partition('end{align*}')[0]}end{{align*}}" for part in latex.split(r"\begin{align*}")[1:]
-]
+displays = re.findall(r"\\begin{align\*}.*?\\end{align\*}", latex, re.DOTALL)
 shown = [next(d for d in displays if reason in d) for reason in ("conditional probability", "new cluster}")]
 page = "\n".join(
     [

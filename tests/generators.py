@@ -33,6 +33,7 @@ def random_model(random):
                 yield f"{name}[{own}]", values
             if (own, plate) == ("i", "i,j"):
                 yield f"{name}[j]", values
+                yield from [(f"{name}[i-1]", values)] * plates[plate].endswith("i-1")
             if (own, plate) == ("i", "e"):
                 yield from ((f"{name}[{end}[e]]", values) for end in "ug")
         yield from (
@@ -84,11 +85,7 @@ def random_model(random):
             lines.append(f"{entry} ~ Categorical(p[1..A]){loops}")
             values = "1..A"
         else:
-            exposure = (
-                f" * r{number}[{plate}]"
-                if family == "Poisson" and plate and "j" not in plate and random.random() < 0.5
-                else ""
-            )
+            exposure = f" * r{number}[{plate}]" if family == "Poisson" and plate and random.random() < 0.5 else ""
             draw = f"{entry} ~ {family}({source(family, size, rows)}{exposure}){loops}"
             lines.append(draw)
         if family != "Poisson":

@@ -103,7 +103,7 @@ ESCAPED = WRONG.replace("_", r"\_").replace("\\\\", "\\\\\\\\")
         "$${\\Gamma(x+2) = (x+1)\\Gamma(x+1)}$$\n\nよって$${x}$$について\n\n$${= x^2\\Gamma(x)}$$",
         f"`$a = a + 1 = 2$`\n\n    $$a+b = a b$$\n\n```\n$$a+b = a b$$\n```\n<!-- $a+b = a b$ -->\n$${WRONG}$$",
         "\\documentclass{article}\n\\def\\G#1{\\Gamma(#1)}\n% $a+b = ab$\n\\[\\G{x+1} = x\\G x = \\G x\\]",
-        "$$\\Gamma(x+2) = (x+1) \\\\ \\times \\Gamma(x+1) \\\\ = \\left[ x^2 + \\right. \\\\ \\left. 1 \\right] \\Gamma(x)$$",
+        r"$$\Gamma(x+2) = (x+1) \\ \times \Gamma(x+1) \\ = \left[ x^2 + \right. \\ \left. 1 \right] \Gamma(x)$$",
         json.dumps(
             {
                 "nbformat": 4,

@@ -32,6 +32,11 @@ PUBLISHED = {
         rate[k,l] ~ Gamma(2, b) for k in 1..K, l in 1..K
         z[i] ~ Categorical(pi) for i in 1..N
         y[i,j] ~ Poisson(rate[z[i], z[j]] * e[j]) for i in 1..N, j in i+1..N""",
+    "an entry that only a long row reads": """
+        pi ~ Dirichlet(a, K)
+        eta[k] ~ Beta(a, b) for k in 1..K
+        z[i] ~ Categorical(pi) for i in 1..N
+        y[i,j] ~ Bernoulli(eta[z[i-1]]) for i in 1..N, j in 1..i-1""",
     "background switch": """
         pi ~ Dirichlet(a, K)
         g ~ Beta(a, b)

@@ -135,6 +135,7 @@ def _relevant(step: TypedStep, context: Context) -> list[Given]:
         numeric = name is not None and not given.body.free and name.key not in one_sided and not name.index
         index = name is not None and not name.index and any(name in v.index for s in step.sides for v in variables(s))
         found += [given] * (not numeric and not index)
+    found.sort(key=lambda given: not (given.name and given.name.key in one_sided))
     further = frozenset().union(*(given.body.free for given in found if given.name)) - names
     return found + [g for g in context.near(further, step.position) if g.name and g.body.free and g not in found]
 

@@ -1,14 +1,14 @@
 """Proofs that a model makes sense at every size: no entry defined twice, out of range or circular."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 from dirderive.errors import InputError, Unsupported
-from dirderive.terms.build import eq, in_range, le, lt, negation, variables
+from dirderive.terms.build import eq, in_range, le, variables
 from dirderive.terms.facts import Facts
 from dirderive.terms.model import Draw, Model, Prior
-from dirderive.terms.nodes import Term, Var, substitute
+from dirderive.terms.nodes import Var, substitute
 
 
 class _Read(NamedTuple):
@@ -73,24 +73,12 @@ def _writers(model: Model, line: Prior | Draw, entry: Var, facts: Facts) -> Iter
     if len(entry.index) != len(lines[0].entry.index):
         raise InputError(f"'{entry.name}' takes {len(lines[0].entry.index)} subscript(s)", line.place)
     domains = [writer.solved(entry.index)[1] for writer in lines]
-    if not all(map(facts.integer, entry.index)) or _escapes(facts, domains):
+    if not model.defines(entry, facts):
         where = " and ".join(str(writer.place.line) for writer in lines)
         raise InputError(f"{entry} can be out of range: line {where} does not define every such entry", line.place)
     for writer, domain in zip(lines, domains, strict=True):
         if facts.possible(*domain):
             yield writer, facts.given(*domain)
-
-
-def _escapes(facts: Facts, domains: Sequence[list[Term]]) -> bool:
-    """Whether the facts leave room outside every domain."""
-    if not domains:
-        return True
-    for condition in domains[0]:
-        sides = condition.parts
-        failures = [lt(*sides), lt(*sides[::-1])] if condition.head == "eq" else [negation(condition)]
-        if any(facts.possible(f) and _escapes(facts.given(f), domains[1:]) for f in failures):
-            return True
-    return False
 
 
 def _check_order(reads: list[_Read]) -> None:

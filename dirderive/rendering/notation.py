@@ -112,7 +112,9 @@ class Notation:
                     return 5 if in_argument or min(parts.values()) < 0 else 9
                 return 3 if taken and role == "count" else 6 if taken and role == "data" else ranks[role]
 
-            items.sort(key=rank)
+            items.sort(
+                key=lambda item: 10 if item[0].head == "sum" and roles[item[0]] == "hyperparameter" else rank(item)
+            )
         first = next((item for item in items if item[1] > 0), items[0])
         movable = items[0][1] < 0 and (len(items) == 2 or items[0][0] == ONE)
         return [first, *(item for item in items if item is not first)] if movable else items
@@ -126,6 +128,8 @@ class Notation:
         heads = [key for base in bases for key in ([base.key] if hasattr(base, "key") else base.free)]
         if any(inputs.get(key) == "hyperparameter" or (key in self.derived and not self.derived[key]) for key in heads):
             return "hyperparameter"
+        if len(bases) < len(powers(part)[1]) and not self.model.draws:
+            return "indicator"
         if len(bases) < len(powers(part)[1]) or any(key.removesuffix("[]") in self.model.arrays for key in heads):
             return "data"
         if all(inputs.get(key) == "size" for key in heads):

@@ -88,6 +88,11 @@ def is_open(term: Term) -> bool:
     return isinstance(term, Big)
 
 
+def _is_bare_log(term: Term, following: Term) -> bool:
+    """Whether it is log x with no brackets, so that the next factor might be read into it."""
+    return term.head == "log" and term.parts[0].head in ("var", "density", "num") and following.head != "log"
+
+
 def _is_stacked(term: Term) -> bool:
     """Whether the term is set with a fraction on its main line."""
     if isinstance(term, Big | Integral):
@@ -115,7 +120,9 @@ def product_of(term: Term) -> Product:
             )
     for side in (over, under):
         if not any(base.head == "group" for base, _ in side):
-            side.sort(key=lambda factor: isinstance(factor[0], Big | Integral) or factor[0].head == "slope")
+            side.sort(
+                key=lambda factor: {"log": 1, "sum": 2, "prod": 2, "integral": 2, "slope": 2}.get(factor[0].head, 0)
+            )
     tall = [
         f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and _is_stacked(f[0]))
     ]
@@ -238,8 +245,10 @@ class Printer:
                 and (isinstance(base.parts[0], Add) or powers(base.parts[0])[0] < 0)
                 and len(factors) > 1
             )
-            if exponent == ONE and (loose or (followed and is_open(base))):
-                box = fenced(self.inner(base, size)) if loose else fenced(box, "[]")
+            if exponent == ONE and (
+                loose or (followed and (is_open(base) or _is_bare_log(base, factors[place + 1][0])))
+            ):
+                box = fenced(self.inner(base, size)) if loose else fenced(box, "[]" if is_open(base) else "()")
             result.append(
                 (self._glue(factors[place - 1], (base, exponent), result[-1][1], box) if place else EMPTY, box)
             )
@@ -380,6 +389,13 @@ class Printer:
 
     def _function(self, term: Term, size: Size) -> Box:
         head, args = term.head, term.parts
+        if (
+            head == "log"
+            and args[0].head in ("var", "density", "num")
+            and (x := self(args[0], size)).text[0] != "−"
+            and "/" not in x.text
+        ):
+            return _OPERATORS[head] + Box(" ", " ", 0.17) + x
         if found := self.call(term):
             return found[0] + fenced(
                 join(COMMA, (self.inner(arg, size, head in ("gamma", "beta")) for arg in found[1]))

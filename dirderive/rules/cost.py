@@ -3,7 +3,12 @@
 from dirderive.terms.build import GAMMA_FAMILY
 from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, Mul, Num, Term, bits, powers
 
-_WEIGHTS = dict.fromkeys((*GAMMA_FAMILY, "loggamma", "polygamma", "harmonic"), 16) | {"log": 6, "sin": 6, "eq": 6}
+_WEIGHTS = dict.fromkeys((*GAMMA_FAMILY, "loggamma", "polygamma", "harmonic"), 16) | {
+    "log": 6,
+    "sin": 6,
+    "cos": 6,
+    "eq": 6,
+}
 
 
 def cost(term: Term) -> int:

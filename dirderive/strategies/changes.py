@@ -80,7 +80,9 @@ class Changes:
             return Template(cell, name)
         if key not in self._reduced:
             anywhere = counts.model.facts.given(*tally.scope(cell), *map(whole, self.target.index))
-            body = tally.of(remaining(counts.model.draws_from[tally.prior.name], self.target), cell, anywhere)
+            body = tally.of(
+                self.counts.model, remaining(counts.model.draws_from[tally.prior.name], self.target), cell, anywhere
+            )
             reduced = Var(counts.derived(name.name, "minus", reduced=True), cell)
             self._reduced[key] = Template(
                 cell, counts.define(reduced, body, say("reduced", count=name), facts=anywhere)
@@ -94,7 +96,7 @@ class Changes:
         """What the removed draws add to a tally. Each sum that is left in it gets a name."""
         cell = self._cell(tally)
         facts = facts.given(*tally.scope(cell))
-        term = tally.of(groups, cell, facts)
+        term = tally.of(self.counts.model, groups, cell, facts)
         inputs = self.counts.model.inputs
         order = [
             name for name in (*self.target.index, self.value, *cell) if isinstance(name, Var) and name.key not in inputs

@@ -13,7 +13,7 @@ from dirderive.kernel.script import Definition, Style
 from dirderive.rules.elementary import decide
 from dirderive.rules.indicators import sift_sum
 from dirderive.rules.loops import length
-from dirderive.terms.build import eq, le, nest, separate, whole, with_body
+from dirderive.terms.build import eq, le, nest, separate, variables, whole, with_body
 from dirderive.terms.facts import Each, Fact, Facts
 from dirderive.terms.model import Draw, Model, Prior
 from dirderive.terms.nodes import ONE, Big, Call, Loop, Template, Term, Var, add, fresh, mul, substitute
@@ -70,14 +70,14 @@ class Tally(NamedTuple):
     prior: Prior
     kind: str  # count, total, ones, zeros, sum or exposure
 
-    def of(self, groups: Iterable[Draws], index: Sequence[Term], facts: Facts) -> Term:
+    def of(self, model: Model, groups: Iterable[Draws], index: Sequence[Term], facts: Facts) -> Term:
         """The tally of these draws in the cell `index`."""
         parts = []
         for group in groups:
             draw, value, where = group.avoiding(name for part in index for name in part.free)
             keys = (*draw.source.parts, *[value] * (self.kind == "count"))
             weight = {"ones": value, "sum": value, "zeros": 1 - value, "exposure": draw.exposure}.get(self.kind, ONE)
-            parts.append(tally_sum(draw.loops, keys, index, weight, facts, where))
+            parts.append(tally_sum(model, draw.loops, zip(keys, index, strict=True), weight, facts, where))
         return add(*parts)
 
     def scope(self, index: Sequence[Var]) -> list[Term]:
@@ -90,24 +90,35 @@ class Tally(NamedTuple):
         return [c for new, low, high in loops for c in (whole(new), le(low, new), le(new, high))]
 
 
-@rule("sum")
-def _pull_factors(term: Term, context: Context) -> Term | None:
-    assert isinstance(term, Big)
-    constant, moving = separate(term.body, [term.loop.index.name])
-    return constant * ((length(term, context) if moving == ONE else None) or with_body(term, moving))
-
-
 def tally_sum(
+    model: Model,
     loops: Sequence[Loop],
-    keys: Sequence[Term],
-    index: Sequence[Term],
+    tests: Iterable[tuple[Term, Term]],
     weight: Term,
     facts: Facts,
     where: Iterable[Term] = (),
 ) -> Term:
-    """Σ weight over the draws whose keys equal the index, without the loops that an indicator settles."""
-    term = nest("sum", mul(*(eq(part, key) for key, part in zip(keys, index, strict=True)), weight), loops, where)
-    return decide(_pull_factors(sift_sum(term, facts), facts), facts)
+    """Σ weight over the draws for which each pair is equal, without the loops that such a test settles."""
+
+    @rule("sum")
+    def pull_factors(term: Term, context: Context) -> Term | None:
+        assert isinstance(term, Big)
+        # Outside a sum that may be empty, an entry must be one that exists regardless.
+        risky = [
+            entry.key
+            for entry in variables(separate(term.body, term.loop.index.free)[0])
+            if entry.index
+            and not (
+                model.defines(entry, context.facts)
+                if entry.name in model.arrays
+                else model.inputs.get(entry.key) == "size"
+            )
+        ]
+        constant, moving = separate(term.body, [term.loop.index.name, *risky])
+        return constant * ((length(term, context) if moving == ONE else None) or with_body(term, moving))
+
+    term = nest("sum", mul(*(eq(part, key) for key, part in tests), weight), loops, where)
+    return decide(pull_factors(sift_sum(term, facts), facts), facts)
 
 
 class Counts:
@@ -158,7 +169,7 @@ class Counts:
     def _sum(self, tally: Tally) -> Term:
         index = [part for part in tally.name.index if isinstance(part, Var)]
         facts = self.model.facts.given(*tally.scope(index))
-        return tally.of(all_of(self.model.draws_from[tally.prior.name]), index, facts)
+        return tally.of(self.model, all_of(self.model.draws_from[tally.prior.name]), index, facts)
 
     def _named(self, tally: Tally, body: Term) -> Tally:
         prior, index = tally.prior, [part for part in tally.name.index if isinstance(part, Var)]

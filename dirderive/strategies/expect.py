@@ -27,6 +27,9 @@ _LAST_TOUCHES = (
 )
 
 
+_MERGE_PRODUCTS = replace(loops.merge, at=frozenset(("mul",)))
+
+
 def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
     """From a ratio of two conjugate integrals to its lowest terms."""
     term = transform(ungroup(chain.term), lambda node: factorials.gamma_ratio(node) if node.head == "beta" else node)
@@ -36,7 +39,7 @@ def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
         indicators.sift_sum,
         *totals,
         loops.pull_constants,
-        loops.merge,
+        _MERGE_PRODUCTS,
         indicators.cancel_unchanged,
         loops.pull_constants,
     ):

@@ -55,7 +55,9 @@ def collecting_counts(counts: Counts) -> Rule:
                     entry = next(v for v in variables(part if base == E else base) if v.name == prior.name)
                     generic = exp(-parameter) if base == E else substitute(base, {entry: parameter})
                     weight = -part / entry if base == E else part
-                    total = tally_sum(loops, entry.index, parameter.index, weight, facts)
+                    total = tally_sum(
+                        counts.model, loops, zip(entry.index, parameter.index, strict=True), weight, facts
+                    )
                     found[generic] = found.get(generic, ZERO) + total
         # The first tally is the power of the parameter itself, the second that of the other factor.
         own = {base: tallies[base != parameter].name for base in found}

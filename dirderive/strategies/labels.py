@@ -94,12 +94,14 @@ class Labels:
             row = resampled.index[1 - axis] if resampled else None
             draw = all_of(lines)[0].avoiding({index.name, *(row.free if row else ())}).draw
             where = [call("ne", draw.entry.index[1 - axis], row)] if row else []
-            body = tally_sum(draw.loops, [draw.entry.index[axis]], [index], draw.entry, facts, where)
+            body = tally_sum(counts.model, draw.loops, [(draw.entry.index[axis], index)], draw.entry, facts, where)
         else:
             groups = [
                 g.avoiding([index.name]) for g in (other_entries(lines, resampled) if resampled else all_of(lines))
             ]
-            body = add(*(tally_sum(g.draw.loops, [g.value], [index], ONE, facts, g.where) for g in groups))
+            body = add(
+                *(tally_sum(counts.model, g.draw.loops, [(g.value, index)], ONE, facts, g.where) for g in groups)
+            )
         for definition in counts.definitions.values():
             if len(definition.name.index) == 1 and definition.template.at([index]) == body:
                 return Var(definition.name.name, (index,))

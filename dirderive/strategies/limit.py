@@ -98,6 +98,8 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
     chain = replace(chain.assuming(context.assumed), approach=towards)
     if (name in chain.term.free and not chain.term.heads <= _RATIONAL) or _varying_power(chain.term, name):
         prepared = chain.apply(_leave_poles(towards))
+        if prepared is not chain:
+            prepared = prepared.amended(elementary.split_powers(prepared.term, chain.facts))
         chain = (prepared if prepared is chain else prepared.apply(loops.pull_constants)).apply(
             _as_exponential(towards)
         )
@@ -244,7 +246,7 @@ def tidy(term: Term, facts: Facts) -> Term:
         return term
     scale, factors = powers(term)
     if E in factors:
-        exponent = min(factor(factors[E]), expand(factors[E]), key=cost)
+        exponent = _in_reading_order(min(factor(factors[E]), expand(factors[E]), key=cost))
         term = from_powers(((base, exponent if base == E else e) for base, e in factors.items()), scale)
     scale, factors = powers(settle(Chain(term, facts), _TIDY).term)
     term = from_powers(((1 / b, -e) if _is_reciprocal(b) else (b, e) for b, e in factors.items()), scale)
@@ -252,7 +254,12 @@ def tidy(term: Term, facts: Facts) -> Term:
         if (opened := first(term, facts)) is not term:
             term = min(term, settle(Chain(logs.to_harmonic(opened, facts), facts), _TIDY).term, key=cost)
     split = elementary.split_powers(term, facts)
-    scale, factors = powers(without_minus(term if split is term else min(split, term, key=cost)))
+    return _in_reading_order(without_minus(term if split is term else min(split, term, key=cost)))
+
+
+def _in_reading_order(term: Term) -> Term:
+    """α Γ(n), not Γ(n) α."""
+    scale, factors = powers(term)
     rank = {"num": 0, "pi": 0, "var": 1, "add": 2, "prod": 4}
     return from_powers(sorted(factors.items(), key=lambda item: rank.get(item[0].head, 3)), scale)
 

@@ -77,5 +77,8 @@ def derive_partition(joint: Chain, counts: Counts, labels: Labels, limit: Var | 
                     alone.steps[-1],
                 ),
             )
+    meaning = say(
+        "column-class" if labels.features else "label-class", data=Call("all", Var(labels.name)), event=event[0]
+    )
     why = [say("why-labellings")] if labelled.term == ZERO else []
-    return [*blocks, labelled, *why, Heading(say("heading-partition")), chain, *closing], chain
+    return [*blocks, labelled, *why, Heading(say("heading-partition")), meaning, chain, *closing], chain

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dirderive.errors import InputError
 from dirderive.kernel.chain import Chain
-from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.kernel.rule import RULES, Context, Rule, rule
 from dirderive.kernel.script import Definition
 from dirderive.rules import closed_forms, elementary, factorials, gamma, indicators, logs, loops
 from dirderive.rules.cost import cost
@@ -59,6 +59,17 @@ DETOURS: tuple[tuple[Rule, ...], ...] = (
 )
 
 
+# These run only when a result is tidied. Any other declared rule is a detour of its own.
+_FINISHING = (
+    factorials.to_binomial,
+    factorials.to_beta,
+    gamma.to_rising,
+    factorials.binary_rising,
+    factorials.to_factorial,
+)
+_PLACED = frozenset(placed.name for rules in (ALWAYS, _FINISHING, *DETOURS) for placed in rules)
+
+
 def check_defined(term: Term) -> None:
     """Refuse a formula that has no value whatever its names are."""
     if "oo" in term.heads:
@@ -97,7 +108,7 @@ def _detours(chain: Chain, definitions: Sequence[Definition]) -> Iterator[Chain]
     # Rising factorials that the recurrence has just made need no second look.
     plain = chain.head.heads.isdisjoint(_COMPOUND) and "prod" not in chain.head.heads
     heads = chain.term.heads
-    for rules in DETOURS:
+    for rules in (*DETOURS, *((declared,) for declared in RULES.values() if declared.name not in _PLACED)):
         if not heads.isdisjoint(rules[0].needs) and not (plain and rules[0].needs <= _COMPOUND):
             if (opened := chain.apply(rules[0])) is not chain:
                 yield opened.apply(*rules[1:])

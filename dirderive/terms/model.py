@@ -1,11 +1,12 @@
 """A probabilistic model: priors on parameters, and draws that use them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from dirderive.errors import Place
-from dirderive.terms.build import eq, in_range, solve_unit, variables, whole
+from dirderive.terms.build import eq, in_range, lt, negation, solve_unit, variables, whole
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, ZERO, Integral, Loop, Term, Var, substitute
 
@@ -161,6 +162,23 @@ class Model:
         values = line.solved(entry.index)[0]
         return substitute(line.low, values), line.high and substitute(line.high, values)
 
+    def defines(self, entry: Var, facts: Facts) -> bool:
+        """Whether the facts show that some line defines this entry."""
+        domains = [line.solved(entry.index)[1] for line in self.arrays[entry.name]]
+        return all(map(facts.integer, entry.index)) and not _escapes(facts, domains)
+
     def labelled_by(self, size: Term) -> list[str]:
         """The arrays whose values are the labels 1..size."""
         return [name for name, lines in self.arrays.items() if lines[0].high == size and lines[0].low == ONE]
+
+
+def _escapes(facts: Facts, domains: Sequence[list[Term]]) -> bool:
+    """Whether the facts leave room outside every domain."""
+    if not domains:
+        return True
+    for condition in domains[0]:
+        sides = condition.parts
+        failures = [lt(*sides), lt(*sides[::-1])] if condition.head == "eq" else [negation(condition)]
+        if any(facts.possible(f) and _escapes(facts.given(f), domains[1:]) for f in failures):
+            return True
+    return False
