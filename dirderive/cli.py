@@ -103,7 +103,7 @@ def _check(arguments: Namespace) -> int:
     import json
 
     from dirderive.proofreading import Finding
-    from dirderive.proofreading.document import check_text
+    from dirderive.proofreading.findings import check_text
     from dirderive.reading.tokens import read_file, read_stream
 
     def progress(done: int, steps: int) -> None:

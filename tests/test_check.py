@@ -54,7 +54,25 @@ NOTATION = [
         "skipped holds wrong",
     ),
     (r"p(z=k) = \Gamma(a+1) = a\Gamma(a) \qquad \text{where } a = 3b, \ b = c", "skipped holds"),
-    (r"\Gamma(a+1) = \cdots = a\Gamma(a) \approx 2 = 1+1", "holds holds"),
+    (r"\Gamma(a+1) = \cdots = a\Gamma(a) \approx 2 = 1+1", "holds skipped holds"),
+    *((rf"\Gamma(x+1) = x\Gamma(x) {number}", "holds") for number in (r"\ \ (3)", "~~(3.1)", r"\cdots (3)")),
+    (r"\Gamma(4) = 2 \, (3) = (2)(3) = 2(4)", "holds holds wrong"),
+    (r"\log \Gamma(x+1)/\Gamma(x) = \log x", "holds"),
+    (
+        r"\int \prod_k \theta_{d,k}^{n_{d,k}+a-1} d\theta_d"
+        r" = \frac{\prod_k \Gamma(n_{d,k}+a)}{\Gamma(\sum_k n_{d,k}+a)}",
+        "holds",
+    ),
+    (r"\frac{n+\alpha/K}{N+\alpha} = \frac{n}{N+\alpha} \quad (K\to\infty)", "holds"),
+    (r"\frac{n+\alpha/K}{N+\alpha} = \frac{n+\alpha}{N+\alpha} \quad (K\to\infty)", "wrong"),
+    (r"\log\Gamma(x) + \log B(a,b) = \log\Gamma(x) + \mathrm{const.}", "skipped"),
+    *(
+        (rf"\Gamma(x+1) = x\Gamma(x) {glue} \Gamma(y+2) &= y\Gamma(y)", "holds wrong")
+        for glue in (",", r"\text{ and }", "&")
+    ),
+    (r"\Gamma(x+2) = (x+1)x\Gamma(x) && \Gamma(y+1) = y\Gamma(y)", "holds"),
+    (r"\frac{\Gamma(n_k+2)}{\Gamma(n_k+1)} = n_j", "unknown"),
+    (r"p(z=k) \propto \frac{n_k+a}{\sum_v m_{k,v}+b} \propto n_k+a", "skipped wrong"),
     (r"\Gamma(a+1) = \frob{a} = a\Gamma(a)", "unread unread"),
     (r"\Gamma(a) = \sum_{k=0}^\infty a^k", "unread"),
 ]
@@ -74,6 +92,12 @@ NOT_WRONG = [
     r"f(x+1) + \Gamma(x) = f(x+2) + \Gamma(x)",
     r"\frac{22}{7} = 3.14",
     r"x + 2C(1-C) + C = x + C = C + x",
+    r"\frac{\Gamma(n_k+\alpha)}{\Gamma(n_{k,-i}+\alpha)} = n_{k,-i}+\alpha",
+    r"\frac{a+s}{a+b+n} \to \frac{s}{n} \quad (a,b \to 0)",
+    r"p(x \mid \theta) = \binom{n}{x}\theta^x(1-\theta)^{n-x} \propto \theta^x(1-\theta)^{n-x}",
+    r"\log p(\theta \mid x) \propto x\log\theta + \log B(a,b) \propto x \log\theta",
+    r"\frac{n_k+\alpha}{\sum_{j=1}^K n_j+K\alpha} = \frac1K",
+    r"p(x) = \frac{a+s}{a+b+n} = \frac{1+s}{2+n}",
     r"K \to \infty $$ $$ \frac{\Gamma(n + 1 + a/K)}{\Gamma(n + a/K)} = n",
 ]
 
@@ -103,6 +127,7 @@ ESCAPED = WRONG.replace("_", r"\_").replace("\\\\", "\\\\\\\\")
         "$${\\Gamma(x+2) = (x+1)\\Gamma(x+1)}$$\n\nよって$${x}$$について\n\n$${= x^2\\Gamma(x)}$$",
         f"`$a = a + 1 = 2$`\n\n    $$a+b = a b$$\n\n```\n$$a+b = a b$$\n```\n<!-- $a+b = a b$ -->\n$${WRONG}$$",
         "\\documentclass{article}\n\\def\\G#1{\\Gamma(#1)}\n% $a+b = ab$\n\\[\\G{x+1} = x\\G x = \\G x\\]",
+        rf"\documentclass{{article}}\def\be{{\begin{{align}}}}\newcommand{{\ee}}{{\end{{align}}}} \be {WRONG}\ee",
         r"$$\Gamma(x+2) = (x+1) \\ \times \Gamma(x+1) \\ = \left[ x^2 + \right. \\ \left. 1 \right] \Gamma(x)$$",
         json.dumps(
             {
@@ -156,6 +181,12 @@ def test_context():
     assert kinds(step + " where $a_1 = a + 2s$.") == "wrong"
     with pytest.raises(dd.InputError, match="line 2"):
         dd.check(step + "\n<!-- assume: a_{1} = \\frob -->")
+
+
+def test_a_value_from_some_far_example_saves_no_step():
+    step = r"$$\frac{\Gamma(n+1+\alpha/K)}{\Gamma(n+\alpha/K)} = n+\alpha$$"
+    assert kinds(f"Take $K = 1$. {step}") == "holds"
+    assert kinds(f"Take $K = 1$. {'More words. ' * 80}{step}") == "unknown"
 
 
 def test_hard_steps_do_not_stop_the_run():

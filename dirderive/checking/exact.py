@@ -6,9 +6,9 @@ needed only for what is left.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
-from math import floor
+from math import floor, prod
 from weakref import WeakValueDictionary
 
 from dirderive.terms.nodes import Rational, absolute, bits, rational_power, reduced
@@ -126,7 +126,7 @@ def product(values: Iterable[Value]) -> Value:
                 exponents[base] = exponents.get(base, 0) + exponent
         numerators.append(value.numerator)
         denominators.append(value.denominator)
-    numerator, denominator = _multiply(numerators), _multiply(denominators)
+    numerator, denominator = multiply(numerators), multiply(denominators)
     scale = numerator if denominator == 1 else reduced(Fraction(numerator, denominator))
     if not exponents and not sums:
         return scale
@@ -136,14 +136,9 @@ def product(values: Iterable[Value]) -> Value:
     return result
 
 
-def _multiply(numbers: list[int]) -> int:
+def multiply(numbers: Sequence[int]) -> int:
     """In halves, so that a long product costs little more than its last multiplication."""
-    if len(numbers) > 32:
-        return _multiply(numbers[::2]) * _multiply(numbers[1::2])
-    result = 1
-    for number in numbers:
-        result *= number
-    return result
+    return prod(numbers) if len(numbers) <= 64 else multiply(numbers[::2]) * multiply(numbers[1::2])
 
 
 def monomial_value(scale: Rational, exponents: dict[Atom, Rational]) -> Value:

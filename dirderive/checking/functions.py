@@ -17,6 +17,7 @@ from dirderive.checking.exact import (
     constant,
     minus,
     monomial_value,
+    multiply,
     plainly_positive,
     prime_powers,
     product,
@@ -141,7 +142,7 @@ def rising(x: Value, n: Value) -> Value:
         if isinstance(x, Exact):
             return product(total((x, step)) for step in range(n))
         p, q = x.numerator, x.denominator
-        return scaled(product(range(p, p + n * q, q)), Fraction(1, q**n) if q > 1 else 1)
+        return scaled(multiply(range(p, p + n * q, q)), Fraction(1, q**n) if q > 1 else 1)
     if isinstance(n, int) and not isinstance(x, Exact) and x + n < 1 and x < 0:
         return scaled(rising(1 - x - n, n), (-1) ** (n % 2))
     return product((gamma(total((x, n))), reciprocal_gamma(x)))

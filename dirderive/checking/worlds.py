@@ -13,6 +13,7 @@ from dirderive.checking.points import Point, Points
 from dirderive.checking.urn import Oracle
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Script
+from dirderive.terms.build import variables
 from dirderive.terms.facts import Each, Facts
 from dirderive.terms.model import Model
 from dirderive.terms.nodes import Term, Var
@@ -113,6 +114,8 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
     model, lines = script.model, [chain.head, *(step.term for step in chain.steps)]
+    if chain.head.head == "density" and model.draws:  # or a wide model would be sampled once for each of its priors
+        model = model.prior_alone(next(iter(variables(chain.head))).name)
     position = [
         i for i in (chain.resampled.index if chain.resampled else ()) if i.free and not i.free & model.inputs.keys()
     ]
@@ -120,10 +123,10 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
         loop.index.name for loop in (*chain.over, *filter(None, [chain.varying]))
     }
     own |= {name for index in position for name in index.free}
+    own |= script.model.inputs.keys() - model.inputs.keys()
     mentioned = frozenset().union(*(line.free for line in lines))
-    later = {fact for fact in chain.facts.all if fact.free & own}
-    facts = Facts(fact for fact in chain.facts.all if fact not in later)
-    worlds = Worlds(model, facts, script.free_terms)
+    worlds = Worlds(model, Facts(fact for fact in chain.facts.all if own.isdisjoint(fact.free)), script.free_terms)
+    definitions = [d for d in script.definitions if model is script.model or d.name.key in mentioned]
 
     def generate() -> Iterator[World]:
         for world, point in worlds:
@@ -133,9 +136,10 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
                     continue
                 world.scalars.update(zip(map(repr, position), point.random.choice(entries), strict=False))
                 remove(world, chain.resampled)
-            renumber(world, script)
+            if model is script.model:
+                renumber(world, script)
             worlds.add_parameters(world, point, mentioned)
-            world = define(world, script.definitions)
+            world = define(world, definitions)
             for index, low, high in chain.over:
                 first, last = world(low), world(high)
                 if not isinstance(first, int) or not isinstance(last, int) or last < first:

@@ -73,7 +73,7 @@ def statement_givens(sides: list[Side], text: str, position: Position) -> Iterat
         except (Unread, Opaque):
             terms.append(None)
     for place, (side, left, right) in enumerate(zip(sides[1:], terms, terms[1:], strict=False)):
-        relation = side.relation.text if side.relation else ""
+        relation = side.sign
         if left and relation == r"\in" and side.tokens and side.tokens[0].text in ("@Z", "@N", "Z", r"\bold"):
             yield Given(None, whole(left), text, position)
         if left is None or right is None or "oo" in right.heads:
@@ -150,9 +150,9 @@ class Context:
             middle = bisect(givens, position, key=lambda given: given.position)
             for given in givens[max(0, middle - 12) : middle + 12]:
                 known = found.setdefault(given[:2], given)
-                found[given[:2]] = min(known, given, key=lambda g: _distance(g.position, position))
-        return sorted(found.values(), key=lambda given: _distance(given.position, position))
+                found[given[:2]] = min(known, given, key=lambda g: distance(g.position, position))
+        return sorted(found.values(), key=lambda given: distance(given.position, position))
 
 
-def _distance(a: Position, b: Position) -> tuple[int, int]:
+def distance(a: Position, b: Position) -> tuple[int, int]:
     return abs(a[0] - b[0]), abs(a[1] - b[1])

@@ -12,7 +12,7 @@ from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
 from dirderive.proofreading.context import Context, Given
 from dirderive.proofreading.domain import natural_problem
-from dirderive.reading.latex.names import as_typed
+from dirderive.reading.latex.names import GREEK, as_typed, stem
 from dirderive.rendering.boxes import Box
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.printer import Printer
@@ -20,19 +20,20 @@ from dirderive.rules.cost import cost
 from dirderive.rules.loops import pull_constants, split
 from dirderive.strategies.simplify import simplify
 from dirderive.terms.algebra import factor, irreducible_powers
-from dirderive.terms.build import GAMMA_FAMILY, eq, linear_in, subterms, variables
+from dirderive.terms.build import GAMMA_FAMILY, eq, exp, linear_in, subterms, variables
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, Num, Term, Var
 
 if TYPE_CHECKING:
     from dirderive.proofreading.judging import TypedStep
 
-NEW_NAME = "is new here"
+NEW_NAME = "new here"
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
 
 
 class _AsTyped(Notation):
     def name(self, name: str, index: list[Box], bold: bool = False) -> Box:
-        tex = as_typed(name, [box.tex for box in index])
+        size = name[0] == "|"  # of a loop without bounds
+        tex = rf"\max {name.strip('|')}" if size else as_typed(name, [box.tex for box in index])
         return Box(tex, tex, len(tex))
 
 
@@ -65,12 +66,17 @@ def excuse(
     left, right = map(_names, sides)
     new, gone = _absent(right, left), _absent(left, right)
     if new := [v for v in new if not any(g.name and g.body.free and v.key == g.name.key for g in stated)]:
-        names = ", ".join(map(typed, new))
-        return f"it fails as it stands, but {names} {NEW_NAME}; declare it, as in: assume: {typed(new[0])} = …"
+        subject = f"{', '.join(map(typed, new))} {'are' if new[1:] else 'is'}"
+        return f"it fails as it stands, but {subject} {NEW_NAME}; declare it, as in: assume: {typed(new[0])} = …"
     if step.relation == PROPORTIONAL and not any(
         v.name in (n.name for n in (*left.values(), *right.values())) for v in step.varying
     ):
         return "the head of the chain does not say what this is proportional in"
+    if step.parameters and holds(replace(step, varying=step.parameters), []):
+        return f"it holds only as a likelihood, in {', '.join(map(typed, step.parameters))}"
+    if step.relation == PROPORTIONAL and "log" in step.left.heads:
+        if holds(replace(step, left=exp(step.left), right=exp(step.right)), []):
+            return "the sides differ by an added constant, not by a factor"
     if step.relation == EQUAL and left and "limit" not in step.left.heads:
         elementary = not step.left.heads & _SUBSTANTIAL and not step.right.heads & _SUBSTANTIAL
         monomial = (
@@ -81,12 +87,16 @@ def excuse(
             return "it is no identity, but may be an equation that is imposed or is being solved"
     if lost := [v for v in gone if v.key not in step.left.free]:
         return f"it fails under the definitions given, which may be meant at particular values of {typed(lost[0])}"
-    for name in (v for v in left.values() if ONE - v in subterms(sides[0])):
+    for name in (v for v in left.values() if stem(v.name) not in GREEK and ONE - v in subterms(sides[0])):
         if all(holds(step, [Given(name, value, "")]) for value in (ZERO, ONE)):
             return f"it holds if {typed(name)} is 0 or 1, which is not stated"
     for name in gone if step.relation == EQUAL else ():
         if name.key in context.limits and holds(replace(step, relation=TENDS, towards=(name, INFINITY)), []):
             return rf"it holds only in the limit {typed(name)} \to \infty; write it with \to"
+    for values in _special_cases(gone) if step.relation == EQUAL else ():
+        if holds(step, values):
+            text = "; ".join(given.text for given in values)
+            return f"it holds in the special case {text}, which is not stated; declare it: assume: {text}"
     for guess in islice(_guesses(sides, gone, stated), 30):
         if holds(step, [guess]):
             return f"it holds if {guess.text}, which is not stated; declare it: assume: {guess.text}"
@@ -113,6 +123,15 @@ def _rearranges(step: TypedStep, left: Term, right: Term) -> bool:
         ]
         return any(irreducible_powers(own)[1][base] == ONE for base in sums[0] & sums[1])
     return False
+
+
+def _special_cases(gone: list[Var]) -> Iterator[list[Given]]:
+    """Cases that authors state in words: a cluster that is empty, and a prior that is flat."""
+    counts = [name for name in gone if name.index and stem(name.name) in "nmNM"]
+    hyperparameters = [name for name in gone if stem(name.name) in ("a", "b", "alpha", "beta")]
+    for names, value in ((counts, ZERO), (hyperparameters * (len(hyperparameters) > 1), ONE)):
+        if names:
+            yield [Given(name, value, f"{typed(name)} = {value}") for name in names]
 
 
 def _guesses(sides: Sequence[Term], gone: list[Var], stated: Sequence[Given]) -> Iterator[Given]:
@@ -147,6 +166,9 @@ def _guesses(sides: Sequence[Term], gone: list[Var], stated: Sequence[Given]) ->
                 yield from (Given(name, total + extra, f"{typed(name)} = {typed(total + extra)}") for extra in (0, 1))
     sums = [[node for node in found if isinstance(node, Add | Big)] for found in nodes]
     for name in gone[:3]:
+        for twin in _names(sides[1]).values():  # n_k and n_{k,−i} differ by the one draw
+            if twin.key != name.key and stem(twin.name) == stem(name.name):
+                yield from (Given(name, twin + one, f"{typed(name)} = {typed(twin + one)}") for one in (1, -1))
         for own in (name, *(node for node in sums[0] if name in node.parts)):
             line = linear_in(own, name)
             for other in sums[1] if line and isinstance(line[0], Num) and line[0] != ZERO else ():

@@ -10,7 +10,7 @@ from dirderive.checking.lines import Claim
 from dirderive.checking.verdict import Verdict
 from dirderive.errors import Error, Unsupported
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
-from dirderive.proofreading.context import Context, Given, Position
+from dirderive.proofreading.context import Context, Given, Position, distance
 from dirderive.proofreading.domain import natural_problem, open_sizes, share_sizes
 from dirderive.proofreading.excuses import excuse, typed
 from dirderive.reading.problem import Problem
@@ -21,6 +21,7 @@ from dirderive.terms.build import subterms, variables
 from dirderive.terms.nodes import INFINITY, ZERO, Big, Template, Term, Var, substitute
 
 _POINTS, _MOST_TRIES, _LARGEST_FOR_RULES = 16, 12, 1500
+_NEARBY = (0, 600)  # cells and characters; a value such as K = 1 from further off belongs to some example
 
 
 class Outcome(NamedTuple):
@@ -36,6 +37,7 @@ class TypedStep:
     right: Term
     position: Position
     varying: tuple[Var, ...] = ()  # what the chain's head is a probability of
+    parameters: tuple[Var, ...] = ()  # what it is a likelihood of
     towards: tuple[Var, Term] | None = None
     opening: bool = False  # the first step of its chain
     alone: bool = False  # the only step of its chain, so perhaps an equation and no identity
@@ -91,7 +93,7 @@ def _test(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Ve
             return Verdict("unknown", f"{typed(towards[0])} is still on the right side of its limit")
         if towards:
             way = approach(*towards, problem.facts)
-            if any(isinstance(n, Big) and way.variable.name in n.loop.high.free for n in subterms(left)):
+            if any(way.variable.name in size.free for size in _lengths(left)):
                 left = simplify(Chain(left, problem.facts)).term  # 10¹⁰ factors can't be multiplied out
             claim = Claim(
                 left, TENDS, right, None, way._replace(sides=way.sides[:1]), problem.facts.integer(way.variable)
@@ -134,10 +136,16 @@ def _relevant(step: TypedStep, context: Context) -> list[Given]:
         # α = 1 in some example says nothing of a step that keeps α.
         numeric = name is not None and not given.body.free and name.key not in one_sided and not name.index
         index = name is not None and not name.index and any(name in v.index for s in step.sides for v in variables(s))
-        found += [given] * (not numeric and not index)
+        # N = Σ n_k, over K labels, is held fixed as K grows.
+        growing = step.towards and any(step.towards[0].key in size.free for size in _lengths(given.body))
+        found += [given] * (not numeric and not index and not growing)
     found.sort(key=lambda given: not (given.name and given.name.key in one_sided))
     further = frozenset().union(*(given.body.free for given in found if given.name)) - names
     return found + [g for g in context.near(further, step.position) if g.name and g.body.free and g not in found]
+
+
+def _lengths(term: Term) -> Iterator[Term]:
+    return (node.loop.high for node in subterms(term) if isinstance(node, Big))
 
 
 def _selections(givens: list[Given]) -> Iterator[list[Given]]:
@@ -181,6 +189,16 @@ def judge(step: TypedStep, context: Context) -> Outcome:
                 for g in chosen
                 if len(chosen) == 1 or not _holds(_test(step, [*required, *(o for o in chosen if o is not g)], 4))
             ]
+            for given in needed or chosen:
+                if (
+                    given.name
+                    and not given.body.free
+                    and distance(given.position, step.position) > _NEARBY
+                    and step.right.free
+                ):
+                    return Outcome(
+                        Verdict("unknown", f"it holds only at {given.text}, which is stated far from here"), used
+                    )
             return Outcome(found, (*used, *(needed or chosen)))
     definitions = list({g.name: g for g in reversed(givens) if g.name}.values())
     stated = [*required, *definitions]

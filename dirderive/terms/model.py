@@ -1,7 +1,7 @@
 """A probabilistic model: priors on parameters, and draws that use them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -166,6 +166,18 @@ class Model:
         """Whether the facts show that some line defines this entry."""
         domains = [line.solved(entry.index)[1] for line in self.arrays[entry.name]]
         return all(map(facts.integer, entry.index)) and not _escapes(facts, domains)
+
+    def prior_alone(self, name: str) -> "Model":
+        """The model of one prior and the inputs that it mentions; all of this one, if the prior reads any data."""
+        prior = self.priors[name]
+        keys = {
+            key for term in (*prior.hyperparameters, *(end for lp in prior.axes for end in lp)) for key in term.free
+        }
+        if any(key.removesuffix("[]") in self.arrays for key in keys):
+            return self
+        return replace(
+            self, statements=(prior,), inputs={key: kind for key, kind in self.inputs.items() if key in keys}
+        )
 
     def labelled_by(self, size: Term) -> list[str]:
         """The arrays whose values are the labels 1..size."""

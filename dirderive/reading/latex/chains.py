@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, COLUMN, GAP, ROW
 from dirderive.reading.latex.tokens import Token, text_at
@@ -25,6 +26,10 @@ class Side:
     tokens: list[Token] = field(default_factory=list)
     remarks: list[list[Token]] = field(default_factory=list)
     doubt: str = ""
+
+    @property
+    def sign(self) -> str:
+        return self.relation.text if self.relation else ""
 
 
 def depth_change(text: str) -> int:
@@ -173,12 +178,26 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                     chains.append(current := [head])
                 current += sides
                 first_row = False
+            remarks = split_remarks(row[stop:])
+            if head.tokens and _lists_equations(row[stop:]):
+                chains += [other for other in map(split_sides, remarks) if _is_claim(other)]
             if current is not None:
-                current[-1].remarks += [
-                    *split_remarks(row[stop:]),
-                    *(piece for aside in asides for piece in split_remarks(aside)),
-                ]
+                current[-1].remarks += [*remarks, *(piece for aside in asides for piece in split_remarks(aside))]
     return chains
+
+
+def _lists_equations(rest: list[Token]) -> bool:
+    """Whether what follows an equation on its row is more of them, after a comma, "and" or in a column of its own."""
+    texts = [token.text for token in rest if token.text != GAP]
+    aligned = texts[:1] == [COLUMN] and texts[1:2] != [COLUMN] and (COLUMN, "=") in pairwise(texts)
+    words = {token.text for _, token in _top_level(rest) if token.text[0] == "@" or token.text == r"\because"}
+    return (aligned or texts[:1] in ([","], ["@and"])) and words <= {"@and"}
+
+
+def _is_claim(sides: list[Side]) -> bool:
+    """An equation that is more than a name or a total with its value."""
+    texts = [token.text for _, token in _top_level(sides[0].tokens)]
+    return len(sides) > 1 and sides[1].sign == "=" and not {"(", r"\frac", r"\binom", "!"}.isdisjoint(texts)
 
 
 def _is_label(row: list[Token], place: int) -> bool:

@@ -156,16 +156,10 @@ class Cursor(ABC):
 
     def condition(self, tokens: list[Token]) -> Term:
         sides = split_sides(tokens)
-        if len(sides) < 2 or any(side.relation.text not in COMPARE for side in sides[1:] if side.relation):
+        if len(sides) < 2 or any(side.sign not in COMPARE for side in sides[1:]):
             raise Unread("a condition is not a comparison")
         terms = [self.read(side.tokens) for side in sides]
-        return mul(
-            *(
-                COMPARE[s.relation.text](a, b)
-                for s, a, b in zip(sides[1:], terms, terms[1:], strict=False)
-                if s.relation
-            )
-        )
+        return mul(*(COMPARE[side.sign](a, b) for side, a, b in zip(sides[1:], terms, terms[1:], strict=False)))
 
     def number(self) -> Term:
         digits = ""

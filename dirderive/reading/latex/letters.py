@@ -6,7 +6,7 @@ import re
 
 from dirderive.reading.latex.chains import OPENING
 from dirderive.reading.latex.cleaning import ACCENTS, BOLD
-from dirderive.reading.latex.cursor import COMPARE, Cursor, Opaque, split_commas, top_level
+from dirderive.reading.latex.cursor import COMPARE, Cursor, Opaque, split_commas, top_level, unwrapped
 from dirderive.reading.latex.names import GREEK, is_vector
 from dirderive.reading.latex.tokens import Token, Unread
 from dirderive.terms.build import eq
@@ -70,7 +70,8 @@ class LetterParser(Cursor):
     def _is_mark(self, name: str, tokens: list[Token], subscripted: bool) -> bool:
         """Whether a superscript is a label, as in n^{-i}, θ^{(t)} or x^*, and no power."""
         texts = [token.text for token in tokens]
-        if not texts or texts[-1] in _MARKS or any(t == r"\neg" or t[0] == "@" or t == "," for t in texts):
+        outer = [token.text for token in top_level(unwrapped(tokens))]
+        if not texts or texts[-1] in _MARKS or any(t in (r"\neg", ",") or t[0] == "@" for t in outer):
             return True
         letters = [text for text in texts if text not in "()-_{}"]
         short = all(len(text) == 1 and text.isalpha() for text in letters) and 0 < len(letters) <= 3
@@ -122,9 +123,7 @@ class LetterParser(Cursor):
             self.reading.doubts.append("a bold letter is a vector")
         word = name is not None and len(name.name) > 1 and name.name.isalpha() and name.name not in GREEK
         if name is None or self.next not in OPENING:
-            if name and (
-                name.name == "1" or (word and name.name.lower().startswith("const")) or not name.name.isascii()
-            ):
+            if name and (name.name == "1" or name.name.lower().startswith("const") or not name.name.isascii()):
                 raise Opaque(name.name)
             return term
         start, inner = self.position, self.bracket()

@@ -71,7 +71,7 @@ class OperatorParser(LetterParser):
             raise Unread("a sum or product does not say what its index is")
         first = split_sides(parts[0]) if parts else []
         index = self.read(first[0].tokens) if first else next(iter(subscripts))
-        relations = [side.relation.text for side in first[1:] if side.relation]
+        relations = [side.sign for side in first[1:]]
         low, high = ONE, self.bound(above) if above else None
         if relations == [r"\le", r"\le"]:
             low, index, high = index, self.read(first[1].tokens), self.read(first[2].tokens)

@@ -186,10 +186,10 @@ class Parser(OperatorParser):
             x = self.factor()
             while (
                 self.starts_factor()
-                and self.next not in (r"\log", r"\sum", r"\prod", "*", "/")
-                and not self.choose_here("argument")
+                and self.next not in (r"\log", r"\sum", r"\prod", "*")
+                and self.choose_here("argument") == (self.next == "/")  # log xy is likely log(xy); log x/y is not
             ):
-                x *= self.factor()
+                x = x / self.factor() if self.accept("/") else x * self.factor()
         value = (
             exp(x)
             if text == r"\exp"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dirderive.errors import InputError
+from dirderive.reading.latex.tokens import definitions
 
 _ENVIRONMENTS = "equation|align|aligned|alignat|flalign|eqnarray|gather|multline|split|displaymath|IEEEeqnarray"
 _OPENING = re.compile(
@@ -72,7 +73,19 @@ def _cells(content: str, name: str) -> Iterator[Text]:
 def _latex(source: str) -> Text:
     visible = _NOT_TEXT.sub(lambda m: m[0] if m[0] in ("\\\\", "\\%") else _blank(m[0]), source)
     assumptions = tuple((m.start(1), m[1]) for m in _ASSUME.finditer(source))
-    return Text(source, visible, tuple(_scan(visible, False, [])[0]), assumptions, False)
+    return Text(source, visible, tuple(_scan(_without_aliases(visible), False, [])[0]), assumptions, False)
+
+
+def _without_aliases(text: str) -> str:
+    """The text with \\[ and \\] where a macro such as \\be or \\ee opens or closes a display."""
+    for _, name, macro in definitions(text):
+        body = "".join(token.text for token in macro.body)
+        if match := re.fullmatch(rf"\\(begin|end)\{{(?:{_ENVIRONMENTS})\*?\}}", body):
+            fence = r"\[".rjust(len(name)) if match[1] == "begin" else r"\]".ljust(len(name))
+            text = re.sub(
+                rf"(?<!def)(?<!command)(?<!command\{{){re.escape(name)}(?![A-Za-z])", fence.replace("\\", r"\\"), text
+            )
+    return text
 
 
 def _markdown(source: str, cell: int | None = None) -> Text:

@@ -1,0 +1,68 @@
+"""What a typed side says besides its value: the variable of a limit, or what a probability is of."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from dirderive.reading.latex.chains import Side, split_sides
+from dirderive.reading.latex.cursor import Opaque, Reading, split_commas
+from dirderive.reading.latex.names import GREEK, plain, stem
+from dirderive.reading.latex.parser import Parser
+from dirderive.reading.latex.tokens import Token, Unread
+from dirderive.terms.nodes import Term, Var
+
+
+def likeliest(side: Side) -> Term | None:
+    """The side's likeliest reading, if it has one."""
+    with suppress(Unread, Opaque):
+        return Parser([], Reading()).read(side.tokens)
+    return None
+
+
+def tends_to(sides: list[Side]) -> tuple[Var, Term] | None:
+    """The variable and the point, of a statement such as K → ∞."""
+    if len(sides) == 2 and sides[1].sign == r"\to" and len(sides[1].tokens) <= 2:
+        with suppress(Unread, Opaque):
+            name, point = (Parser([], Reading()).bound(side.tokens) for side in sides)
+            return (name, point) if isinstance(name, Var) else None
+    return None
+
+
+def _arguments(head: Side) -> tuple[list[list[Token]], list[list[Token]]]:
+    """The items before and after the bar, in a head such as p(z = k | x, α)."""
+    texts = [token.text for token in head.tokens]
+    start = next((place for place, text in enumerate(texts) if text in ("(", "[")), None)
+    if start is None or texts[-1] not in (")", "]") or texts[0] in (r"\frac", r"\Gamma", "("):
+        return [], []
+    inner = head.tokens[start + 1 : -1]
+    bar = next((place for place, token in enumerate(inner) if token.text in ("|", ";")), len(inner))
+    return split_commas(inner[:bar]), split_commas(inner[bar + 1 :])
+
+
+def _named(items: list[list[Token]]) -> tuple[Var, ...]:
+    names = []
+    for item in items:
+        with suppress(Unread, Opaque):
+            name = Parser([], Reading({"pi": 1})).read(split_sides(item)[-1].tokens)
+            labelled = isinstance(name, Var) and len(split_sides(item)) > 1 and name.index  # as in s = ω_i
+            names += [plain(v) for v in (name.parts if labelled else [name]) if isinstance(v, Var)]
+    return tuple(names)
+
+
+def varying(head: Side) -> tuple[Var, ...]:
+    """What a chain is a probability of: k in p(z = k | …), or θ in p(θ | x)."""
+    return _named(_arguments(head)[0])
+
+
+def parameters(head: Side) -> tuple[Var, ...]:
+    """θ in p(x | θ), which as a likelihood is a function of θ."""
+    event, given = _arguments(head)
+    if any(len(split_sides(item)) > 1 for item in event) or any(stem(v.name) in GREEK for v in _named(event)):
+        return ()
+    return tuple(name for name in _named(given) if stem(name.name) in (*GREEK, "p"))
+
+
+def conditioned_values(head: Side) -> Iterator[list[Side]]:
+    """y = 0, from a head such as E(θ | Y = 0): a formula below it may have that value put in."""
+    for item in _arguments(head)[1]:
+        if len(item) > 2 and item[1].text == "=" and all(token.text.isdigit() for token in item[2:]):
+            yield split_sides([item[0]._replace(text=item[0].text.lower()), *item[1:]])
