@@ -181,3 +181,19 @@ def random_limit(random):
             "*c", "*(1/h)"
         ).replace("h", "c"), "0"
     return text, "oo"
+
+
+_STRAYS = (
+    "( ) [ ] { } , .. . - + * / ** ^ ! = < ~ # | _ & $ ' 0 1 -1 1/2 99999 k K n pi oo α ＝ for in of as -> derive gamma Sum"
+    r" \\ \frac \sum \prod \int \lim \cdots \to \infty \left \text \quad \propto \binom \sqrt \log \hat \mid \def d"
+).split()
+
+
+def mistyped(random, text):
+    """The text with a few words or signs lost, doubled, swapped or put in."""
+    words = re.findall(r"\\?[A-Za-z]+|\d+|\s+|.", text)
+    for _ in range(random.choice([1, 1, 2, 3])):
+        place, other = random.randrange(len(words)), random.choice(words)
+        end = place + random.choice([0, 1, 1, 1, 2, 4])
+        words[place:end] = random.choice([[""], [other], [other], [random.choice(_STRAYS) + " "], words[place:end] * 2])
+    return "".join(words)

@@ -5,10 +5,12 @@ import re
 
 import mpmath
 from enumeration import Enumerated, same
-from generators import ASSUME, random_formula, random_limit, random_model
+from generators import ASSUME, mistyped, random_formula, random_limit, random_model
 from numerics import close, evaluate, expression, sample
+from test_check import NOTATION
 
 import dirderive as dd
+from dirderive.files import built_in, built_ins
 
 
 def agrees_with_enumeration(text, seed=0, states=2, typeset=False):
@@ -84,3 +86,32 @@ def limit_property(seed):
             assert abs(far) < 1e-40 or abs(far) < abs(near) / 1.2, (text, claimed, point)
         else:
             assert close(far, claimed, 20), (text, derivation.result, point)
+
+
+def typo_property(seed):
+    """Mistyped input gives an answer that passes its own check, or a message; never a traceback."""
+    rng = random.Random(seed)
+    formula, (limit, to) = random_formula(rng), random_limit(rng)
+    model = built_in(rng.choice([*built_ins()])).read_text(encoding="utf-8")
+    typed = rng.choice(
+        [lambda: dd.simplify(formula, assume=ASSUME).latex(), lambda: f"$${rng.choice(NOTATION)[0]}$$"]
+    )()
+    calls = [
+        (lambda text: dd.simplify(text, assume=ASSUME).latex(), formula),
+        (lambda text: dd.simplify(formula, assume=[text]).latex(), rng.choice([*ASSUME, "n = Sum(y[k], (k, 1, K))"])),
+        (lambda text: dd.limit(text, "c", to, assume=ASSUME).latex(), limit),
+        (lambda text: str(dd.verify(text, formula)), formula),
+        (lambda text: dd.Dirichlet("a[1..K]").expect(text).latex(), "Sum(pi[k]**2*log(pi[k]), (k, 1, K)) + 1/pi[i]"),
+        (lambda text: dd.seating(text).latex(), "a**K*Product(gamma(n[j]), (j, 1, K))/rf(a, N)"),
+        (lambda text: dd.derive(text + "\n").latex(), model),
+        *[(lambda text: str(dd.check(text + "\n")), typed)] * 3,
+    ]
+    for call, text in calls:
+        text = mistyped(rng, text)
+        try:
+            assert call(text)
+        except Exception as error:
+            error.add_note(repr(text))
+            # A formula that is no partition probability is refuted, and rightly.
+            if not isinstance(error, dd.Error) or (isinstance(error, dd.Refuted) and call is not calls[5][0]):
+                raise

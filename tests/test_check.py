@@ -74,6 +74,12 @@ NOTATION = [
     (r"\frac{\Gamma(n_k+2)}{\Gamma(n_k+1)} = n_j", "unknown"),
     (r"p(z=k) \propto \frac{n_k+a}{\sum_v m_{k,v}+b} \propto n_k+a", "skipped wrong"),
     (r"\Gamma(a+1) = \frob{a} = a\Gamma(a)", "unread unread"),
+    (r"\int_0^\infty x^a e^{-x}\,dx/x = \Gamma(a)", "holds"),
+    (r"\sum_{k \le m} \binom{m}{k} = 2^m = \sum_{k<m} 2^k", "holds wrong"),
+    (r"\binom{n}{y_1,\ldots,y_k} = \frac{n!}{y_1! \cdot\cdot\cdot y_k!}", "holds"),
+    (r"\left\\{ a + 1 \right\\} \Gamma(a+1) = \Gamma(a+2)", "holds"),
+    (r"\Gamma(a+2) = \\ = (a+1)\Gamma(a+1) = $$ $$ = a\Gamma(a)", "holds wrong"),
+    (r"\Gamma(a) = \int \pi^a \frob d\pi", "unread"),
     (r"\Gamma(a) = \sum_{k=0}^\infty a^k", "unread"),
 ]
 # None of these is an identity, and none is wrong.
@@ -98,6 +104,10 @@ NOT_WRONG = [
     r"\log p(\theta \mid x) \propto x\log\theta + \log B(a,b) \propto x \log\theta",
     r"\frac{n_k+\alpha}{\sum_{j=1}^K n_j+K\alpha} = \frac1K",
     r"p(x) = \frac{a+s}{a+b+n} = \frac{1+s}{2+n}",
+    r"\gamma(x+1) = \int_0^\infty t^x e^{-t} dt",
+    r"p(x) = e^{ix} = \cos x + i \sin x",
+    r"p(x) = \bar{z} \sum_{i=1}^n z_i = n \bar{z}^2",
+    r"p(w) = \frac{h!\,t!}{(h+t+1)!} = \frac{h!\,t!}{11!}",
     r"K \to \infty $$ $$ \frac{\Gamma(n + 1 + a/K)}{\Gamma(n + a/K)} = n",
 ]
 

@@ -109,6 +109,7 @@ LIMITS = [
     ("(gamma(1 + c))**(1/c)", "0", "exp(-EulerGamma)"),
     ("rf(c, n)", "-2", "rf(-2, n)"),
     ("c*log(c)", "0", "0"),
+    ("c**n*(loggamma(c + 1) - loggamma(c) - log(c))", "oo", "0"),
 ]
 
 
@@ -123,6 +124,8 @@ def test_a_limit_with_cases():
     derivation = dd.limit("p**c", "c", assume=["p > 0"])
     assert [derivation.value({"p": p}) for p in (F(1, 2), 1, 2)] == [0, 1, float("inf")]
     assert derivation.verdict
+    derivation = dd.limit("c*n*rf(a/c, n)", "c", assume=ASSUME)
+    assert [derivation.value({"a": 5, "n": n}) for n in (0, 3)] == [0, 30]
 
 
 @pytest.mark.parametrize(

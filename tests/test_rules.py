@@ -3,7 +3,7 @@ import random
 import mpmath
 import pytest
 from numerics import close, evaluate, expression
-from properties import formula_property, limit_property, model_property
+from properties import formula_property, limit_property, model_property, typo_property
 
 import dirderive.strategies.simplify  # noqa: F401  (declares the rules)
 from dirderive.checking.formulas import try_claim
@@ -53,6 +53,11 @@ def test_random_limits(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_random_models(seed):
     model_property(seed)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_typos(seed):
+    typo_property(seed)
 
 
 def random_arithmetic(rng, depth=3):

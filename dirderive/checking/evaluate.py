@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from dirderive.checking.exact import Atom, Undecided, Undefined, Value, atom, constant, product, scaled, total
-from dirderive.checking.functions import FUNCTIONS, exp, gamma, power, reciprocal_gamma, sign
+from dirderive.checking.functions import FUNCTIONS, exp, gamma, gamma_quotient, power, reciprocal_gamma, sign
 from dirderive.checking.integrals import derivative, integrate
 from dirderive.terms.build import is_indicator, subterms
-from dirderive.terms.nodes import ONE, Add, Big, E, Integral, Mul, Num, Term, Var
+from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Term, Var
 
 Index = tuple[Value, ...]
 _SHORT = 12  # a longer loop skips the values at which its body can't differ
@@ -137,7 +137,15 @@ def _variable(name: str, index: list[Code]) -> Code:
 
 
 def _product(term: Mul) -> Code:
-    factors = [_power(base, exponent) for base, exponent in term.factors.items()]
+    gammas = {
+        base: e.value
+        for base, e in term.factors.items()
+        if base.head == "gamma" and e in (ONE, MINUS_ONE) and isinstance(e, Num)
+    }
+    gammas = gammas if len(gammas) > 1 else {}
+    factors = [_power(base, exponent) for base, exponent in term.factors.items() if base not in gammas]
+    if arguments := [(compiled(base.parts[0]), side) for base, side in gammas.items()]:
+        factors.append(lambda world: gamma_quotient([(x(world), side) for x, side in arguments]))
     guards = [compiled(base) for base, exponent in term.factors.items() if is_indicator(base) and exponent == ONE]
     scale = term.coefficient
 

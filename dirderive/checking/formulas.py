@@ -1,6 +1,7 @@
 """Claims about formulas, tested at sample points."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import islice
 
@@ -12,10 +13,12 @@ from dirderive.checking.points import Cell, Point, Points
 from dirderive.checking.verdict import Counterexample, Verdict
 from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.kernel.script import Definition
+from dirderive.terms.build import variables
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import Rational, Term
+from dirderive.terms.nodes import Rational, Term, Var
 
 _SIMPLE: tuple[Rational, ...] = (0, 1, 2, 3, Fraction(1, 2), -1, 4, 5, -2, 6, 7, 8)
+_SUBSCRIPTS = (1, 2, 3, 0)
 
 
 def try_claim(
@@ -44,7 +47,7 @@ def try_claim(
     for point in islice(points, 6 * wanted + 100):
         try:
             if found := mismatch(point):
-                return Verdict("refuted", counterexample=_smallest(point, found, mismatch), points=passed + 1)
+                return Verdict("refuted", counterexample=_smallest(point, found, mismatch, terms), points=passed + 1)
             passed += 1
         except Undefined as error:
             obstacle = f"the sides have no value at any point that was tried ({error})"
@@ -59,29 +62,38 @@ def try_claim(
     return Verdict("checked", f"the numbers agree at {passed} point{'s' * (passed > 1)}", points=passed)
 
 
-def _smallest(point: Point, found: Mismatch, mismatch: Callable[[Point], Mismatch | None]) -> Counterexample:
-    """Replace one value at a time by a simpler one, for as long as the claim still fails."""
+def _smallest(
+    point: Point, found: Mismatch, mismatch: Callable[[Point], Mismatch | None], terms: Sequence[Term]
+) -> Counterexample:
+    """Replace values by simpler ones for as long as the claim still fails: equal ones together, then each alone."""
     tries = 200 if not found.at else 12
+    subscripts = {i.key for term in terms for v in variables(term) for i in v.index if isinstance(i, Var)}
+
+    def simplify(*cells: Cell) -> None:
+        nonlocal point, found, tries
+        for value in _SUBSCRIPTS if any(name in subscripts for name, _ in cells) else _SIMPLE:
+            if point.chosen[cells[0]] == value or (tries := tries - 1) < 0:
+                return
+            with suppress(Undefined, Undecided):
+                other = point.points.at(point.seed, point.chosen | dict.fromkeys(cells, value), point.reach)
+                if other and (again := mismatch(other)):
+                    point, found = other, again
+                    return
+
+    for shared in dict.fromkeys(point.chosen.values()):
+        if len(cells := [cell for cell, value in point.chosen.items() if value == shared and not cell[1]]) > 1:
+            simplify(*cells)
     done: set[Cell] = set()
     while cell := next((cell for cell in point.chosen if cell not in done), None):
         done.add(cell)
-        for value in _SIMPLE:
-            if point.chosen[cell] == value or (tries := tries - 1) < 0:
-                break
-            try:
-                other = point.points.at(point.seed, {**point.chosen, cell: value}, point.reach)
-                if other and (again := mismatch(other)):
-                    point, found = other, again
-                    break
-            except (Undefined, Undecided):
-                continue
-    values = {_label(cell): value for cell, value in sorted(point.chosen.items())}
-    for definition in point.points.definitions:
-        if not definition.name.index:
-            values[definition.name.name] = as_number(point.world(definition.name))
-    return Counterexample(
-        values | {name: as_number(value) for name, value in found.at.items()}, found.left, found.right
-    )
+        simplify(cell)
+    definitions = point.points.definitions
+    ties = (fact for fact in point.points.facts.all if len(fact.free) > 1)
+    relevant = {key for part in (*terms, *ties, *(d.body for d in definitions)) for key in part.free}
+    values = {_label(cell): value for cell, value in sorted(point.chosen.items()) if cell[1] or cell[0] in relevant}
+    values |= {d.name.name: as_number(point.world(d.name)) for d in definitions if not d.name.index}
+    values |= {name: as_number(value) for name, value in found.at.items()}
+    return Counterexample(values, found.left, found.right)
 
 
 def _label(cell: Cell) -> str:

@@ -26,9 +26,10 @@ from dirderive.checking.exact import (
     terms_of,
     total,
 )
-from dirderive.terms.nodes import Rational
+from dirderive.terms.nodes import Rational, absolute
 
 PI = constant("pi")
+_SMALL = 20  # a gamma below this is quickest by itself
 # The longest run of factors that is multiplied out. Evaluating a user's data raises it.
 longest_run: ContextVar[int] = ContextVar("longest_run", default=1500)
 
@@ -133,6 +134,21 @@ def _shifted_gamma(x: Rational) -> Value:
 def reciprocal_gamma(x: Value) -> Value:
     """1/Γ, which is 0 at the poles of Γ."""
     return 0 if isinstance(x, int) and x <= 0 else raised(gamma(x), -1)
+
+
+def gamma_quotient(arguments: list[tuple[Value, Rational]]) -> Value:
+    """∏ Γ(x)^±1. Two large neighbours give their few differing factors, and neither is multiplied out."""
+    factors: list[Value] = []
+    waiting: dict[tuple[Rational, Rational], list[Rational]] = {}  # by side and fractional part
+    for x, side in arguments:
+        if isinstance(x, Exact) or x.numerator < _SMALL * x.denominator:
+            factors.append(gamma(x) if side > 0 else reciprocal_gamma(x))
+        elif partners := waiting.get((-side, x % 1)):
+            partners.remove(y := min(partners, key=lambda y: absolute(y - x)))
+            factors.append(raised(rising(y, int(x - y)), side))
+        else:
+            waiting.setdefault((side, x % 1), []).append(x)
+    return product((*factors, *(raised(gamma(x), side) for (side, _), left in waiting.items() for x in left)))
 
 
 def rising(x: Value, n: Value) -> Value:

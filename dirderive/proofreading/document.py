@@ -71,7 +71,7 @@ class Document:
             raw = tokenize(text.visible, start, end, text.markdown)
             # The last display, unless words with a formula of their own have started another chain since.
             before = next((chain for _, chain in self.chains[:-40:-1] if inline or not self.is_inline(chain)), None)
-            known = len(before or ())
+            known = len(before or ()) - bool(before and not before[-1].tokens)
             try:
                 chains = read_chains(clean(expand(raw, macros)), before)
             except Unread as error:

@@ -21,7 +21,7 @@ from dirderive.rules.loops import pull_constants, split
 from dirderive.strategies.simplify import simplify
 from dirderive.terms.algebra import factor, irreducible_powers
 from dirderive.terms.build import GAMMA_FAMILY, eq, exp, linear_in, subterms, variables
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, Num, Term, Var
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, Mul, Num, Term, Var, bits
 
 if TYPE_CHECKING:
     from dirderive.proofreading.judging import TypedStep
@@ -65,13 +65,15 @@ def excuse(
     """`sides` are the step's own, with the definitions that link them put in."""
     left, right = map(_names, sides)
     new, gone = _absent(right, left), _absent(left, right)
-    if new := [v for v in new if not any(g.name and g.body.free and v.key == g.name.key for g in stated)]:
+    if new := [v for v in new if v.key not in step.right.free & {g.name.key for g in stated if g.name and g.body.free}]:
         subject = f"{', '.join(map(typed, new))} {'are' if new[1:] else 'is'}"
         return f"it fails as it stands, but {subject} {NEW_NAME}; declare it, as in: assume: {typed(new[0])} = …"
     if step.relation == PROPORTIONAL and not any(
         v.name in (n.name for n in (*left.values(), *right.values())) for v in step.varying
     ):
         return "the head of the chain does not say what this is proportional in"
+    if doubt := _notation_doubt(step):
+        return f"it fails as it was read, but {doubt}"
     if step.parameters and holds(replace(step, varying=step.parameters), []):
         return f"it holds only as a likelihood, in {', '.join(map(typed, step.parameters))}"
     if step.relation == PROPORTIONAL and "log" in step.left.heads:
@@ -100,6 +102,28 @@ def excuse(
     for guess in islice(_guesses(sides, gone, stated), 30):
         if holds(step, [guess]):
             return f"it holds if {guess.text}, which is not stated; declare it: assume: {guess.text}"
+    return ""
+
+
+def _notation_doubt(step: TypedStep) -> str:
+    """A convention that gives a name another meaning than that of a real number."""
+    names = [name for side in step.sides for name in variables(side)]
+    i = Var("i")
+    if not any(i in name.index for name in names) and "i" in step.left.free | step.right.free:
+        if any(
+            isinstance(n, Mul) and n.factors.get(i) == ONE and len(n.factors) > 1
+            for s in step.sides
+            for n in subterms(s)
+        ):
+            return "i may be the imaginary unit"
+    for name in names:
+        if name.name.startswith("bar ") and not name.index and any(v.key == name.name[4:] + "[]" for v in names):
+            return f"{typed(name)} may be an average"
+    numbers = [step.right, *(n.parts[0] for n in subterms(step.right) if n.head in GAMMA_FAMILY)]
+    if step.left.free and any(
+        isinstance(n, Num) and bits(n.value) > 2 and n not in subterms(step.left) for n in numbers
+    ):
+        return "numbers may have been put in for its names"
     return ""
 
 

@@ -11,7 +11,7 @@ from dirderive.proofreading.excuses import NEW_NAME
 from dirderive.proofreading.judging import Outcome, TypedStep, judge
 from dirderive.proofreading.sides import likeliest, parameters, tends_to, varying
 from dirderive.reading.latex.chains import STEPS, Side, split_sides
-from dirderive.reading.latex.cursor import Opaque, Reading, readings
+from dirderive.reading.latex.cursor import Opaque, Reading, readings, top_level
 from dirderive.reading.latex.names import GREEK
 from dirderive.reading.latex.parser import Parser
 from dirderive.reading.latex.tokens import Token, Unread
@@ -30,6 +30,9 @@ def best_outcome(document: Document, chain: list[Side], place: int) -> Outcome |
         tends_to(b) and (len(a) == 1 or tends_to(a)) and isinstance(likeliest(a[0]), Var) for a, b in pairwise(remarks)
     ):
         doubts.append("several names may tend to a limit at once")
+    head = [token.text for token in top_level(sides[0].tokens)]
+    if place == 1 and head[1:] == ["("] and head[0][1:] in GREEK and all(t.text != head[0] for t in sides[1].tokens):
+        doubts.append(f"{head[0]}(…) may be a function")
     towards = next(filter(None, map(tends_to, remarks)), None)
     outcomes, seen = [], set()
     for (left, right), reading in islice(readings(partial(_parse, sides, place == 1)), _MOST_READINGS + 1):

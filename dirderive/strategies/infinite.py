@@ -10,7 +10,8 @@ from dirderive.strategies.conditional import Conditional, Resampling, split_cons
 from dirderive.strategies.events import probability
 from dirderive.strategies.labels import Labels
 from dirderive.strategies.layout import regrouped
-from dirderive.strategies.limit import limit_of, take_limit
+from dirderive.strategies.limit import take_limit
+from dirderive.strategies.limit_cases import limit_of
 from dirderive.terms.build import eq, group, le, lt, separate, ungroup, variables, whole
 from dirderive.terms.facts import Facts
 from dirderive.terms.model import Model

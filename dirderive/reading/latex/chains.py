@@ -176,6 +176,8 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
             if head.tokens or sides:
                 if current is None or not _continues(current, head, sides, row, first_row):
                     chains.append(current := [head])
+                if sides and len(current) > 1 and not current[-1].tokens and current[-1].sign == sides[0].sign:
+                    current.pop()  # the relation is repeated across the break
                 current += sides
                 first_row = False
             remarks = split_remarks(row[stop:])

@@ -54,7 +54,7 @@ def readings(parse: Callable[[Reading], Result]) -> Iterator[tuple[Result, Readi
         try:
             yield parse(reading), reading
         except (Unread, Opaque):
-            if not choices:
+            if len(pending) == 1:
                 raise
         settled = dict(choices)
         for question, options in reading.asked.items():

@@ -10,7 +10,7 @@ from dirderive.reading.latex.letters import LetterParser
 from dirderive.reading.latex.names import is_vector, plain
 from dirderive.reading.latex.tokens import Token, Unread, argument, text_at
 from dirderive.terms.build import variables
-from dirderive.terms.nodes import INFINITY, ONE, PI, ZERO, Call, Integral, Loop, Term, Var, big
+from dirderive.terms.nodes import INFINITY, ONE, PI, ZERO, Call, Integral, Loop, Num, Term, Var, big
 
 
 def open_size(index: Var) -> Var:
@@ -77,9 +77,14 @@ class OperatorParser(LetterParser):
             low, index, high = index, self.read(first[1].tokens), self.read(first[2].tokens)
         elif relations == ["="]:
             low = self.read(first[1].tokens)
+        elif relations in ([r"\le"], ["<"]) and high is None:
+            low, high = Num(1 - self.reading.choose("from 0")), self.read(first[1].tokens) - int(relations == ["<"])
         elif relations == [r"\in"]:
             self.reading.doubts.append("a sum or product over a set was read as one over all indices")
-        where = [self.condition(part) for part in parts[relations in ([], ["="], [r"\in"], [r"\le", r"\le"]) :]]
+        is_range = relations in ([], ["="], [r"\in"], [r"\le", r"\le"]) or (
+            relations in ([r"\le"], ["<"]) and not above
+        )
+        where = [self.condition(part) for part in parts[is_range:]]
         # Without bounds, Σₓ f(x) may run over anything; ∏ₖ Γ(β) only counts.
         counts = isinstance(index, Var) and index.name in "ijklvw" and not any(index.free <= f.free for f in factors)
         if (
@@ -120,6 +125,9 @@ class OperatorParser(LetterParser):
         if not isinstance(variable, Var):
             raise Unread("the variable of an integral is not a name")
         variable = plain(variable)
+        if self.next == "/" and text_at(self.tokens, self.position + 1) == self.tokens[end + 1].text:  # dx/x
+            self.position += 1
+            body /= self.name()
         ranks = {len(v.index) for v in variables(body) if v.name == variable.name}
         ends = tuple(self.bound(split_sides(end)[-1].tokens) for end in (below, above) if end and above)
         if ranks == {len(variable.index) + 1}:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dirderive.reading.latex.chains import OPENING
-from dirderive.reading.latex.cursor import COMPARE, Opaque, top_level
+from dirderive.reading.latex.cursor import COMPARE, Opaque, split_commas, top_level
 from dirderive.reading.latex.dots import DOTS, multiplied, without_dots
 from dirderive.reading.latex.operators import OperatorParser
 from dirderive.reading.latex.tokens import Token, Unread, text_at
@@ -116,11 +116,14 @@ class Parser(OperatorParser):
                 and self.is_letter(1, below)
             ):
                 raise Opaque("a derivative")
-            return (
-                self.read(above) / self.read(below)
-                if text == r"\frac"
-                else Call("binomial", self.read(above), self.read(below))
-            )
+            if text == r"\frac":
+                return self.read(above) / self.read(below)
+            if len(parts := split_commas(below)) < 2:
+                return Call("binomial", self.read(above), self.read(below))
+            counts: list[Term] = [
+                DOTS if [t.text for t in part] == [r"\dots"] else Call("factorial", self.read(part)) for part in parts
+            ]
+            return Call("factorial", self.read(above)) / multiplied(counts)
         if text == r"\sqrt":
             degree = 1 / self.read(self.bracket()) if self.next == "[" else HALF
             return self.read(self.group()) ** degree

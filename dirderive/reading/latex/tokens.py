@@ -6,7 +6,9 @@ from typing import NamedTuple
 from dirderive.reading.tokens import LOOKALIKES, spelled
 
 MOST_MACRO_DEPTH, MOST_TOKENS = 30, 20_000
-_TOKEN = re.compile(r"%[^\n]*|\\[A-Za-z]+|\\.|\.\.\.|&(?:amp|lt|gt);|<br ?/?>|\S", re.DOTALL)
+_TOKEN = re.compile(
+    r"%[^\n]*|(?:\\cdot\s*){2}\\cdot(?![a-z])|\\[A-Za-z]+|\\.|\.\.\.|&(?:amp|lt|gt);|<br ?/?>|\S", re.DOTALL
+)
 _DEFINITION = re.compile(r"\\(?:(?:re)?newcommand|providecommand|g?def|DeclareMathOperator)(?![A-Za-z])")
 _LOOKALIKES = LOOKALIKES | {ord("×"): ord("×"), ord("、"): ord(","), ord("。"): ord("."), ord("¥"): ord("\\")}
 _SYMBOLS = dict(
@@ -38,13 +40,14 @@ class Macro(NamedTuple):
 def tokenize(text: str, start: int, end: int, markdown: bool) -> list[Token]:
     piece = text[start:end].translate(_LOOKALIKES)
     if markdown:  # undo the escapes that kept Markdown's hands off; each replacement keeps the length
+        piece = re.sub(r"(?:(?<=\\left)|(?<=\\right))\\\\(?=[{}])", r" \\", piece)
         piece = re.sub(r"\\{3,4}(?![A-Za-z]{2})|\\\\", lambda m: "\\\\".ljust(len(m[0])), piece)
         piece = re.sub(r"(?<!\\)\\([_*^])", r" \1", piece)
         if not re.search(r"(?<!\\)\\[A-Za-z]", piece):
             piece = re.sub(r"\\\\(?=[A-Za-z]{2}|[{},;!])", r" \\", piece)
     found = []
     for match in _TOKEN.finditer(piece):
-        word = _SYMBOLS.get(match[0], match[0])
+        word = r"\dots" if match[0].count(r"\cdot") == 3 and match[0][0] != "%" else _SYMBOLS.get(match[0], match[0])
         if len(word) == 1 and not word.isascii() and (name := spelled(word)).isascii() and len(name) > 1:
             word = "\\" + name
         if word[0] != "%" and not word.startswith("<br"):
