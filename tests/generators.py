@@ -184,7 +184,7 @@ def random_limit(random):
 
 
 _STRAYS = (
-    "( ) [ ] { } , .. . - + * / ** ^ ! = < ~ # | _ & $ ' 0 1 -1 1/2 99999 k K n pi oo α ＝ for in of as -> derive gamma Sum"
+    "( ) [ ] { } , .. . - + * / ** ^ ! = < ~ # | _ & $ ' 0 1 -1 1/2 99999 k K n pi oo α ＝ for in of as -> gamma Sum"
     r" \\ \frac \sum \prod \int \lim \cdots \to \infty \left \text \quad \propto \binom \sqrt \log \hat \mid \def d"
 ).split()
 

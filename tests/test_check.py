@@ -79,6 +79,7 @@ NOTATION = [
     (r"\binom{n}{y_1,\ldots,y_k} = \frac{n!}{y_1! \cdot\cdot\cdot y_k!}", "holds"),
     (r"\left\\{ a + 1 \right\\} \Gamma(a+1) = \Gamma(a+2)", "holds"),
     (r"\Gamma(a+2) = \\ = (a+1)\Gamma(a+1) = $$ $$ = a\Gamma(a)", "holds wrong"),
+    (r"\frac{a_1 + \dots\dots + a_K}{\sum_k a_k} + x = 1 + x = B(a,)", "holds skipped"),
     (r"\Gamma(a) = \int \pi^a \frob d\pi", "unread"),
     (r"\Gamma(a) = \sum_{k=0}^\infty a^k", "unread"),
 ]

@@ -105,3 +105,9 @@ def test_each_step_is_checked():
     for number in range(len(all_steps(derivation))):
         verdict = planted(derivation, number, lambda term: term * F(1000001, 1000000)).verdict
         assert (verdict.status, verdict.step) == ("refuted", number)
+
+
+def test_a_name_of_the_users_own_takes_values_at_which_the_formula_is_defined():
+    derivation = dd.Dirichlet("a[1..K]").expect("Sum(pi[k]*log(x[k]), (k, 1, K))")
+    assert derivation.verdict.status == "proved"
+    assert derivation.value({"a": [1, 3], "K": 2, "x": [1, 1]}) == 0

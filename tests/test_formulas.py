@@ -82,6 +82,7 @@ def test_definitions():
     assert dd.simplify("gamma(Sum(y[k] + a, (k, 1, K)))", assume=given).result == expression("gamma(N + K*a)")
     assert dd.verify("Sum(y[k]/N, (k, 1, K))", "1", assume=given).status == "proved"
     assert dd.verify("Sum(y[k]/N, (k, 1, K))", "1", assume=ASSUME).status == "refuted"
+    assert dd.simplify("rf(a, n + 1)/rf(a, n)", assume=["n = Sum(y[j], (k, m, K))"]).verdict
     assert dd.verify("Sum(p[k]*a, (k, 1, K))", "a", assume=["Sum(p[k], (k, 1, K)) = 1", "p > 0", "K >= 1"])
 
 

@@ -109,11 +109,11 @@ def parse_assumption(text: str) -> list[Term]:
 def _generic(terms: Iterable[Term]) -> list[Var]:
     """Each scalar, and each array with placeholders for subscripts."""
     found = (variable for term in terms for variable in variables(term) if variable.key in term.free)
-    return list(
-        dict.fromkeys(
-            Var(v.name, tuple(Var("jklmpq"[p % 6] + "'" * (p // 6) + "#") for p in range(len(v.index)))) for v in found
-        )
-    )
+    return list(dict.fromkeys(Var(v.name, tuple(map(_placeholder, range(len(v.index))))) for v in found))
+
+
+def _placeholder(place: int) -> Var:
+    return Var("jklmpq"[place % 6] + "'" * (place // 6) + "#")
 
 
 def lift_conditions(conditions: Sequence[Term], terms: Sequence[Term]) -> Iterator[Fact]:
@@ -125,10 +125,13 @@ def lift_conditions(conditions: Sequence[Term], terms: Sequence[Term]) -> Iterat
     arrays = [variable for variable in _generic([*terms, *conditions]) if variable.index]
     for condition in conditions:
         named = [array for array in arrays if array.name in condition.free]
+        summed = {entry for node in subterms(condition) if isinstance(node, Big) for entry in variables(node)}
         entries = [
             entry
             for entry in variables(condition)
-            if entry.index and all(isinstance(i, Var) and i.key in condition.free - scalars for i in entry.index)
+            if entry.index
+            and entry not in summed
+            and all(isinstance(i, Var) and i.key in condition.free - scalars for i in entry.index)
         ]
         if entries:
             yield from (Each(entry, condition) for entry in entries)

@@ -113,7 +113,7 @@ class _Cleaner:
 
     def _read(self, token: Token) -> None:
         text = token.text
-        if text in _IDLE:
+        if text in _IDLE or text == text_at(self.result, len(self.result) - 1) == r"\dots":
             return
         if text in (r"\left", r"\right"):
             self.skip(".")

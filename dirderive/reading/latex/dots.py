@@ -60,7 +60,9 @@ def fill_marked(head: str, runs: list[list[Term]]) -> list[Term] | None:
         operands = fill_dots(head, runs[0], runs[-1])
     except Unread:
         return None
-    whole = next(part for part in operands if isinstance(part, Big) and part not in (*runs[0], *runs[-1]))
+    whole = next((part for part in operands if isinstance(part, Big) and part not in (*runs[0], *runs[-1])), None)
+    if whole is None:
+        return None
     arrays = {v.key for v in variables(whole.body) if whole.loop.index in v.index}
     for run in runs[1:-1]:
         places = {v.index[-1] for part in run for v in variables(part) if v.key in arrays}
@@ -145,9 +147,8 @@ def _is_count(gap: Term) -> bool:
 
 
 def without_dots(head: str, parts: list[Term]) -> list[Term]:
-    if parts.count(DOTS) > 1 and (
-        marked := fill_marked(head, [list(run) for dots, run in groupby(parts, DOTS.__eq__) if not dots])
-    ):
+    runs = [list(run) for dots, run in groupby(parts, DOTS.__eq__) if not dots] if parts.count(DOTS) > 1 else []
+    if len(runs) > 2 and (marked := fill_marked(head, runs)):
         return marked
     while DOTS in parts:
         place = parts.index(DOTS)

@@ -132,7 +132,7 @@ class LetterParser(Cursor):
             return self.condition(inner)
         if (
             name.key in ("B", "Beta", "beta", "cal B", "mathcal B", "delta")
-            and top.count(",") == 1
+            and len(split_commas(inner)) == 2
             and "|" not in top
             and ";" not in top
         ):
