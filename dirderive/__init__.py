@@ -8,10 +8,11 @@ from dirderive.errors import Error, InputError, Refuted, Unsupported
 if TYPE_CHECKING:
     from dirderive.api import derive, limit, seating, simplify, verify
     from dirderive.checking.verdict import Counterexample, Verdict
-    from dirderive.derivation import Derivation, Step
+    from dirderive.derivation import Derivation
     from dirderive.dirichlet import Dirichlet
     from dirderive.notebook import load_ipython_extension
     from dirderive.proofreading import Report, check
+    from dirderive.steps import Step
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,7 +38,8 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("derive", "limit", "seating", "simplify", "verify"), "api"),
     **dict.fromkeys(("Counterexample", "Verdict"), "checking.verdict"),
-    **dict.fromkeys(("Derivation", "Step"), "derivation"),
+    "Derivation": "derivation",
+    "Step": "steps",
     **dict.fromkeys(("check", "Report"), "proofreading"),
     "Dirichlet": "dirichlet",
     "load_ipython_extension": "notebook",

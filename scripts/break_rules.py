@@ -5,11 +5,12 @@ import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
+from functools import wraps
 from pathlib import Path
 
 import pytest
 
-from dirderive.kernel.rule import Rule
+from dirderive.kernel import rule as kernel
 
 ROOT = Path(__file__).parent.parent
 
@@ -23,18 +24,20 @@ def declared():
 
 def run(broken, tests):
     """Whether a test failed, and the tests in which each rule fired."""
-    fired, sound = {}, Rule._here
+    fired, sound = {}, kernel.rule
 
-    def here(rule, term, context):
-        result = sound(rule, term, context)
-        if result is term:
-            return result
-        fired.setdefault(rule.rewrite.__name__, {})[os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]] = (
-            None
-        )
-        return 2 * result + (result == 0 * result) if rule.rewrite.__name__ == broken else result
+    def watched(rewrite):
+        @wraps(rewrite)
+        def rewritten(term, context):
+            if (result := rewrite(term, context)) is None or result == term:
+                return result
+            fired.setdefault(rewrite.__name__, {})[os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]] = None
+            return 2 * result + (result == 0 * result) if rewrite.__name__ == broken else result
 
-    Rule._here = here
+        return rewritten
+
+    # No rule has been declared yet in this process.
+    kernel.rule = lambda *args, **options: lambda rewrite: sound(*args, **options)(watched(rewrite))
     with open(os.devnull, "w") as quiet, redirect_stdout(quiet):
         return pytest.main(["-x", "-p", "no:cacheprovider", *tests]) == pytest.ExitCode.TESTS_FAILED, fired
 

@@ -50,7 +50,7 @@ def parse_model(text: str, source: str = "") -> Source:
         if code.strip():
             _statement(_parser(raw[: len(code)], source, number), model)
         elif not started:
-            model.title = " ".join(raw[len(code) :].lstrip("#＃").split())
+            model.title = "".join(filter(str.isprintable, " ".join(raw[len(code) :].lstrip("#＃").split())))
         started = started or bool(raw.translate(LOOKALIKES).strip())
     if not model.lines:
         raise InputError(f"{source or 'the model'} has no statement such as 'pi ~ Dirichlet(alpha, K)'")

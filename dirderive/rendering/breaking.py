@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dirderive.rendering.boxes import COMMA, DOT, EMPTY, NEGATIVE, Box, scripted
-from dirderive.rendering.printer import Factor, Printer, Size, is_open, product_of
+from dirderive.rendering.printer import Printer, Size
+from dirderive.rendering.products import Factor, is_open, product_of
 from dirderive.terms.nodes import ONE, Add, Big, E, Integral, Mul, Term, powers
 
 _INDENT = Box(r"\quad ", "  ", 1)

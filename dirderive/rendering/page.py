@@ -10,7 +10,7 @@ from dirderive.kernel.rule import RULES
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Script, Summary
 from dirderive.rendering.boxes import RELATIONS, Box
 from dirderive.rendering.notation import Notation
-from dirderive.rendering.printer import product_of
+from dirderive.rendering.products import product_of
 from dirderive.rendering.prose import Prose, Writer
 from dirderive.rendering.statements import StatementPrinter
 from dirderive.terms.build import subterms

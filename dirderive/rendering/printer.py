@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import NamedTuple
 
 from dirderive.rendering.boxes import (
     COMMA,
@@ -24,6 +23,7 @@ from dirderive.rendering.boxes import (
     upright,
 )
 from dirderive.rendering.notation import Notation
+from dirderive.rendering.products import Factor, Product, is_open, is_stacked, product_of
 from dirderive.terms.build import integer, is_indicator
 from dirderive.terms.nodes import (
     CONDITIONS,
@@ -39,12 +39,9 @@ from dirderive.terms.nodes import (
     Term,
     Var,
     absolute,
-    from_powers,
     powers,
-    summands,
 )
 
-Factor = tuple[Term, Term]
 HIGHLIGHT = "red"
 
 
@@ -55,15 +52,6 @@ class Size(IntEnum):
     NESTED = 1  # at full size, inside brackets
     TEXT = 2  # in a fraction, or in a sentence
     SCRIPT = 3
-
-
-class Product(NamedTuple):
-    """A product as it is set: a fraction, then what is too tall to go above its line."""
-
-    negative: bool
-    over: list[Factor]
-    under: list[Factor]
-    after: list[Factor]
 
 
 _CONSTANTS = {
@@ -77,57 +65,9 @@ _OPERATORS = {head: Box("\\" + head, head, 1.5) for head in ("log", "sin", "cos"
 _SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "le": "≤"}
 
 
-def is_open(term: Term) -> bool:
-    """Whether it ends in a Σ or ∏ that would reach over whatever follows."""
-    if term.head == "group":
-        return is_open(term.parts[0])
-    if isinstance(term, Mul):
-        _, over, under, after = product_of(term)
-        last = (after or ([] if under else over))[-1:]
-        return any(exponent == ONE and is_open(base) for base, exponent in last)
-    return isinstance(term, Big)
-
-
 def _is_bare_log(term: Term, following: Term) -> bool:
     """Whether it is log x with no brackets, so that the next factor might be read into it."""
     return term.head == "log" and term.parts[0].head in ("var", "density", "num") and following.head != "log"
-
-
-def _is_stacked(term: Term) -> bool:
-    """Whether the term is set with a fraction on its main line."""
-    if isinstance(term, Big | Integral):
-        return _is_stacked(term.body)
-    if term.head in ("group", "slope"):
-        return term.head == "slope" or _is_stacked(term.parts[0])
-    return isinstance(term, Mul) and any(_below(b, e) or _is_stacked(b) for b, e in term.factors.items())
-
-
-def _below(base: Term, exponent: Term) -> bool:
-    return base != E and all(scale < 0 for scale in summands(exponent).values())
-
-
-def product_of(term: Term) -> Product:
-    scale, factors = powers(term)
-    over: list[Factor] = [(Num(abs(scale.numerator)), ONE)] * (abs(scale.numerator) != 1)
-    under: list[Factor] = [(Num(scale.denominator), ONE)] * (scale.denominator != 1)
-    roots = [base for base, exponent in factors.items() if exponent == HALF and base.head in ("num", "pi", "var")]
-    for base, exponent in factors.items():
-        if base in roots[:1] and len(roots) > 1:
-            over.append((from_powers((root, ONE) for root in roots), HALF))
-        elif base not in roots or len(roots) == 1:
-            (under if _below(base, exponent) else over).append(
-                (base, -exponent if _below(base, exponent) else exponent)
-            )
-    for side in (over, under):
-        if not any(base.head == "group" for base, _ in side):
-            side.sort(
-                key=lambda factor: {"log": 1, "sum": 2, "prod": 2, "integral": 2, "slope": 2}.get(factor[0].head, 0)
-            )
-    tall = [
-        f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and _is_stacked(f[0]))
-    ]
-    tall = tall if under and not any(isinstance(base, Integral) for base, _ in under) else []
-    return Product(scale < 0, [factor for factor in over if factor not in tall], under, tall)
 
 
 class Printer:
@@ -229,7 +169,7 @@ class Printer:
             or (integer(base) or 0) > 0
         )
         bare = bare or (base.head in CONDITIONS and bool(self.notation.model))
-        box = self(base, size) if bare else fenced(self(base, size if _is_stacked(base) else max(size, Size.NESTED)))
+        box = self(base, size) if bare else fenced(self(base, size if is_stacked(base) else max(size, Size.NESTED)))
         if isinstance(base, Var) and ("^" in box.tex or "'" in box.tex.partition("_")[0]):
             box = fenced(box)
         return scripted(box, None, above)
@@ -296,7 +236,7 @@ class Printer:
         slash = top + Box("/", "/" if len(top.text + bottom.text) < 30 else " / ", 0.5) + bottom
         if size == Size.SCRIPT or (size > Size.DISPLAY and small and len(under) == 1 and len(over) <= 2):
             return slash
-        tall = any(_is_stacked(base) and not isinstance(base, Mul) for base, _ in (*over, *under))
+        tall = any(is_stacked(base) and not isinstance(base, Mul) for base, _ in (*over, *under))
         a, b = (self.line(side, Size.NESTED if tall else Size.TEXT, alone=True) for side in (over, under))
         style = r"\displaystyle " * tall
         return Box(rf"\frac{{{style}{a.tex}}}{{{style}{b.tex}}}", slash.text, max(a.width, b.width) + 0.25, 2)

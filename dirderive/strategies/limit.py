@@ -9,7 +9,8 @@ from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import TENDS, Approach, Chain, Step, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules import elementary, gamma, loops
-from dirderive.rules.asymptotics import Depends, Expander, NotReal, TooShort
+from dirderive.rules.asymptotics import Expander
+from dirderive.rules.leading import Depends, NotReal, TooShort
 from dirderive.rules.series import CONSTANT, Series
 from dirderive.strategies.limit_cases import DEPTHS, by_cases, varying_power
 from dirderive.strategies.limit_form import tidy

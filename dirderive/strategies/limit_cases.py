@@ -6,7 +6,8 @@ from dataclasses import replace
 from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import Approach, Chain
 from dirderive.kernel.rule import Context
-from dirderive.rules.asymptotics import Depends, Expander, NotReal, TooShort
+from dirderive.rules.asymptotics import Expander
+from dirderive.rules.leading import Depends, NotReal, TooShort
 from dirderive.strategies.limit_form import tidy
 from dirderive.strategies.simplify import check_defined, joins
 from dirderive.terms.algebra import TooLarge

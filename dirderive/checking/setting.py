@@ -1,0 +1,147 @@
+"""The world in which a derivation's result is evaluated at a user's data."""
+
+from collections.abc import Iterable
+
+from dirderive.checking.data import Data, load, load_names, load_parameter, number, require
+from dirderive.checking.defined import define
+from dirderive.checking.evaluate import Index, World
+from dirderive.checking.exact import Undefined, Value
+from dirderive.checking.functions import sign
+from dirderive.checking.worlds import remove, renumber
+from dirderive.errors import InputError
+from dirderive.kernel.script import Script
+from dirderive.terms.build import in_range, variables
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import ONE, Num, Term, Var, substitute
+from dirderive.terms.spelling import spell_condition
+
+_PLENTY = 10**30  # stands in for a number of labels that has gone to infinity
+
+
+def _needs(script: Script, term: Term, data: Data) -> set[str]:
+    """The names that the term rests on, through each definition that the data does not override."""
+    needed = set(term.free)
+    for definition in reversed(script.definitions):
+        if definition.name.key in needed and (script.model or definition.name.name not in data):
+            needed = needed - {definition.name.key} | definition.template.free
+    return needed
+
+
+def model_world(script: Script, data: Data, at: Index | None, infinite: bool) -> tuple[World, dict[Value, Value]]:
+    """The data with the resampled entry taken out, and each renumbered label's own name."""
+    model, question, target = script.model, script.question, script.main.resampled
+    assert model and question
+    line = model.arrays.get(question.target or "", [None])[0]
+    sizes: dict[str, Value] = {}
+    if question.limit and infinite:
+        features = line and line.family == "Bernoulli" and Var(question.limit) in [lp.high for lp in line.loops]
+        sizes[question.limit] = _columns(data, line.name, line.feature_axis[0]) if features and line else _PLENTY
+    last = target is not None and any(not isinstance(i, Var) or i.key in model.inputs for i in target.index)
+    if target and last:  # one run of exchangeable draws: the entry at any position may as well be the last
+        data, at = _moved_last(data, target, at)
+    world = load(model, data, sizes, (target.name, at) if target and at is not None else None)
+    if target and at is not None:
+        if len(at) != len(target.index) or not any(
+            all_hold(world, ln.solved(tuple(map(_term, at)))[1]) for ln in model.arrays[target.name]
+        ):
+            raise InputError(f"{target.name} has no entry at {at}")
+        world.scalars.update({} if last else zip(map(repr, target.index), at, strict=True))
+        remove(world, target)
+    labels = renumber(world, script)
+    return define(world, script.definitions), labels
+
+
+def _term(value: Value) -> Term:
+    if not isinstance(value, int):
+        raise InputError(f"a position is made of integers, not {value}")
+    return Num(value)
+
+
+def all_hold(world: World, conditions: Iterable[Term]) -> bool:
+    try:
+        return all(map(world, conditions))
+    except Undefined:
+        return False
+
+
+def _columns(data: Data, name: str, axis: int) -> int:
+    try:
+        return len(data[name][0] if axis else data[name])
+    except (KeyError, IndexError, TypeError):
+        raise InputError(f"data: {name} must be a matrix") from None
+
+
+def _moved_last(data: Data, target: Var, at: Index | None) -> tuple[Data, Index]:
+    count = load_names(data, target.index[0].free)(target.index[0])
+    try:
+        draws = list(data[target.name])
+    except (KeyError, TypeError):
+        raise InputError(f"data: {target.name} must be a list") from None
+    place = at[0] if at and len(at) == 1 else count if at is None else None
+    if not isinstance(place, int) or not isinstance(count, int) or not 1 <= place <= count:
+        raise InputError(f"{target.name} has no entry at {at}")
+    if len(draws) == count - 1 and place == count:
+        draws.append(None)
+    return {**data, target.name: [*draws[: place - 1], *draws[place:], *draws[place - 1 : place]]}, (count,)
+
+
+def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
+    """A world in which the term has a value. A count such as n[i] may be given directly, as "n_i"."""
+    chain, model = script.main, script.model
+    defined = {definition.name.key for definition in script.definitions}
+    direct = {v: "_".join([v.name, *map(repr, v.index)]) for v in variables(term) if v.index and v.key in defined}
+    term = substitute(term, {v: Num(number(data[key], key)) for v, key in direct.items() if key in data})
+    needed = _needs(script, term, data)
+    if model and any(key.removesuffix("[]") in model.arrays for key in needed):
+        if chain.varying and chain.varying.index.name not in data:
+            raise InputError(
+                f"data: a conditional has a value at a position and a '{chain.varying.index}'; see probabilities"
+            )
+        position = [
+            i
+            for i in (chain.resampled.index if chain.resampled else ())
+            if isinstance(i, Var) and i.key not in model.inputs
+        ]
+        at = (
+            tuple(map(load_names(data, map(repr, position)), position))
+            if position or (chain.resampled and not chain.resampled.index)
+            else None
+        )
+        world, labels = model_world(script, data, at, chain.approach is not None)
+        for name in model.priors.keys() & {key.removesuffix("[]") for key in needed}:
+            load_parameter(model, name, data, world)
+        loops = [loop for loop in (*chain.over, *filter(None, [chain.varying])) if loop.index.name in needed]
+        load_names(data, (loop.index.name for loop in loops), world)
+        numbers = {label: place for place, label in labels.items()}
+        for loop in loops:
+            if labels and (loop == chain.varying or loop.high.free & defined):
+                unused = (
+                    len(labels) + 1
+                    if sign(world(loop.high - loop.index)) >= 0 or loop != chain.varying
+                    else world(loop.index)
+                )
+                world.scalars[loop.index.name] = numbers.get(
+                    world(loop.index), unused if sign(world(loop.index)) > 0 else 0
+                )
+        bounded = [
+            c
+            for loop in loops
+            for c in in_range(loop.index, loop)[: 1 if loop.low != ONE and loop.high.free & defined else 2]
+        ]
+        for condition in (*bounded, *chain.where):
+            if not all_hold(world, [condition]):
+                raise InputError(f"data: this result is for {spell_condition(condition)}")
+        return world, term
+    world = load_names(data, needed)
+    known = Facts(
+        fact for fact in chain.facts.all if not (chain.approach and chain.approach.variable.name in fact.free)
+    )
+    load_names(
+        data,
+        (k for fact in known.all for k in fact.free - needed - defined if k in data and k + "[]" not in needed),
+        world,
+    )
+    require(world, known)
+    if model and not model.draws and all(key.removesuffix("[]") in data for key in model.inputs):
+        load(model, data, {})
+    return define(world, (d for d in script.definitions if d.name.key not in needed)), term

@@ -1,0 +1,64 @@
+"""Which factors of a product go above the line, below it, and after it."""
+
+from typing import NamedTuple
+
+from dirderive.terms.nodes import HALF, ONE, Big, E, Integral, Mul, Num, Term, from_powers, powers, summands
+
+Factor = tuple[Term, Term]
+
+
+class Product(NamedTuple):
+    """A product as it is set: a fraction, then what is too tall to go above its line."""
+
+    negative: bool
+    over: list[Factor]
+    under: list[Factor]
+    after: list[Factor]
+
+
+def is_open(term: Term) -> bool:
+    """Whether it ends in a Σ or ∏ that would reach over whatever follows."""
+    if term.head == "group":
+        return is_open(term.parts[0])
+    if isinstance(term, Mul):
+        _, over, under, after = product_of(term)
+        last = (after or ([] if under else over))[-1:]
+        return any(exponent == ONE and is_open(base) for base, exponent in last)
+    return isinstance(term, Big)
+
+
+def is_stacked(term: Term) -> bool:
+    """Whether the term is set with a fraction on its main line."""
+    if isinstance(term, Big | Integral):
+        return is_stacked(term.body)
+    if term.head in ("group", "slope"):
+        return term.head == "slope" or is_stacked(term.parts[0])
+    return isinstance(term, Mul) and any(_below(b, e) or is_stacked(b) for b, e in term.factors.items())
+
+
+def _below(base: Term, exponent: Term) -> bool:
+    return base != E and all(scale < 0 for scale in summands(exponent).values())
+
+
+def product_of(term: Term) -> Product:
+    scale, factors = powers(term)
+    over: list[Factor] = [(Num(abs(scale.numerator)), ONE)] * (abs(scale.numerator) != 1)
+    under: list[Factor] = [(Num(scale.denominator), ONE)] * (scale.denominator != 1)
+    roots = [base for base, exponent in factors.items() if exponent == HALF and base.head in ("num", "pi", "var")]
+    for base, exponent in factors.items():
+        if base in roots[:1] and len(roots) > 1:
+            over.append((from_powers((root, ONE) for root in roots), HALF))
+        elif base not in roots or len(roots) == 1:
+            (under if _below(base, exponent) else over).append(
+                (base, -exponent if _below(base, exponent) else exponent)
+            )
+    for side in (over, under):
+        if not any(base.head == "group" for base, _ in side):
+            side.sort(
+                key=lambda factor: {"log": 1, "sum": 2, "prod": 2, "integral": 2, "slope": 2}.get(factor[0].head, 0)
+            )
+    tall = [
+        f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and is_stacked(f[0]))
+    ]
+    tall = tall if under and not any(isinstance(base, Integral) for base, _ in under) else []
+    return Product(scale < 0, [factor for factor in over if factor not in tall], under, tall)
