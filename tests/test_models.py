@@ -1,15 +1,16 @@
 import random
+import re
 from fractions import Fraction as F
 
 import mpmath
 import numpy as np
 import pytest
 from enumeration import Enumerated
-from planting import planted, step_number
+from planting import all_steps, planted, step_number
 from properties import agrees_with_enumeration
 
 import dirderive as dd
-from dirderive.files import built_ins
+from dirderive.files import built_in, built_ins
 from dirderive.reading.formula import parse_formula as term
 from dirderive.terms.build import transform
 from dirderive.terms.nodes import ZERO, substitute
@@ -183,3 +184,16 @@ def test_lines_that_do_not_fit_together(line, cause):
 def test_a_file_as_people_save_it(vary, tmp_path):
     (tmp_path / "m.model").write_bytes(vary(FINITE["lda"]).encode())
     assert dd.derive(tmp_path / "m.model").latex() == dd.derive("lda").latex()
+
+
+@pytest.mark.parametrize("name", ["lda", "hmm", "ewens", "ibp"])
+def test_large_fixed_sizes_are_checked_through_a_name(name):
+    text = re.sub(r"\b[NnT]\b(?!\[)", "500", built_in(name).read_text(encoding="utf-8")).replace("V", "10000")
+    derivation = dd.derive(text)
+    assert derivation.verdict.status == "proved" and "size" not in derivation.latex()
+
+
+def test_an_error_in_a_model_of_fixed_size_does_not_pass_as_the_general_form():
+    derivation = dd.derive("pi ~ Dirichlet(a, 9)\ns[k] ~ Categorical(pi) for k in 1..8")
+    for number in range(len(all_steps(derivation))):
+        assert planted(derivation, number, lambda term: 2 * term).verdict.status == "refuted"

@@ -8,6 +8,7 @@ from dirderive.checking.evaluate import Budget, Entries, World
 from dirderive.checking.exact import Undecided, Undefined, Value, total
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.functions import as_number, quotient
+from dirderive.checking.general import general_form
 from dirderive.checking.lines import Claim, Judge, Mismatch
 from dirderive.checking.verdict import Counterexample, Verdict
 from dirderive.checking.worlds import Worlds, chain_worlds
@@ -23,7 +24,7 @@ _TURNS = 15_000
 def check_script(script: Script) -> Verdict:
     first, points, doubt = 0, 0, None
     for chain in script.chains:
-        verdict = _in_model(script, chain) if script.model else _as_formulas(script, chain)
+        verdict = _in_model(*general_form(script, chain)) if script.model else _as_formulas(script, chain)
         if verdict.step is not None:
             step = chain.steps[verdict.step]
             reason = f"step {first + verdict.step + 1} ({step.rule})" + f": {verdict.reason}" * bool(verdict.reason)

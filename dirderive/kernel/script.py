@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ class Script:
     stated: tuple[Fact, ...] = ()  # the user's assumptions
     used_labels: Term | None = None  # the size whose used labels the derivation numbers 1, 2, …
     free_terms: tuple[Term, ...] = ()  # the user's own formulas, whose names the model does not declare
+    general: Callable[[], Script] | None = None  # the same derivation for `model.general`
 
     @property
     def chains(self) -> list[Chain]:

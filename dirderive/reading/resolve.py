@@ -1,21 +1,46 @@
 """From a model's lines to its meaning: which name is what, and what each draw is drawn from."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from dirderive.errors import InputError, Place, Unsupported, suggestion
-from dirderive.reading.model import Line, parse_model
+from dirderive.errors import Error, InputError, Place, Unsupported, suggestion
+from dirderive.reading.model import Line, Source, parse_model
 from dirderive.reading.wellformed import check_model
-from dirderive.terms.build import integer, le, linear_in, lt, separate, subterms, variables, whole
+from dirderive.terms.build import integer, le, linear_in, lt, separate, subterms, transform, variables, whole
 from dirderive.terms.facts import Each, Fact, Facts
 from dirderive.terms.model import CONJUGATE, Draw, Model, Prior, Statement
 from dirderive.terms.nodes import ONE, PI, ZERO, Loop, Term, Var, fresh, substitute, summands
 
 _ARITHMETIC = frozenset(("var", "add", "mul", "range"))
+_LARGEST_SMALL_SIZE = 6
 
 
 def read_model(text: str, source: str = "") -> Model:
     parsed = parse_model(text, source)
+    model, sizes = _resolved(parsed), dict[Var, Term]()
+    lines = [_with_named_sizes(line, sizes) for line in parsed.lines]
+    with suppress(Error):  # the numbers may fit each other, as 1..99 does in 1..100, where names would not
+        return replace(model, general=(_resolved(replace(parsed, lines=lines)), sizes)) if sizes else model
+    return model
+
+
+def _with_named_sizes(line: Line, sizes: dict[Var, Term]) -> Line:
+    def named(size: Term) -> Term:
+        if (integer(size) or 0) <= _LARGEST_SMALL_SIZE:
+            return size
+        sizes[name := Var(f"size {size}")] = size
+        return name
+
+    def in_ranges(node: Term) -> Term:
+        return node.rebuilt([node.parts[0], named(node.parts[1])]) if node.head == "range" else node
+
+    first, *rest = (transform(argument, in_ranges) for argument in line.arguments)
+    arguments = (first, *(map(named, rest) if line.family in ("Dirichlet", "given") else rest))
+    return replace(line, arguments=arguments, loops=tuple(lp._replace(high=named(lp.high)) for lp in line.loops))
+
+
+def _resolved(parsed: Source) -> Model:
     resolver = _Resolver(parsed.lines)
     statements = resolver.statements()
     for name, (_, place) in parsed.value_names.items():

@@ -7,7 +7,7 @@ from dirderive.strategies.simplify import settle
 from dirderive.terms.algebra import expand, factor, without_minus
 from dirderive.terms.build import integer
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import E, Num, Term, Var, from_powers, powers
+from dirderive.terms.nodes import E, Num, Rational, Term, Var, absolute, from_powers, mul, powers, summands
 
 _TIDY = (
     loops.short_range,
@@ -35,7 +35,24 @@ def tidy(term: Term, facts: Facts) -> Term:
         if (opened := first(term, facts)) is not term:
             term = min(term, settle(Chain(logs.to_harmonic(opened, facts), facts), _TIDY).term, key=cost)
     split = elementary.split_powers(term, facts)
-    return _in_reading_order(without_minus(term if split is term else min(split, term, key=cost)))
+    return _in_reading_order(_whole_numbers(without_minus(term if split is term else min(split, term, key=cost))))
+
+
+def _whole_numbers(term: Term) -> Term:
+    """50ʲ, not 2ʲ·5²ʲ."""
+    scale, factors = powers(term)
+    pairs, joined = [], dict[tuple[Term, bool], list[tuple[Term, Rational]]]()
+    for base, exponent in factors.items():
+        (name, count), *others = summands(exponent).items()
+        if isinstance(base, Num) and name.free and isinstance(count, int) and not others:
+            joined.setdefault((name, count > 0), []).append((base, count))
+        else:
+            pairs.append((base, exponent))
+    if all(len(primes) == 1 for primes in joined.values()):
+        return term
+    for (name, above), primes in joined.items():
+        pairs.append((mul(*(prime ** absolute(count) for prime, count in primes)), name if above else -name))
+    return from_powers(pairs, scale)
 
 
 def _in_reading_order(term: Term) -> Term:

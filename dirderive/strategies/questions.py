@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache, partial
 
 from dirderive.errors import InputError, Unsupported, suggestion
 from dirderive.kernel.chain import Chain, Message, say
@@ -215,6 +216,8 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
         )
     )
 
+    general = cache(partial(answer, model.general[0], question)) if model.general else None
+
     def completed(part: Script, top: bool) -> Script:
         own = (
             part.blocks
@@ -232,6 +235,7 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
             title=model.title if top else "",
             stated=conditions,
             used_labels=script.used_labels,
+            general=general,
         )
 
     return completed(script, True)

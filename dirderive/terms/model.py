@@ -121,6 +121,8 @@ class Model:
     inputs: dict[str, str]  # `Var.key` to size, hyperparameter, probability, distribution or exposure
     value_names: dict[str, str]
     question: Question | None
+    # The same model with a name for each large fixed size, and the numbers that those names stand for.
+    general: "tuple[Model, dict[Var, Term]] | None" = None
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
