@@ -1,6 +1,7 @@
 """The functions that users call."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -162,7 +163,7 @@ def _verdict(left: Term, right: Term, problem: Problem) -> Verdict:
     if verdict.status == "checked" and simplifier.joins(Chain(left, problem.facts), right, problem.definitions):
         verdict = replace(verdict, status="proved", reason=f"the rules join both sides, and {verdict.reason}")
     elif verdict.status != "refuted":  # with no proof, the numbers must carry more weight
-        verdict = try_claim(claim, problem.facts, problem.definitions, 96)
+        verdict = try_claim(claim, problem.facts, problem.definitions, 96, unproved=True)
     return replace(verdict, statement=_statement(left, "≠" if verdict.status == "refuted" else EQUAL, right))
 
 
@@ -187,21 +188,20 @@ def verify_limit(
     if variable.name in claimed.free:
         raise InputError(f"the expected limit cannot depend on {variable}")
     towards = limits.approach(variable, point, problem.facts)
-    exact = None
-    try:
+    exact, chain = None, None
+    with suppress(Unsupported):
         chain = _limit_chain(problem, variable, point)
         towards = chain.approach or towards
         exact = _verdict(chain.term, claimed, replace(problem, facts=chain.facts))
-        proved = exact.status == "proved" and not chain.assumed
-    except Unsupported:
-        proved = False
-    if exact is not None and exact.status == "refuted":
+    if chain and exact is not None and exact.status == "refuted":
         point_values = {name: value for name, value in (exact.counterexample or {}).items() if name != variable.name}
         example = exact.counterexample and replace(exact.counterexample, point=point_values)
         return replace(exact, reason=f"the limit is {chain.term}", counterexample=example)
     term = simplifier.spell_out(problem.definitions)(term, problem.facts)
-    verdict = try_claim(
-        Claim(term, TENDS, claimed, None, towards, problem.facts.integer(variable)), problem.facts, problem.definitions
-    )
-    status = "proved" if proved and verdict.status == "checked" else verdict.status
-    return replace(verdict, status=status, statement=_statement(term, TENDS, claimed))
+    derived = _of_formula(problem, chain).verdict if chain and not chain.assumed else None
+    if derived is not None and exact is not None and derived.status == "proved":
+        verdict = exact
+    else:
+        claim = Claim(term, TENDS, claimed, None, towards, problem.facts.integer(variable))
+        verdict = try_claim(claim, problem.facts, problem.definitions, unproved=True)
+    return replace(verdict, statement=_statement(term, TENDS, claimed))

@@ -1,7 +1,9 @@
 """A Dirichlet distribution of symbolic or concrete dimension."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from dirderive.derivation import Derivation
@@ -10,7 +12,7 @@ from dirderive.kernel.chain import Chain, Message, say
 from dirderive.kernel.script import Definition, Script
 from dirderive.reading.formula import Parser
 from dirderive.reading.problem import Assumptions, Formula, Reader
-from dirderive.reading.resolve import dirichlet_parameters, placeholders
+from dirderive.reading.resolve import dirichlet_parameters, name_size, placeholders
 from dirderive.rules.conjugacy import own_density
 from dirderive.rules.factorials import evaluate
 from dirderive.rules.loops import written_out
@@ -65,6 +67,11 @@ class Dirichlet:
         if len(self._entries) > _MOST_ENTRIES:
             raise InputError(
                 f"a list has at most {_MOST_ENTRIES} entries; write alpha[1..K], and give the numbers to value()"
+            )
+        labels = {Var(name) for name in (*"ijk", repr(self._size).lower())} - {self._label, self._size}
+        for entry in (v for v in variables(self._weight) if not labels.isdisjoint(v.index)):
+            raise InputError(
+                f"{entry} would be one number for all entries; write a vector as {entry.name}[1..{self._size}]"
             )
         for weight in self._entries or [self._weight]:
             if "pi" in weight.free or "pi[]" in weight.free or not Facts(self._facts()).possible(lt(0, weight)):
@@ -140,7 +147,28 @@ class Dirichlet:
             question=Question("expectation"),
             stated=problem.stated,
         )
-        return Derivation(replace(script, free_terms=tuple(terms)), problem.symbols)
+
+        @cache
+        def general() -> tuple[Script, dict[Var, Term]]:
+            sizes: dict[Var, Term] = {}
+            p, q = self._general(priors["pi"], sizes), other and other._general(priors["#q"], sizes)
+
+            def resized(node: Term) -> Term:
+                whole_range = isinstance(node, Big) and node.loop.high == self._size
+                return node.rebuilt([node.parts[0], p._size, *node.parts[2:]]) if whole_range else node
+
+            formulas = [transform(term, resized) for term in terms]
+            return p._derive(transform(head, resized), first, formulas, assume, q)._script, sizes
+
+        fixed = concrete or name_size(self._size, {}) != self._size
+        return Derivation(replace(script, free_terms=tuple(terms), general=general if fixed else None), problem.symbols)
+
+    def _general(self, prior: Prior, sizes: dict[Var, Term]) -> "Dirichlet":
+        """The same with names for its list of numbers, and for its size if that is large."""
+        named = copy(self)
+        named._entries, named._size = (), name_size(self._size, sizes)
+        named._weight = substitute(prior.hyperparameters[0], {prior.axes[0].index: self._label})
+        return named
 
     def _node(self, prior: Prior) -> Term:
         return (

@@ -1,6 +1,7 @@
 """Expectations, against quadrature over the triangle."""
 
 import random
+from fractions import Fraction
 from fractions import Fraction as F
 
 import numpy as np
@@ -111,3 +112,16 @@ def test_a_name_of_the_users_own_takes_values_at_which_the_formula_is_defined():
     derivation = dd.Dirichlet("a[1..K]").expect("Sum(pi[k]*log(x[k]), (k, 1, K))")
     assert derivation.verdict.status == "proved"
     assert derivation.value({"a": [1, 3], "K": 2, "x": [1, 1]}) == 0
+
+
+def test_large_and_concrete_parameters_are_checked_through_names():
+    squares = dd.Dirichlet(0.1, 1000).expect("Sum(pi[k]**2, (k, 1, 1000))")
+    assert (squares.value(), squares.verdict.status) == (Fraction(11, 1010), "proved")
+    assert dd.Dirichlet([1200.5, 3400.5]).kl(dd.Dirichlet([0.5, 0.5])).verdict.status == "proved"
+
+
+def test_what_cannot_be_meant_is_refused():
+    with pytest.raises(dd.Unsupported, match="diverges"):
+        dd.Dirichlet("1/K", "K").expect("1/pi[i]")
+    with pytest.raises(dd.InputError, match="write a vector"):
+        dd.Dirichlet("alpha[k]", "K")

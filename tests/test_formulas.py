@@ -45,6 +45,12 @@ SIMPLER = {
     "Sum(k, (k, 1, n))": "n*(n + 1)/2",
     "Sum(1/k, (k, 1, n))": "harmonic(n)",
     "Sum(y[k] + a/K, (k, 1, K))": "Sum(y[k], (k, 1, K)) + a",
+    "(n + 2)!/(n**2 + 3*n + 2)": "factorial(n)",
+    "rf(-a, n)/ff(a, n)": "(-1)**n",
+    "binomial(-m, n)/binomial(m + n - 1, n)": "(-1)**n",
+    "Sum(log(1 + 1/k), (k, 1, n))": "log(n + 1)",
+    "harmonic(m - 1) + 1/m": "harmonic(m)",
+    "gamma(8/7)*gamma(6/7)": "pi/(7*sin(pi/7))",
     "log(Product(x[k]**3, (k, 1, K)))": "3*Sum(log(x[k]), (k, 1, K))",
 }
 
@@ -110,6 +116,13 @@ LIMITS = [
     ("(gamma(1 + c))**(1/c)", "0", "exp(-EulerGamma)"),
     ("rf(c, n)", "-2", "rf(-2, n)"),
     ("c*log(c)", "0", "0"),
+    ("c*Product(j + a/c, (j, 0, m - 1))", "oo", "a*gamma(m)"),
+    ("(m!/Product(j + a/c, (j, 1, m)))**c", "oo", "exp(-a*harmonic(m))"),
+    ("Product((j + a/c)/(j + b/c), (j, 0, m - 1))", "oo", "a/b"),
+    ("Product(c*log(1 + j/c), (j, 1, n))", "oo", "factorial(n)"),
+    ("Sum(c/(c + j - 1), (j, 1, m))", "0", "1"),
+    ("binomial(-c, n)/c**n", "oo", "(-1)**n/factorial(n)"),
+    ("abs(u/c)", "oo", "0"),
     ("c**n*(loggamma(c + 1) - loggamma(c) - log(c))", "oo", "0"),
 ]
 
@@ -152,6 +165,8 @@ def test_a_limit_is_never_guessed(formula, to, cause):
         ("gamma(a)*gamma(a + 1/3)*gamma(a + 2/3)", "2*pi*3**(1/2 - 3*a)*gamma(3*a)", "proved"),
         ("Sum(binomial(n, j)*rf(a, j)*rf(b, n - j), (j, 0, n))", "rf(a + b, n)", "checked"),
         ("Product(a + j, (j, 1, n))", "gamma(a + n)/gamma(a)", "refuted"),
+        ("binomial(n, 2*m)*binomial(m, 5)", "0", "refuted"),
+        ("KroneckerDelta(2*n, 3*m + 11)", "0", "refuted"),
         ("gamma(a + 1)/gamma(a)", "a*(1 + 10**(-80))", "refuted"),
         ("gamma(2*a + 300) + 1", "gamma(a + 150)*gamma(a + 301/2)*2**(2*a + 299)/sqrt(pi)", "refuted"),
         ("1/gamma(a + 300)", "0", "refuted"),

@@ -1,3 +1,5 @@
+import math
+from fractions import Fraction
 from fractions import Fraction as F
 from itertools import permutations, product
 from math import comb, exp, factorial, perm, prod
@@ -183,3 +185,41 @@ def test_an_inconsistent_partition_probability_is_refuted():
     assert derivation.verdict.counterexample.left == F(3, 2)
     with pytest.raises(dd.Refuted):
         derivation.latex()
+
+
+@pytest.mark.parametrize(("weight", "size", "new"), [("alpha/(K + 1)", "K + 1", (1, 3)), ("alpha/K", "2*K", (1, 2))])
+def test_the_number_of_labels_may_be_a_formula(weight, size, new):
+    derivation = dd.derive(f"pi ~ Dirichlet({weight}, {size})\nz[i] ~ Categorical(pi) for i in 1..N", limit="K")
+    chances = derivation.probabilities({"alpha": 1, "N": 3, "z": [1, 1, 2]}, (3,))
+    assert chances == {1: 1 - Fraction(*new), "new": Fraction(*new)} and derivation.verdict.status == "proved"
+
+
+def test_twice_the_dishes_are_a_buffet_of_twice_the_rate():
+    twice = "pi[k] ~ Beta(alpha/K, 1) for k in 1..2*K\nz[i,k] ~ Bernoulli(pi[k]) for i in 1..N, k in 1..2*K"
+    derivation, data = dd.derive(twice, of="partition", limit="K"), {"N": 2, "z": [[1, 1, 0], [0, 1, 1]]}
+    assert derivation.value({**data, "alpha": 1}) == pytest.approx(2**3 * math.exp(-3) / 8)
+    assert derivation.verdict.status == "proved"
+
+
+def test_a_finite_buffets_data_may_leave_out_its_empty_columns():
+    derivation = dd.derive("ibp", of="partition")
+    assert derivation.value({"alpha": 2, "N": 1, "K": 2, "z": [[1]]}) == Fraction(1, 2)
+
+
+def test_the_labels_of_another_array_may_be_the_ones_that_grow():
+    text = """pi ~ Dirichlet(alpha/K, K)
+        rho ~ Dirichlet(beta, L)
+        eta[k,l] ~ Beta(a, b) for k in 1..K, l in 1..L
+        z[i] ~ Categorical(pi) for i in 1..N
+        w[j] ~ Categorical(rho) for j in 1..M
+        y[i,j] ~ Bernoulli(eta[z[i], w[j]]) for i in 1..N, j in 1..M"""
+    data = {"alpha": 1, "beta": 1, "a": 1, "b": 1, "L": 2, "N": 1, "M": 2, "z": [70], "w": [1, 2], "y": [[1, 1]]}
+    derivation = dd.derive(text, "w", limit="K")
+    # The weights are 1·(1/2) and 2·(2/3).
+    assert derivation.probabilities(data, (1,)) == {1: Fraction(3, 11), 2: Fraction(8, 11)}
+    assert derivation.verdict.status == "proved"
+
+
+def test_seating_says_when_the_formula_has_a_constant_factor():
+    ewens = "a**K*Product((n[j] - 1)!, (j, 1, K))/rf(a, N)"
+    assert ["one customer the formula" in str(dd.seating(f, assume="a > 0")) for f in (ewens, f"2*{ewens}")] == [0, 1]

@@ -190,7 +190,7 @@ def test_a_file_as_people_save_it(vary, tmp_path):
 def test_large_fixed_sizes_are_checked_through_a_name(name):
     text = re.sub(r"\b[NnT]\b(?!\[)", "500", built_in(name).read_text(encoding="utf-8")).replace("V", "10000")
     derivation = dd.derive(text)
-    assert derivation.verdict.status == "proved" and "size" not in derivation.latex()
+    assert derivation.verdict.status == "proved" and "size 5" not in derivation.render("text")
 
 
 def test_an_error_in_a_model_of_fixed_size_does_not_pass_as_the_general_form():

@@ -111,3 +111,14 @@ def test_a_sampler_for_a_limit():
 def test_weights_that_are_none_fail(returned):
     with pytest.raises(AssertionError):
         assert_conditional(lambda data, at: returned, "p ~ Dirichlet(a, 3)\nz[i] ~ Categorical(p) for i in 1..N", "z")
+
+
+@pytest.mark.parametrize("bounds", ["-2 < x < 1", "-1 <= x < 1"])
+def test_a_limit_must_hold_beyond_what_the_rules_assume(bounds):
+    assert_limit("x**n", "n", 0, assume=["-1 < x < 1", "n positive integer"])
+    with pytest.raises(AssertionError):
+        assert_limit("x**n", "n", 0, assume=[bounds, "n positive integer"])
+
+
+def test_a_limit_of_a_product_that_grows_longer():
+    assert_limit("Product(1 - 1/k**2, (k, 2, n))", "n", "1/2", assume=["n positive integer"])

@@ -24,7 +24,7 @@ _TURNS = 15_000
 def check_script(script: Script) -> Verdict:
     first, points, doubt = 0, 0, None
     for chain in script.chains:
-        verdict = _in_model(*general_form(script, chain)) if script.model else _as_formulas(script, chain)
+        verdict = _of_model(script, chain) if script.model else _as_formulas(script, chain)
         if verdict.step is not None:
             step = chain.steps[verdict.step]
             reason = f"step {first + verdict.step + 1} ({step.rule})" + f": {verdict.reason}" * bool(verdict.reason)
@@ -76,8 +76,15 @@ def _seating(node: Term, world: World) -> Value:
     return quotient(replace(after, arrays={**world.arrays, "n": sizes})(probability), world(probability))
 
 
-def _in_model(script: Script, chain: Chain) -> Verdict:
-    claims = list(_claims(chain))
+def _of_model(script: Script, chain: Chain) -> Verdict:
+    """Steps that hold for every size need no check at this one."""
+    general = general_form(script, chain)
+    known = len(general[1].steps) if general and _in_model(*general).status == "proved" else 0
+    return _in_model(script, chain, known)
+
+
+def _in_model(script: Script, chain: Chain, first: int = 0) -> Verdict:
+    claims = [(number, claim) for number, claim in _claims(chain) if number >= first]
     if not claims:
         return Verdict("proved")
     source, worlds = chain_worlds(script, chain)

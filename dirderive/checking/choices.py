@@ -90,5 +90,4 @@ class Chooser:
         return reduced(self.random.choice(allowed)) if allowed and self.random.random() < 0.8 else None
 
     def _real_step(self, width: Rational | None) -> Rational:
-        step = self.random.choice(_FRACTIONS)
-        return step if width is None else width * step / (step + 1)
+        return self.random.choice(_FRACTIONS) if width is None else width * Fraction(self.random.randint(1, 10), 11)

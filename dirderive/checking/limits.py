@@ -79,7 +79,8 @@ def _judge(errors: list[Any], moves: list[Any], infinite: int) -> bool | None:
         return False if settled or exploding or creeping else None
     if sizes[-1] <= abs(moves[-1]) / 10**9 and sizes[-1] <= sizes[-2] <= sizes[-3]:
         return True
-    if (settled and sizes[-1] > 10**6 * abs(moves[-1])) or exploding or creeping:
+    swinging = sizes[-1] > 1000 * sizes[-2] > 10**6 * sizes[-3] > 10**6
+    if swinging or (settled and sizes[-1] > 10**6 * abs(moves[-1])) or exploding or creeping:
         return False
     if len(errors) >= 6 and sizes[-1] < sizes[-2] < sizes[-3] and abs(moves[-1]) < abs(moves[-2]):
         # Aitken's extrapolation is exact for an error like 1/log c, which halves at each point.

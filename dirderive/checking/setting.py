@@ -10,8 +10,9 @@ from dirderive.checking.functions import sign
 from dirderive.checking.worlds import remove, renumber
 from dirderive.errors import InputError
 from dirderive.kernel.script import Script
-from dirderive.terms.build import in_range, variables
+from dirderive.terms.build import in_range, linear_in, variables
 from dirderive.terms.facts import Facts
+from dirderive.terms.model import Draw
 from dirderive.terms.nodes import ONE, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell_condition
 
@@ -33,9 +34,10 @@ def model_world(script: Script, data: Data, at: Index | None, infinite: bool) ->
     assert model and question
     line = model.arrays.get(question.target or "", [None])[0]
     sizes: dict[str, Value] = {}
-    if question.limit and infinite:
-        features = line and line.family == "Bernoulli" and Var(question.limit) in [lp.high for lp in line.loops]
-        sizes[question.limit] = _columns(data, line.name, line.feature_axis[0]) if features and line else _PLENTY
+    if line and _is_features(script):
+        data, sizes = _with_columns(data, line, question.limit if infinite else None)
+    elif question.limit and infinite:
+        sizes[question.limit] = _PLENTY
     last = target is not None and any(not isinstance(i, Var) or i.key in model.inputs for i in target.index)
     if target and last:  # one run of exchangeable draws: the entry at any position may as well be the last
         data, at = _moved_last(data, target, at)
@@ -64,11 +66,30 @@ def all_hold(world: World, conditions: Iterable[Term]) -> bool:
         return False
 
 
-def _columns(data: Data, name: str, axis: int) -> int:
+def _is_features(script: Script) -> bool:
+    """Whether the question is about the columns of a 0/1 matrix, of which the data may list the used ones alone."""
+    assert script.model and script.question
+    line = script.model.arrays.get(script.question.target or "", [None])[0]
+    limited = line and any(script.question.limit in loop.high.free for loop in line.loops)
+    return bool(line and line.family == "Bernoulli" and (limited or script.question.kind == "partition"))
+
+
+def _with_columns(data: Data, line: Draw, limit: str | None) -> tuple[Data, dict[str, Value]]:
+    """The matrix filled up with empty columns; or, if their number is infinite, the size that its own give."""
+    axis, columns = line.feature_axis
     try:
-        return len(data[name][0] if axis else data[name])
-    except (KeyError, IndexError, TypeError):
-        raise InputError(f"data: {name} must be a matrix") from None
+        rows = [list(row) for row in data[line.name]]
+    except (KeyError, TypeError):
+        raise InputError(f"data: {line.name} must be a matrix") from None
+    count = len(rows[0]) if axis and rows else len(rows)
+    if limit and (formula := linear_in(columns.high, Var(limit))):
+        size = (count - formula[1]) / formula[0]
+        return data, {limit: load_names(data, size.free)(size)}
+    world = load_names(data, (key for loop in line.loops for key in loop.high.free))
+    missing, length = (world(columns.high - count), world(next(lp.high for lp in line.loops if lp != columns)))
+    if not isinstance(missing, int) or not isinstance(length, int):
+        return data, {}  # `load` names the size that is no integer
+    return {**data, line.name: [row + [0] * missing for row in rows] if axis else rows + [[0] * length] * missing}, {}
 
 
 def _moved_last(data: Data, target: Var, at: Index | None) -> tuple[Data, Index]:
@@ -114,7 +135,7 @@ def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
         load_names(data, (loop.index.name for loop in loops), world)
         numbers = {label: place for place, label in labels.items()}
         for loop in loops:
-            if labels and (loop == chain.varying or loop.high.free & defined):
+            if labels and (loop.high == script.used_labels or loop.high.free & defined):
                 unused = (
                     len(labels) + 1
                     if sign(world(loop.high - loop.index)) >= 0 or loop != chain.varying

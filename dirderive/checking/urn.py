@@ -1,10 +1,11 @@
 """A model's probabilities by Pólya's urn: one draw at a time, with no integral and no gamma function."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
 from itertools import product as tuples
-from math import perm
+from math import perm, prod
 
 from dirderive.checking.defined import iterate
 from dirderive.checking.evaluate import Entries, Index, World
@@ -12,6 +13,8 @@ from dirderive.checking.exact import Undecided, Value, minus, product, scaled, t
 from dirderive.checking.functions import exp, gamma, power, quotient, rising
 from dirderive.terms.model import CONJUGATE, Model, Prior
 from dirderive.terms.nodes import ZERO, Call, Term, Var
+
+_MOST_LISTED = 120  # more relabellings than this are counted, as they are equally likely
 
 
 def hyperparameters(prior: Prior, row: Index, world: World) -> dict[Value, Value]:
@@ -191,7 +194,10 @@ class Oracle:
         line, labels = self.model.arrays[name][0], world.span(1, size)
         if line.family == "Bernoulli":
             axis, entries = line.feature_axis[0], world.arrays[name]
-            world.budget.spend(perm(len(labels)))
+            if perm(len(labels)) > _MOST_LISTED:
+                alike = Counter(tuple(v for c, v in sorted(entries.items()) if c[axis] == k) for k in labels)
+                yield {}, perm(len(labels)) // prod(map(perm, alike.values()))
+                return
             orders = (dict[Value, Value](zip(labels, order, strict=True)) for order in permutations(labels))
             shuffled = (
                 frozenset(((*c[:axis], order[c[axis]], *c[axis + 1 :]), value) for c, value in entries.items())
@@ -200,7 +206,7 @@ class Oracle:
             yield from (({name: dict(cells)}, 1) for cells in dict.fromkeys(shuffled))
             return
         used = list(self._labels(line.high or ZERO, world))
-        if perm(len(labels), len(used)) > 120:  # too many to list; they are equally likely
+        if perm(len(labels), len(used)) > _MOST_LISTED:
             yield {}, perm(len(labels), len(used))
             return
         for images in permutations(labels, len(used)):

@@ -93,8 +93,8 @@ def renumber(world: World, script: Script) -> dict[Value, Value]:
     assert script.model and script.question
     if script.used_labels is None:
         return {}
-    line = script.model.arrays[script.question.target or ""][0]
-    if line.family == "Bernoulli":
+    if not (names := script.model.labelled_by(script.used_labels)):
+        line = script.model.arrays[script.question.target or ""][0]
         axis, entries = line.feature_axis[0], world.arrays[line.name]
         used = {cell[axis] for cell, value in entries.items() if value}
         order = sorted({cell[axis]: None for cell in entries}, key=lambda column: column not in used)
@@ -102,7 +102,6 @@ def renumber(world: World, script: Script) -> dict[Value, Value]:
         moved = {(*cell[:axis], new[cell[axis]], *cell[axis + 1 :]): value for cell, value in entries.items()}
         world.arrays[line.name] = Entries(line.name, moved)
     else:
-        names = script.model.labelled_by(script.used_labels)
         labels = sorted({value for name in names for value in world.arrays[name].values()})  # type: ignore[type-var]
         new = {label: number for number, label in enumerate(labels, 1)}
         for name in names:

@@ -69,7 +69,8 @@ class Script:
     stated: tuple[Fact, ...] = ()  # the user's assumptions
     used_labels: Term | None = None  # the size whose used labels the derivation numbers 1, 2, …
     free_terms: tuple[Term, ...] = ()  # the user's own formulas, whose names the model does not declare
-    general: Callable[[], Script] | None = None  # the same derivation for `model.general`
+    # The same derivation with names for large fixed sizes, and the numbers that they stand for.
+    general: Callable[[], tuple[Script, dict[Var, Term]]] | None = None
 
     @property
     def chains(self) -> list[Chain]:

@@ -135,6 +135,10 @@ def distribution(parser: Parser) -> tuple[str, tuple[Term, ...]]:
         raise InputError(f"unknown distribution '{name}'{hint}", place)
     family = _FAMILIES[name.lower()]
     parser.expect("(")
+    if parser.next.text == "[":
+        raise InputError(
+            "a model has no lists: write a vector as a[1..3], and give its numbers as data", parser.place()
+        )
     arguments = tuple(parser.listed(parser.sum, ")"))
     if len(arguments) not in _ARITIES[family]:
         wanted = " or ".join(map(str, _ARITIES[family]))

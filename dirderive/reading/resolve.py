@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from dirderive.errors import Error, InputError, Place, Unsupported, suggestion
 from dirderive.reading.model import Line, Source, parse_model
@@ -25,12 +26,16 @@ def read_model(text: str, source: str = "") -> Model:
     return model
 
 
+def name_size(size: Term, sizes: dict[Var, Term]) -> Term:
+    """A name for a large fixed size, which is entered in `sizes`; any other size as it is."""
+    if (integer(size) or 0) <= _LARGEST_SMALL_SIZE:
+        return size
+    sizes[name := Var(f"size {size}")] = size
+    return name
+
+
 def _with_named_sizes(line: Line, sizes: dict[Var, Term]) -> Line:
-    def named(size: Term) -> Term:
-        if (integer(size) or 0) <= _LARGEST_SMALL_SIZE:
-            return size
-        sizes[name := Var(f"size {size}")] = size
-        return name
+    named = partial(name_size, sizes=sizes)
 
     def in_ranges(node: Term) -> Term:
         return node.rebuilt([node.parts[0], named(node.parts[1])]) if node.head == "range" else node

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dirderive.rendering.boxes import COMMA, DOT, EMPTY, NEGATIVE, Box, scripted
 from dirderive.rendering.printer import Printer, Size
 from dirderive.rendering.products import Factor, is_open, product_of
-from dirderive.terms.nodes import ONE, Add, Big, E, Integral, Mul, Term, powers
+from dirderive.terms.nodes import CONDITIONS, ONE, Add, Big, E, Integral, Mul, Term, powers
 
 _INDENT = Box(r"\quad ", "  ", 1)
 _TIMES = Box(r"{} \times ", "× ", 1.25)
@@ -92,8 +92,9 @@ class Breaker:
         return [Chunk(EMPTY, EMPTY, box)]
 
     def _fenced(self, term: Term, width: float, exponent: Term = ONE) -> list[Chunk]:
-        closing = _fence("]") if exponent == ONE else scripted(_fence("]"), None, self.print.script(exponent))
-        return _wrapped(_fence("["), self.chunks(term, width - self.measure(closing) - 2 * self.unit), closing)
+        opening, closing = map(_fence, "()" if term.heads & CONDITIONS else "[]")  # square ones mark an indicator
+        closing = closing if exponent == ONE else scripted(closing, None, self.print.script(exponent))
+        return _wrapped(opening, self.chunks(term, width - self.measure(closing) - 2 * self.unit), closing)
 
     def _product(self, term: Mul, width: float) -> list[Chunk]:
         negative, over, under, after = product_of(term)

@@ -9,13 +9,13 @@ from math import comb, factorial
 from dirderive.errors import Unsupported
 from dirderive.rules.elementary import decide
 from dirderive.rules.expansion import Expansion
-from dirderive.rules.factorials import evaluate, gamma_ratio, is_pole, written_out
+from dirderive.rules.factorials import evaluate, gamma_ratio, is_pole, negated, written_out
 from dirderive.rules.gamma import argument
 from dirderive.rules.logs import evaluate_harmonic, polygamma, to_harmonic
-from dirderive.rules.series import CONSTANT, Series, total
+from dirderive.rules.series import CONSTANT, EXACT, Series, total
 from dirderive.terms.algebra import factor
 from dirderive.terms.build import gamma, integer, lt
-from dirderive.terms.nodes import HALF, MINUS_ONE, ONE, PI, ZERO, Call, Num, Term
+from dirderive.terms.nodes import HALF, MINUS_ONE, ONE, PI, ZERO, Call, Num, Term, call
 
 
 def _bernoulli(n: int) -> Fraction:
@@ -32,6 +32,8 @@ class Expander(Expansion):
         head, x = term.head, term.parts[0]
         if head in ("rf", "ff", "binomial") and 0 <= (count := integer(term.parts[1]) or -1) <= 8:
             return self(written_out(head, x, count))
+        if head in ("rf", "ff", "binomial") and self._is_falling_polynomial(*term.parts):
+            return self(negated(term))
         if head in ("rf", "ff", "binomial", "beta"):
             return self(gamma_ratio(term))
         if (z := argument(term)) is not None:
@@ -48,8 +50,22 @@ class Expander(Expansion):
         if head == "group":
             return self(x)
         if head == "abs":
-            return self(x).scaled(Num(self.sign(self.lead(self(x))[1])))
+            return self._absolute(self(x))
         raise Unsupported(f"there is no rule for the limit of {term}")
+
+    def _is_falling_polynomial(self, x: Term, n: Term) -> bool:
+        """Whether a run of n factors starts at an x that tends to −∞, where its gammas would meet their poles."""
+        if self.approach.variable.name in n.free or not (self.facts.integer(n) and self.facts.nonnegative(n)):
+            return False
+        series = self(x)
+        return series.size < CONSTANT and self.facts.positive(-series.terms.get(series.size, ZERO))
+
+    def _absolute(self, series: Series) -> Series:
+        if series.order == EXACT and len(series.terms) == 1:
+            return Series(
+                {key: decide(call("abs", c), self.facts) for key, c in series.terms.items()}, EXACT, series.scale
+            )
+        return series.scaled(Num(self.sign(self.lead(series)[1])))
 
     def _polygamma_at(self, order: int, x: Term) -> Term:
         return evaluate_harmonic(to_harmonic(polygamma(order, x), self.facts), self.facts)

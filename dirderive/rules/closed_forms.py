@@ -6,7 +6,7 @@ from dirderive.kernel.rule import Context, rule
 from dirderive.rules.logs import polygamma
 from dirderive.rules.loops import length
 from dirderive.terms.algebra import expand, factor
-from dirderive.terms.build import addends, integer, linear_in, lt, separate, with_body
+from dirderive.terms.build import addends, integer, is_over_numbers, linear_in, lt, separate, with_body
 from dirderive.terms.nodes import (
     ONE,
     Big,
@@ -67,7 +67,7 @@ def sum_rational(term: Term, context: Context) -> Term | None:
     """A polynomial in the index, or a fraction with distinct linear factors below."""
     assert isinstance(term, Big)
     index = term.loop.index
-    if term.where or not term.body.heads <= {"var", "add", "mul"} or any(key[-1] == "]" for key in term.body.free):
+    if term.where or not term.body.heads <= {"var", "add", "mul"} or not is_over_numbers(term):
         return None
     parts = addends(expand(term.body))
     sums = [_sum_of(separate(part, [index.name])[1], term, context) for part in parts]

@@ -81,6 +81,15 @@ def collect(term: Term, context: Context) -> Term | None:
     return shorter(min(factor(term), expand(term), key=cost), term)
 
 
+@rule("mul", "(x**2 + x)*gamma(x) = x*(x + 1)*gamma(x)", needs="gamma factorial")
+def factorise(term: Term, context: Context) -> Term | None:
+    """So that a gamma function beside a polynomial can take in its factors."""
+    scale, factors = powers(term)
+    sums = (base for base, e in factors.items() if isinstance(base, Add) and integer(e) and "mul" in base.heads)
+    split: dict[Term, Term] = {base: found for base in sums if len(powers(found := factor(base))[1]) > 1}
+    return from_powers(((split.get(base, base), e) for base, e in factors.items()), scale) if split else None
+
+
 def prime_factors(number: Fraction) -> list[tuple[Term, int]]:
     """A positive number as powers of small primes, and of what is left over."""
     found: Counter[int] = Counter()
@@ -135,6 +144,8 @@ def decide(term: Term, context: Context) -> Term | None:
             height = {0: ZERO, 2: HALF, 3: HALF * Num(2) ** HALF, 4: HALF * Num(3) ** HALF, 6: ONE}
             value = height.get(min(twelfths % 12, -twelfths % 12))
             return value and value * (1 if twelfths % 24 < 12 else -1)
+        if isinstance(turns, Num) and term.head == "sin" and not 0 < turns.value <= Fraction(1, 2):
+            return Call("sin", PI * min(turns.value % 1, -turns.value % 1)) * (1 if turns.value % 2 < 1 else -1)
         if term.head == "sin" and offset(turns) == Fraction(1, 2) and not facts.integer(turns - HALF):
             return Call("cos", PI * (turns - HALF))
         return ZERO if facts.integer(turns) else MINUS_ONE ** (turns - HALF) if facts.integer(turns - HALF) else None

@@ -180,7 +180,7 @@ class Expansion(Leading, ABC):
                 if any(index in coefficient.free for coefficient in body.scale.values()):
                     body = inside._plain(body, node)
                 return termwise(body)
-            if self.depth <= 2 and not body.scale and body.size == CONSTANT:
+            if self.depth <= 2 and not body.scale and body.size == CONSTANT and body.terms:
                 return Series({CONSTANT: with_body(node, body.terms[CONSTANT])}, inside._finite_part(body)[1].size)
             key, coefficient, small = inside.lead(body)
         except Depends as depends:

@@ -12,6 +12,7 @@ from dirderive.terms.algebra import primitive
 from dirderive.terms.build import eq, gamma, integer, le, nonpole
 from dirderive.terms.nodes import (
     HALF,
+    MINUS_ONE,
     ONE,
     PI,
     ZERO,
@@ -166,6 +167,22 @@ def rising_recurrence(term: Term, context: Context) -> Term | None:
                 return term * (other * extra ** (1 if gap > 0 else -1) / base) ** exponent
             runs[base.head, x, exponent] = base
     return None
+
+
+def negated(term: Term) -> Term:
+    """A run of n factors with the sign taken out of each, for an integer n."""
+    x, n = term.parts
+    other = (
+        Call("binomial", n - x - 1, n) if term.head == "binomial" else Call("ff" if term.head == "rf" else "rf", -x, n)
+    )
+    return MINUS_ONE**n * other
+
+
+@rule("rf ff binomial", "rf(-x, n) = (-1)**n*ff(x, n)", "n nonnegative integer")
+def negate(term: Term, context: Context) -> Term | None:
+    x, n = term.parts
+    negative = x.free and all(scale < 0 for part, scale in summands(x).items() if part != ONE)
+    return negated(term) if negative and context.facts.integer(n) and context.facts.nonnegative(n) else None
 
 
 @rule("gamma", "gamma(n) = factorial(n - 1)", "n positive integer")

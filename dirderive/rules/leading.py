@@ -46,7 +46,9 @@ class Leading:
         result = (scale > 0) - (scale < 0)
         for base, exponent in factors.items():
             if (sign := self.facts.sign(base**exponent)) not in known:
-                inner = base.parts[0] - 1 if base.head == "log" else argument(base) or base
+                inner = (
+                    base.parts[0] - int(base.head == "log") if base.head in ("log", "abs") else argument(base) or base
+                )
                 if self.facts.sign(inner) in known or not inner.free:
                     raise Unsupported(f"the limit depends on the sign of {base**exponent}, which is not known")
                 raise Depends(inner)

@@ -7,7 +7,7 @@ from dirderive.kernel.rule import Context, rule
 from dirderive.rules.elementary import prime_factors
 from dirderive.rules.gamma import ShiftClasses, argument
 from dirderive.terms.algebra import expand
-from dirderive.terms.build import addends, exp, gamma, integer, log, lt
+from dirderive.terms.build import addends, exp, gamma, integer, is_over_numbers, log, lt
 from dirderive.terms.nodes import (
     EULER,
     HALF,
@@ -66,7 +66,7 @@ def _positive(term: Term, context: Context) -> bool:
     if factors != {term: ONE}:
         return scale > 0 and all(_positive(base, context) for base in factors)
     subject = term.parts[0] if term.head == "gamma" else term
-    declared = any(fact.head in ("lt", "le") for fact in context.facts.about(subject))
+    declared = any(fact.head in ("lt", "le") and "mul" not in fact.heads for fact in context.facts.about(subject))
     return not declared and context.require(lt(0, subject))
 
 
@@ -80,6 +80,14 @@ def join_logs(term: Term, context: Context) -> Term | None:
     if len(logs) < 2:
         return None
     return add(log(from_powers(logs.values())), *(p * c for p, c in summands(term).items() if p not in logs))
+
+
+@rule("sum", "Sum(log(k), (k, 1, n)) = log(Product(k, (k, 1, n)))", needs="log")
+def sum_of_logs(term: Term, context: Context) -> Term | None:
+    assert isinstance(term, Big)
+    if term.body.head != "log" or not is_over_numbers(term):
+        return None
+    return log(big("prod", term.body.parts[0], term.loop, term.where))
 
 
 def exponential(x: Term) -> Term:
@@ -126,6 +134,18 @@ def digamma_recurrence(term: Term, context: Context) -> Term | None:
             if 0 < len(steps) <= 12 and None not in steps:
                 values[node] = add(lowest, *filter(None, steps))
     return expand(substitute(term, values)) if values else None
+
+
+@rule("add", "digamma(x) + 1/x = digamma(x + 1)", "x > 0", "polygamma harmonic")
+def digamma_absorb(term: Term, context: Context) -> Term | None:
+    for node, scale in summands(term).items():
+        if node.head in ("polygamma", "harmonic"):
+            x = node.parts[node.head == "polygamma"]
+            if (step := _difference(node, x)) and summands(step * scale).items() <= summands(term).items():
+                return (
+                    term + (node.rebuilt([x + 1 if part is x else part for part in node.parts]) - node - step) * scale
+                )
+    return None
 
 
 @rule("polygamma", "digamma(n + 1) = harmonic(n) - EulerGamma", "n nonnegative integer")

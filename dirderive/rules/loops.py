@@ -208,3 +208,23 @@ def telescope(term: Term, context: Context) -> Term | None:
             ends = [(substitute(part, {index: high + 1}), -weight), (substitute(part, {index: low}), weight)]
             return joined(term.head, [*ends, (with_body(term, rest), ONE)])
     return None
+
+
+@rule(
+    "mul add", "Sum(Sum(a[j, k], (j, 1, J)), (k, 1, K)) - Sum(Sum(a[j, k], (k, 1, K)), (j, 1, J)) = 0", needs="sum prod"
+)
+def swap(term: Term, context: Context) -> Term | None:
+    """Two nested loops change places, where that makes them meet a neighbour."""
+    for (node, weight), (other, _) in permutations(_loops(term, context)[:12], 2):
+        inner = node.body
+        if not isinstance(inner, Big) or inner.head != node.head or node.where or inner.where:
+            continue
+        apart = all(
+            a.index.name not in b.low.free | b.high.free | b.index.free
+            for a, b in permutations((node.loop, inner.loop))
+        )
+        if apart and inner.loop[1:] == other.loop[1:] != node.loop[1:]:
+            return _replacing(
+                term, [node], joined(node.head, [(with_body(inner, with_body(node, inner.body)), weight)])
+            )
+    return None

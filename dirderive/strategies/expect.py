@@ -21,6 +21,7 @@ _LAST_TOUCHES = (
     indicators.sift_sum,
     gamma.recurrence,
     factorials.evaluate,
+    logs.evaluate_harmonic,
     elementary.decide,
     loops.pull_constants,
     elementary.cancel,

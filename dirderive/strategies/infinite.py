@@ -52,10 +52,11 @@ def _case(heading: Message, chain: Chain, *notes: Message) -> Script:
     return Script((Heading(heading), *notes, chain), chain)
 
 
-def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> tuple[dict[str, Script], list[Block]]:
+def label_cases(
+    resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
+) -> tuple[dict[str, Script], list[Block]]:
     """`existing` and `new`, and what to say after them."""
     value, size, weight = resampling.value, labels.size, finite.weight
-    assert isinstance(size, Var)
     if not finite.normalised:  # a constant that grows with the size must stay, to keep the weights finite
         weight = split_constants(weight, value.free | size.free)[1]
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
@@ -68,7 +69,7 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
         facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
     )
     existing = existing.then(say("recall"), weight) if finite.normalised else replace(existing, head=weight)
-    existing = to_infinity(existing.apply(labels.splitting()), size)
+    existing = to_infinity(existing.apply(labels.splitting()), limit)
 
     # One unused label has limit 0, so they are gathered first.
     where = [eq(occupancy, 0)]
@@ -80,16 +81,16 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
     shares = (
         part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term)
     )
-    kept = substitute(weight, {share: group(share) for share in shares if size.name in share.free})
+    kept = substitute(weight, {share: group(share) for share in shares if limit.name in share.free})
     empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
     if value.name in empty.free:
         raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
     new = new.then(say("unused-counts", count=occupancy), big("sum", empty, resampling.varying, where))
     new = to_infinity(
-        new.then(say("count-unused", number=size - labels.used), _times(size - labels.used, empty, size)), size
+        new.then(say("count-unused", number=size - labels.used), _times(size - labels.used, empty, size)), limit
     )
 
-    notes = _degeneracy(existing, new, finite.normalised, size)
+    notes = _degeneracy(existing, new, finite.normalised, limit)
     relation = EQUAL if finite.normalised else PROPORTIONAL
     rows = (
         (finite.chain.head, existing.term, say("row-existing", condition=lt(0, occupancy))),
@@ -104,7 +105,7 @@ def label_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> 
     return cases, [Heading(say("heading-result")), Summary(relation, rows), *notes]
 
 
-def _times(number: Term, weight: Term, size: Var) -> Term:
+def _times(number: Term, weight: Term, size: Term) -> Term:
     """number·weight, with (c − K)/c as a factor of its own if the weight has a 1/c to give."""
     scale, factors = powers(weight)
     side_by_side = scale == 1 and all(base.head == "group" and exponent == ONE for base, exponent in factors.items())
@@ -135,15 +136,17 @@ def check_sparse(model: Model, size: Var, facts: Facts) -> None:
     """Refuse a beta prior under which a row has ever more features."""
     (prior,) = model.priors.values()
     a, b = prior.hyperparameters
-    if "oo" in limit_of(size * a / (a + b), Approach(size, INFINITY), facts).heads:
-        cause = f"the expected number of features in a row, {size * a / (a + b)}, grows without bound"
+    expected = prior.loops[0].high * a / (a + b)
+    if "oo" in limit_of(expected, Approach(size, INFINITY), facts).heads:
+        cause = f"the expected number of features in a row, {expected}, grows without bound"
         raise Unsupported(f"there is no limit as {size} -> oo: {cause}", prior.place)
 
 
-def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -> tuple[dict[str, Script], list[Block]]:
+def feature_cases(
+    resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
+) -> tuple[dict[str, Script], list[Block]]:
     """The chance of a feature that others have, and the law of the number of new ones."""
     size, target = labels.size, resampling.target
-    assert isinstance(size, Var)
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
     chance = factorials.evaluate(substitute(finite.weight, {resampling.value: ONE}), facts)
     ones = next(name for name in variables(chance) if name.key in resampling.counts.definitions)
@@ -151,16 +154,16 @@ def feature_cases(resampling: Resampling, finite: Conditional, labels: Labels) -
 
     head = probability([resampling.event(ONE)], resampling.given)
     existing = replace(start, head=head, where=(*start.where, lt(0, ones)), facts=facts.given(le(1, ones)))
-    existing = to_infinity(existing.then(say("set-value", left=resampling.value, right=ONE), chance), size)
+    existing = to_infinity(existing.then(say("set-value", left=resampling.value, right=ONE), chance), limit)
 
     number = fresh(next((n for n in "jlr" if n not in resampling.counts.taken), "j"), resampling.counts.taken)
     unused, p = size - labels.used, substitute(chance, {ones: ZERO})
-    check_sparse(resampling.model, size, facts)
-    rate = limit_of(unused * p, Approach(size, INFINITY), facts)
+    check_sparse(resampling.model, limit, facts)
+    rate = limit_of(unused * p, Approach(limit, INFINITY), facts)
     head = probability([Call("adds", target, number)], [Call("rows", target)])
     new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
     binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
-    new = to_infinity(new.then(say("binomial-count", number=unused), binomial), size)
+    new = to_infinity(new.then(say("binomial-count", number=unused), binomial), limit)
     notes = [say("poisson", rate=rate) if rate != ZERO else say("degenerate-never-new")]
     cases = {
         "existing": _case(say("heading-existing-feature", condition=lt(0, ones)), existing),

@@ -20,7 +20,8 @@ def is_feature_matrix(model: Model, name: str) -> bool:
     matrix = len(draw.loops) == 2 and set(draw.entry.index) == {loop.index for loop in draw.loops}
     by_column = not draw.known and len(draw.source.parts) == 1 and draw.source.parts[0] in draw.entry.index
     rectangular = all(
-        loop.low == ONE and loop.high.free <= model.inputs.keys() and not loop.high.parts for loop in draw.loops
+        loop.low == ONE and loop.high.free <= model.inputs.keys() and not any(v.index for v in variables(loop.high))
+        for loop in draw.loops
     )
     alone = not others and len(model.statements) == 2 and draw.name == name and draw.family == "Bernoulli"
     return (
@@ -79,7 +80,7 @@ class Labels:
         self.loop = Loop(fresh(letter, resampled.free if resampled else ()), ONE, size)
         self.occupancy = self._occupancy(resampled)
         plain = "K" not in counts.taken | model.names
-        self.used = Var("K") if plain else fresh("K_+", counts.taken)
+        self.used = Var("K") if plain else fresh(f"{size if isinstance(size, Var) else 'K'}_+", counts.taken)
         counts.taken.add(self.used.name)
         words = say("used-features" if self.features else "used-labels")
         counts.define(self.used, big("sum", lt(0, self.occupancy), self.loop), words)

@@ -8,16 +8,16 @@ from functools import cache
 from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import TENDS, Approach, Chain, Step, say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.rules import elementary, gamma, loops
+from dirderive.rules import closed_forms, elementary, factorials, gamma, loops
 from dirderive.rules.asymptotics import Expander
 from dirderive.rules.leading import Depends, NotReal, TooShort
 from dirderive.rules.series import CONSTANT, Series
 from dirderive.strategies.limit_cases import DEPTHS, by_cases, varying_power
 from dirderive.strategies.limit_form import tidy
 from dirderive.strategies.simplify import joins, simplify
-from dirderive.terms.build import exp, le, linear_in, lt, subterms, ungroup
+from dirderive.terms.build import GAMMA_FAMILY, exp, is_over_numbers, le, linear_in, lt, subterms, ungroup
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import INFINITY, ONE, Big, Call, E, Num, Term, Var, from_powers, powers, summands
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, E, Num, Term, Var, from_powers, powers, summands
 
 _RATIONAL = frozenset(("var", "add", "mul", "group"))
 
@@ -46,10 +46,25 @@ def approach(variable: Var, point: Term, facts: Facts) -> Approach:
 def take_limit(chain: Chain, towards: Approach) -> Chain:
     """The chain, continued to the limit of its last term."""
     name = towards.variable.name
-    if any(isinstance(node, Big) and name in node.loop.high.free | node.loop.low.free for node in subterms(chain.term)):
+    moving = [node for node in subterms(chain.term) if isinstance(node, Big) and name in node.free]
+    if any(name in node.loop.high.free | node.loop.low.free for node in moving):
         chain = simplify(chain)
+    elif any(node.head == "prod" and is_over_numbers(node) for node in moving):
+        closed = chain.apply(closed_forms.product_to_rising, loops.pull_constants)
+        chain = chain if "prod" in closed.term.heads else closed.apply(factorials.evaluate)
     elif chain.term.heads & {"eq", "sin", "cos"}:
         chain = chain.apply(elementary.decide)
+    try:
+        return _limit_steps(chain, towards)
+    except Unsupported:
+        # Gammas that have no limit of their own, as on the negative axis, may cancel.
+        if (simpler := simplify(chain)).term == chain.term:
+            raise
+        return _limit_steps(simpler, towards)
+
+
+def _limit_steps(chain: Chain, towards: Approach) -> Chain:
+    name = towards.variable.name
     context = Context(chain.facts, chain.may_assume)
     values = {}
     for side in towards.sides:
@@ -74,10 +89,25 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
         chain = (prepared if prepared is chain else prepared.apply(loops.pull_constants)).apply(
             _as_exponential(towards)
         )
-    reason = say("limit", variable=towards.variable, point=towards.point)
+    reason = say(
+        "limit-stirling" if _needs_stirling(chain.term, towards) else "limit",
+        variable=towards.variable,
+        point=towards.point,
+    )
     last = chain
     step = Step("limit", TENDS, value, reason, equivalents=cache(lambda: list(_equivalents(last, towards))))
     return replace(chain, steps=(*chain.steps, step))
+
+
+def _needs_stirling(term: Term, towards: Approach) -> bool:
+    """Whether a gamma argument grows with the variable; a run of fixed length is a mere polynomial."""
+    arguments = (
+        node.parts[-1 if node.head in ("rf", "ff", "binomial") else 0]
+        for node in subterms(term)
+        if node.head in (*GAMMA_FAMILY, "loggamma")
+    )
+    lines = (linear_in(x, towards.variable) for x in arguments) if "oo" in towards.point.heads else ()
+    return any(line and line[0] != ZERO for line in lines)
 
 
 def _tends_to_zero(x: Term, towards: Approach, context: Context) -> bool:

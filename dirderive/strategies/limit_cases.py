@@ -62,6 +62,7 @@ def _oscillates(node: Term) -> bool:
 
 def by_cases(term: Term, towards: Approach, side: int, context: Context, splits: int = 4) -> Term:
     """The limit from one side, split into cases wherever it depends on a sign that the facts leave open."""
+    mark = len(context.assumed)
     try:
         return tidy(_expanded(term, towards, side, context), context.facts)
     except ZeroDivisionError:
@@ -69,6 +70,7 @@ def by_cases(term: Term, towards: Approach, side: int, context: Context, splits:
     except (NotReal, TooLarge):
         raise
     except (Depends, Unsupported) as obstacle:
+        del context.assumed[mark:]  # what a failed attempt assumed is not needed
         if _vanishes(term, context.facts):
             return ZERO
         if isinstance(obstacle, Depends):
@@ -89,7 +91,7 @@ def _entrywise(term: Term, towards: Approach, side: int, context: Context, split
             if moving != [node] or powers(term)[1][node] != ONE or varying_power(term, name):
                 return None
             body = by_cases(node.body, towards, side, context.inside(node.loop, node.where), splits)
-            return None if "oo" in body.heads else term / node * with_body(node, body)
+            return None if "oo" in body.heads else tidy(term / node * with_body(node, body), context.facts)
     return None
 
 

@@ -3,11 +3,11 @@
 from dirderive.kernel.chain import Chain
 from dirderive.rules import closed_forms, elementary, factorials, gamma, logs, loops
 from dirderive.rules.cost import cost
-from dirderive.strategies.simplify import settle
+from dirderive.strategies.simplify import settle, simplify
 from dirderive.terms.algebra import expand, factor, without_minus
-from dirderive.terms.build import integer
+from dirderive.terms.build import integer, is_over_numbers, offset, subterms
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import E, Num, Rational, Term, Var, absolute, from_powers, mul, powers, summands
+from dirderive.terms.nodes import Big, E, Num, Rational, Term, Var, absolute, from_powers, mul, powers, summands
 
 _TIDY = (
     loops.short_range,
@@ -34,13 +34,18 @@ def tidy(term: Term, facts: Facts) -> Term:
     for first in (factorials.unfold, closed_forms.sum_rational):
         if (opened := first(term, facts)) is not term:
             term = min(term, settle(Chain(logs.to_harmonic(opened, facts), facts), _TIDY).term, key=cost)
+    if any(isinstance(node, Big) and is_over_numbers(node) for node in subterms(term)):
+        term = simplify(Chain(term, facts)).term
     split = elementary.split_powers(term, facts)
     return _in_reading_order(_whole_numbers(without_minus(term if split is term else min(split, term, key=cost))))
 
 
 def _whole_numbers(term: Term) -> Term:
-    """50ʲ, not 2ʲ·5²ʲ."""
+    """50ʲ, not 2ʲ·5²ʲ; and 2ʲ, not 2·2ʲ⁻¹."""
     scale, factors = powers(term)
+    for base, exponent in factors.items():
+        if isinstance(base, Num) and scale != 1 and base ** -offset(exponent) == Num(scale):
+            return _whole_numbers(term / (base**exponent * scale) * base ** (exponent - offset(exponent)))
     pairs, joined = [], dict[tuple[Term, bool], list[tuple[Term, Rational]]]()
     for base, exponent in factors.items():
         (name, count), *others = summands(exponent).items()

@@ -65,7 +65,7 @@ def derive_partition(joint: Chain, counts: Counts, labels: Labels, limit: Var | 
         chain = chain.apply(factorials.to_factorial, detail=Detail.BRIEF)
         if any(base.head in ("eq", "cases") for base in powers(ungroup(chain.term))[1]):
             closing.append(say("degenerate-partition"))
-        if limit == labels.size:
+        if limit.name in labels.size.free:
             alone = to_infinity(
                 replace(labelled, facts=labelled.facts.given(le(1, labels.used)), where=(le(1, labels.used),)), limit
             )

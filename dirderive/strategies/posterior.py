@@ -35,7 +35,7 @@ def derive_posterior(prior: Prior, counts: Counts) -> tuple[list[Block], Chain, 
     over, entry = prior.loops, prior.parameter
     if prior.label:
         taken = counts.taken | counts.model.names
-        index = fresh(next((name for name in "ijl" if name not in taken), prior.label.index.name), taken)
+        index = fresh(next((name for name in "ijlvurspq" if name not in taken), prior.label.index.name), taken)
         over, entry = (*over, Loop(index, *prior.label[1:])), Var(prior.name, (*prior.entry.index, index))
         facts = facts.given(whole(index), *in_range(index, over[-1]))
     mean = Chain(expectation(entry, data), facts, over=over)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from dirderive.errors import InputError, Unsupported, suggestion
 from dirderive.kernel.chain import Chain, Message, say
@@ -17,7 +17,7 @@ from dirderive.strategies.partition import derive_partition, split_joint
 from dirderive.strategies.posterior import derive_posterior
 from dirderive.terms.build import lt, subterms, ungroup, variables
 from dirderive.terms.model import Model, Prior, Question
-from dirderive.terms.nodes import INFINITY, Term, Var, summands
+from dirderive.terms.nodes import INFINITY, ONE, Term, Var, summands
 
 
 def complete(model: Model, kind: str | None, target: str | None, limit: str | None) -> Question:
@@ -93,8 +93,7 @@ def answer(model: Model, question: Question) -> Script:
         labels = Labels(counts, name, _label_count(model, name))
         blocks, chain = derive_partition(joint, counts, labels, limit)
     elif limit:
-        if limit == _size_of(model, name):
-            labels = Labels(counts, name, limit)
+        labels = _growing_labels(counts, name, limit)
         chain = joint = to_infinity(split_joint(joint, labels) if labels else joint, limit)
     page = [
         *density_blocks(counts, _used_priors(model)),
@@ -111,7 +110,15 @@ def _used_priors(model: Model) -> list[Prior]:
 
 
 def _is_columns(model: Model, name: str, size: Term) -> bool:
-    return is_feature_matrix(model, name) and _size_of(model, name) == size
+    return is_feature_matrix(model, name) and size.free <= (_size_of(model, name) or ONE).free
+
+
+def _growing_labels(counts: Counts, name: str, limit: Var, resampled: Var | None = None) -> Labels | None:
+    """The labels whose number grows with the limit: the target's own if they do, else another array's."""
+    for array in (name, *counts.model.arrays):
+        if (size := _size_of(counts.model, array)) and limit.name in size.free:
+            return Labels(counts, array, size, resampled)
+    return None
 
 
 def _size_of(model: Model, name: str) -> Term | None:
@@ -144,10 +151,7 @@ def _notation(counts: Counts, blocks: Iterable[Block], shown: Iterable[Block] = 
 def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Counts]:
     resampling = Resampling(model, name)
     counts, found = resampling.counts, resampling.conditionals()
-    infinite = limit is not None and limit == _size_of(model, name)
-    labels = (
-        Labels(counts, name, limit, None if resampling.sequence else resampling.target) if limit and infinite else None
-    )
+    labels = _growing_labels(counts, name, limit, None if resampling.sequence else resampling.target) if limit else None
     scripts = [_at_position(resampling, one, labels, limit, one is found[0]) for one in found]
     main, joint = scripts[0], resampling.joint.chain
     if resampling.sequence:
@@ -161,14 +165,14 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
     ]
     if not resampling.sequence:
         page += [say("without-draws", target=resampling.target, value=resampling.value)] if _used_priors(model) else []
-        page += _notation(counts, [found[0].chain], page)[1:]
+        page += _notation(counts, [main.main], page)[1:]
     cases = dict(main.cases)
     for one, script in zip(found, scripts, strict=True):
         if script is not main:
             page += [Heading(say("heading-ends"))] * (script is scripts[1])
-            page += _notation(counts, [one.chain], page)[1:]
+            page += _notation(counts, [script.main], page)[1:]
         if len(found) > 1:
-            page.append(say("at-position", conditions=list(one.case.where)))
+            page.append(say("at-position", conditions=one.case.stated))
             cases[one.case.name] = script
         for block in script.blocks:
             page += (
@@ -185,7 +189,10 @@ def _at_position(
     resampling: Resampling, finite: Conditional, labels: Labels | None, limit: Var | None, main: bool
 ) -> Script:
     chain = finite.chain
-    if labels is None and limit is not None:
+    own = labels if labels and labels.name == resampling.target.name else None
+    if limit and not own:
+        if labels:
+            chain = replace(chain, facts=chain.facts.given(*resampling.counts.facts.all)).apply(labels.splitting())
         chain = to_infinity(chain, limit)
         if "oo" in chain.term.heads or not (finite.normalised or chain.facts.positive(ungroup(chain.term))):
             raise Unsupported(
@@ -193,13 +200,11 @@ def _at_position(
                 "which can't be normalised"
             )
     blocks: list[Block] = [chain if main else Aside(chain)]
-    if labels is None:
-        return Script(tuple(blocks), chain)
-    cases, closing = (feature_cases if labels.features else label_cases)(resampling, finite, labels)
-    blocks += [
-        Heading(say("heading-limit", size=labels.size, point=INFINITY)),
-        say("limit-intro", used=labels.used, size=labels.size),
-    ]
+    if not (own and limit):
+        numbered = [say("numbered", used=labels.used)] if labels and labels.used.name in chain.term.free else []
+        return Script((*numbered, *blocks), chain)
+    cases, closing = (feature_cases if own.features else label_cases)(resampling, finite, own, limit)
+    blocks += [Heading(say("heading-limit", size=limit, point=INFINITY)), say("limit-intro", used=own.used, size=limit)]
     return Script((*blocks, *(block for case in cases.values() for block in case.blocks), *closing), chain, cases)
 
 
@@ -216,7 +221,8 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
         )
     )
 
-    general = cache(partial(answer, model.general[0], question)) if model.general else None
+    named = model.general
+    general = cache(lambda: (answer(named[0], question), named[1])) if named else None
 
     def completed(part: Script, top: bool) -> Script:
         own = (

@@ -86,6 +86,20 @@ class Case(NamedTuple):
     where: tuple[Term, ...]
     groups: list[Draws]
 
+    @property
+    def stated(self) -> list[Term]:
+        """The conditions for the reader: t = 2, T = 3, not t = 2, t = T − 1."""
+        pinned: dict[Term, Term] = {}
+        stated = []
+        for condition in self.where:
+            index, value = condition.parts
+            if condition.head == "eq" and pinned.setdefault(index, value) != value:
+                gap = value - pinned[index]
+                solved = ((size, solve_unit(gap, size)) for size in variables(gap))
+                condition = next((eq(size, root) for size, root in solved if root), condition)
+            stated.append(condition)
+        return stated
+
 
 def position_cases(model: Model, target: Var, value: Var) -> list[Case]:
     """All the cases, the one with the most draws first."""

@@ -1,13 +1,14 @@
 """From the probability of a partition to where the next customer sits."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from dirderive.errors import Unsupported
+from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import UNPROVED, Chain, Detail, say
 from dirderive.kernel.rule import Context, rule
-from dirderive.kernel.script import Definition, Heading, Script
-from dirderive.strategies.simplify import simplify
+from dirderive.kernel.script import Block, Definition, Heading, Script
+from dirderive.strategies.simplify import joins, simplify
 from dirderive.terms.build import body_at, eq, group, in_range, le, subterms, ungroup, whole
 from dirderive.terms.facts import Each, Fact, Facts
 from dirderive.terms.nodes import ONE, Big, Call, Loop, Template, Term, Var, big, fresh, substitute
@@ -60,5 +61,17 @@ def derive_seating(probability: Term, facts: Facts, definitions: Sequence[Defini
     }
     intro = say("seating-intro", size=_SIZE, tables=K, customers=N)
     shown = Definition(fresh("p", probability.free), probability)
-    blocks = (intro, shown, *(b for case in cases.values() for b in case.blocks), Heading(say("heading-total")), total)
-    return Script(blocks, total, cases, tuple(definitions), title=say("title-seating"), free_terms=(probability,))
+    blocks: list[Block] = [
+        intro,
+        shown,
+        *(b for case in cases.values() for b in case.blocks),
+        Heading(say("heading-total")),
+        total,
+    ]
+    with suppress(ZeroDivisionError, InputError):
+        alone = substitute(probability, {N: ONE, K: ONE}, {_SIZE.key: Template((_J,), ONE)})
+        if not joins(Chain(alone, facts), ONE):
+            blocks.append(say("seating-factor", value=simplify(Chain(alone, facts)).term))
+    return Script(
+        tuple(blocks), total, cases, tuple(definitions), title=say("title-seating"), free_terms=(probability,)
+    )

@@ -141,7 +141,11 @@ def without_minus(term: Term) -> Term:
     """x·(b − a), not −x·(a − b), where a factor can take the sign."""
     scale, factors = powers(term)
     for base, exponent in factors.items() if scale < 0 else ():
-        if isinstance(base, Add) and min(base.terms.values()) < 0 and (integer(exponent) or 0) % 2:
+        if (
+            isinstance(base, Add)
+            and 2 * sum(c < 0 for c in base.terms.values()) >= len(base.terms)
+            and (integer(exponent) or 0) % 2
+        ):
             return from_powers(((-b if b is base else b, e) for b, e in factors.items()), -scale)
     return term
 

@@ -120,6 +120,8 @@ class Importer:
         if isinstance(expr, sympy.Sum | sympy.Product) and all(len(limit) == 3 for limit in expr.limits):
             body = read(expr.function)
             for index, low, high in expr.limits:
+                if high.is_infinite or low.is_infinite:
+                    raise Unsupported("there are no rules for infinite sums and products")
                 if (high - low).is_Number and high - low < -1:
                     raise Unsupported(f"the range of {expr} is reversed, which SymPy reads as an inverse, not as empty")
                 head = "sum" if isinstance(expr, sympy.Sum) else "prod"

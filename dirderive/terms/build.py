@@ -211,3 +211,8 @@ def solve_unit(gap: Term, x: Var) -> Term | None:
 def is_indicator(term: Term) -> bool:
     """Whether the term is a condition, or a product of them."""
     return term.head in CONDITIONS or (isinstance(term, Mul) and all(base.head in CONDITIONS for base in term.factors))
+
+
+def is_over_numbers(node: Big) -> bool:
+    """Whether a sum or product involves no array, so that it may have a closed form."""
+    return not any(key.endswith("[]") for key in node.body.free)

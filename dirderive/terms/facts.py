@@ -8,7 +8,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from dirderive.terms.algebra import factor_content
-from dirderive.terms.build import in_range, integer, offset, variables, whole
+from dirderive.terms.build import in_range, integer, negation, offset, variables, whole
 from dirderive.terms.constants import constant_sign
 from dirderive.terms.linear import Inequality, contradictory
 from dirderive.terms.nodes import (
@@ -151,6 +151,9 @@ class Facts:
                 return False
             if condition.head == "ne" and self.sign(condition.parts[1] - subject) == NULL:
                 return False
+            # 1/K > 1 is not linear, but its sign may be evident.
+            if condition.head in ("lt", "le") and "mul" in condition.heads and self.holds(negation(condition)):
+                return False
         return not contradictory(joint._neighbourhood(conditions))
 
     def _nonpole(self, x: Term) -> bool:
@@ -203,6 +206,8 @@ class Facts:
         return sign | POSITIVE
 
     def _function_sign(self, head: str, args: tuple[Term, ...]) -> int:
+        if head == "abs" and self.nonzero(args[0]):
+            return POSITIVE
         if head in CONDITIONS or head == "abs":
             return NULL | POSITIVE
         if head == "group":
