@@ -22,8 +22,9 @@ from sympy.core.cache import clear_cache
 import dirderive as dd
 from dirderive.checking import evaluate, functions, intervals
 from dirderive.files import built_ins
+from dirderive.terms import facts
 
-CACHES = (evaluate.compiled, functions._small_gamma, intervals._function)
+CACHES = (evaluate.compiled, functions._small_gamma, intervals._function, facts._instance)
 
 
 def seconds(call, runs=3):

@@ -110,6 +110,7 @@ def test_each_step_is_checked():
 
 def test_a_name_of_the_users_own_takes_values_at_which_the_formula_is_defined():
     derivation = dd.Dirichlet("a[1..K]").expect("Sum(pi[k]*log(x[k]), (k, 1, K))")
+    assert dd.Dirichlet("a[1..K]").expect("Sum(log(pi[k]/x[k]), (k, 1, K))").assumed == ("x[k] > 0",)
     assert derivation.verdict.status == "proved"
     assert derivation.value({"a": [1, 3], "K": 2, "x": [1, 1]}) == 0
 

@@ -49,6 +49,8 @@ SIMPLER = {
     "rf(-a, n)/ff(a, n)": "(-1)**n",
     "binomial(-m, n)/binomial(m + n - 1, n)": "(-1)**n",
     "Sum(log(1 + 1/k), (k, 1, n))": "log(n + 1)",
+    "gamma(2*a)*gamma(1/2 - a)/gamma(a)": "2**(2*a - 1)*sqrt(pi)/cos(pi*a)",
+    "1/(gamma(a + 3)*gamma(1 - a))": "sin(pi*a)/(pi*a*(a + 1)*(a + 2))",
     "harmonic(m - 1) + 1/m": "harmonic(m)",
     "gamma(8/7)*gamma(6/7)": "pi/(7*sin(pi/7))",
     "log(Product(x[k]**3, (k, 1, K)))": "3*Sum(log(x[k]), (k, 1, K))",

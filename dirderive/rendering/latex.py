@@ -33,9 +33,10 @@ def _display(page: Page, display: Display, width: float) -> str:
             for line in lines
         ]
         return "\\begin{alignat*}{2}\n" + " \\\\\n".join(rows) + "\n\\end{alignat*}"
-    for line in lines:
+    for above, line in zip([None, *lines], lines, strict=False):
         row = f"{line.left.tex} &{formula(line).tex}".strip()
-        if line.indent > 1:  # a formula is not split between pages
+        # Neither a formula nor a left side that stands alone is left behind on a page.
+        if line.indent > 1 or (above and line.relation and not above.relation and not above.indent):
             row = rows.pop() + " \\\\*\n" + row
         if not line.reason:
             rows.append(row)

@@ -9,7 +9,7 @@ from dirderive.kernel.rule import Context, rule
 from dirderive.rules.cost import cost
 from dirderive.rules.gamma import GAMMAS, ShiftClasses, argument
 from dirderive.terms.algebra import primitive
-from dirderive.terms.build import eq, gamma, integer, le, nonpole
+from dirderive.terms.build import eq, gamma, integer, le, ne, nonpole
 from dirderive.terms.nodes import (
     HALF,
     MINUS_ONE,
@@ -210,10 +210,13 @@ def reflection(term: Term, context: Context) -> Term | None:
             other, x = partner
             x, y = sorted((x, y), key=lambda z: (min(summands(z).values(), default=0) < 0, cost(z)))
             gap = integer(x + y - 1)
-            # Above the line Γ(x)Γ(y) is finite, so x is no integer unless both arguments can be positive.
-            if gap == 0 or (gap is not None and -4 <= gap <= 4 and (integer(exponent) or 0) > 0):
-                run = mul(*(1 - x + j for j in range(gap))) / mul(*(y + j for j in range(-gap)))
-                if gap <= 0 or context.require(nonpole(1 - x)):
+            if gap is not None and -4 <= gap <= 4:
+                run = mul(MINUS_ONE ** max(gap, 0), *(x - gap + j for j in range(gap))) / mul(
+                    *(y + j for j in range(-gap))
+                )
+                # Where both arguments can be positive, the sine has zeros that the run must undo.
+                needed = [nonpole(1 - x)] if (integer(exponent) or 0) > 0 else [ne(x - gap + j, 0) for j in range(gap)]
+                if gap <= 0 or context.require(*needed):
                     return term * (PI * run / (Call("sin", PI * x) * base * other)) ** exponent
         seen[classes(y)[0], exponent] = (base, y)
     return None
@@ -238,4 +241,17 @@ def multiplication(term: Term, context: Context) -> Term | None:
                 )
                 spelled = {argument(b): b for b, _, _ in gammas}
                 return term * (value / mul(*(spelled.get(y, gamma(y)) for y in members))) ** (1 if count > 0 else -1)
+    return None
+
+
+@rule("mul", "gamma(2*x)/gamma(x) = 2**(2*x - 1)*gamma(x + 1/2)/sqrt(pi)", "x > 0", "gamma")
+def duplication(term: Term, context: Context) -> Term | None:
+    """Γ(2x) comes apart where one of its halves stands on the other side of the line."""
+    gammas = [(b, b.parts[0], n) for b, e in powers(term)[1].items() if b.head == "gamma" and (n := integer(e))]
+    doubles = [
+        (b, z / 2, n) for b, z, n in gammas if z.free and all(c % 2 == 0 for p, c in summands(z).items() if p != ONE)
+    ]
+    for base, x, count in doubles:
+        if any(n * count < 0 and integer(2 * (z - x)) is not None for _, z, n in gammas):
+            return term * (Num(2) ** (2 * x - 1) * gamma(x) * gamma(x + HALF) / (PI**HALF * base)) ** count
     return None

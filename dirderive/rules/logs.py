@@ -66,7 +66,8 @@ def _positive(term: Term, context: Context) -> bool:
     if factors != {term: ONE}:
         return scale > 0 and all(_positive(base, context) for base in factors)
     subject = term.parts[0] if term.head == "gamma" else term
-    declared = any(fact.head in ("lt", "le") and "mul" not in fact.heads for fact in context.facts.about(subject))
+    bounds = (fact for fact in context.facts.about(subject) if fact.head in ("lt", "le") and "mul" not in fact.heads)
+    declared = any(fact.free & subject.free - context.bound for fact in bounds)
     return not declared and context.require(lt(0, subject))
 
 

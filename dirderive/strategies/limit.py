@@ -19,6 +19,7 @@ from dirderive.terms.build import GAMMA_FAMILY, exp, is_over_numbers, le, linear
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, E, Num, Term, Var, from_powers, powers, summands
 
+_STIRLING = GAMMA_FAMILY | {"loggamma"}
 _RATIONAL = frozenset(("var", "add", "mul", "group"))
 
 
@@ -90,23 +91,25 @@ def _limit_steps(chain: Chain, towards: Approach) -> Chain:
             _as_exponential(towards)
         )
     reason = say(
-        "limit-stirling" if _needs_stirling(chain.term, towards) else "limit",
-        variable=towards.variable,
-        point=towards.point,
+        "limit-stirling" if _needs_stirling(chain, towards) else "limit", variable=towards.variable, point=towards.point
     )
     last = chain
     step = Step("limit", TENDS, value, reason, equivalents=cache(lambda: list(_equivalents(last, towards))))
     return replace(chain, steps=(*chain.steps, step))
 
 
-def _needs_stirling(term: Term, towards: Approach) -> bool:
+def _needs_stirling(chain: Chain, towards: Approach) -> bool:
     """Whether a gamma argument grows with the variable; a run of fixed length is a mere polynomial."""
+    if "oo" not in towards.point.heads or chain.term.heads.isdisjoint(_STIRLING):
+        return False
     arguments = (
         node.parts[-1 if node.head in ("rf", "ff", "binomial") else 0]
-        for node in subterms(term)
-        if node.head in (*GAMMA_FAMILY, "loggamma")
+        for node in subterms(
+            gamma.to_rising(chain.term, chain.facts) if "factorial" in chain.term.heads else chain.term
+        )
+        if node.head in _STIRLING
     )
-    lines = (linear_in(x, towards.variable) for x in arguments) if "oo" in towards.point.heads else ()
+    lines = (linear_in(x, towards.variable) for x in arguments)
     return any(line and line[0] != ZERO for line in lines)
 
 

@@ -52,6 +52,7 @@ DETOURS: tuple[tuple[Rule, ...], ...] = (
     (factorials.reflection,),
     (factorials.multiplication, elementary.split_powers),
     (factorials.to_gamma, factorials.reflection, factorials.multiplication, elementary.split_powers),
+    (factorials.duplication, gamma.recurrence, factorials.reflection),
     (logs.exp_of_log,),
     (logs.join_logs,),
     (logs.log_of_product, loops.merge),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class Each(NamedTuple):
 
 
 Fact = Term | Each
+_instance = lru_cache(maxsize=8192)(Each.at)  # nested sums ask about the same entries again and again
 _LOOPS = frozenset(("sum", "prod"))
 
 
@@ -96,7 +97,7 @@ class Facts:
                 if not isinstance(fact, Each):
                     yield fact
                 elif len(fact.entry.index) == len(variable.index):
-                    yield fact.at(variable.index)
+                    yield _instance(fact, variable.index)
 
     def integer(self, term: Term) -> bool:
         if isinstance(term, Num):
