@@ -66,7 +66,7 @@ def table(*header):
 
 def beside_sympy(rng):
     row = table("Call", "SymPy's", "Inputs", "Ours, median", "Speed-up, geometric mean", "Least speed-up")
-    ratios = [inputs.gamma_ratio(rng, factors) for factors in (2, 4, 8, 16, 32, 64) for _ in range(3)]
+    ratios = [inputs.gamma_ratio(rng, factors) for factors in (2, 4, 8, 16, 32, 64) for _ in range(5)]
     limits, pairs = [*inputs.limits(rng), *inputs.limits(rng)], [*inputs.identities(rng), *inputs.identities(rng)]
     contests = [
         ("simplify", "gammasimp", ratios, lambda x: dd.simplify(x).result, sympy.gammasimp),

@@ -130,6 +130,8 @@ def random_formula(random, depth=0, index=None):
             lambda: f"rf({real()}, {count()})",
             lambda: f"ff({count()} + m + n + 5, {random.choice(['n', 'm', '2'])})",
             lambda: f"beta({real()}, {real()})",
+            lambda: f"{random.choice(['rf', 'ff', 'binomial'])}(-({real()}), {count()})",
+            lambda: f"gamma({random.choice(['1', '1/2', '-2'])} - {random.choice(['a', 'b', '2*a'])})",
             lambda: f"binomial(n + m + {random.randint(1, 2)}, {random.choice(['n', 'm', 'm + 1', '2'])})",
             lambda: f"({random.choice(reals)})**({count()})",
         ]
@@ -172,6 +174,8 @@ def random_limit(random):
         lambda: f"c*(digamma(c + {shift()}) - log(c))",
         lambda: f"Product({random.choice(['gamma(x[k] + a/c)', 'c*rf(a/c, y[k] + 1)', '(1 + x[k]/c)**c'])}, (k, 1, K))",
         lambda: f"Sum(c*(gamma(x[k] + {shift()}/c) - gamma(x[k])), (k, 1, K))",
+        lambda: f"Product(j + {shift()}/c, (j, {random.choice(['0, m - 1', '1, n', '0, n'])}))",
+        lambda: f"{random.choice(['binomial', 'rf', 'ff'])}({shift()} - c, n)/c**n",
         lambda: "gamma(2*c)/(4**c*gamma(c)**2*sqrt(c))",
         lambda: f"c*beta(a/c, {random.choice(['m', 'b'])})/c**2",
     ]

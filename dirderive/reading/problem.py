@@ -45,7 +45,7 @@ class Reader:
             return formula
         if isinstance(formula, int | Fraction | float) and not isinstance(formula, bool):
             return parse_formula(str(formula).replace("inf", "oo"), source) if formula == formula else _refuse(formula)
-        if not hasattr(formula, "free_symbols") or getattr(formula, "is_Matrix", False):
+        if not hasattr(type(formula), "free_symbols") or getattr(formula, "is_Matrix", False):
             return _refuse(formula)
         from dirderive.terms.bridge import Importer
 
