@@ -153,7 +153,8 @@ def random_formula(random, depth=0, index=None):
     roll = random.random() if not depth else 1
     if roll < 0.2:
         return f"{text} {random.choice('+-')} {text}*({real()})/({real()})"
-    return f"log({text}) - log({factors[0]})" if roll < 0.3 else text
+    positive = not re.search(r"\(-| - (2\*)?[ab]\b", text)
+    return f"log({text}) - log({factors[0]})" if roll < 0.3 and positive else text
 
 
 def random_limit(random):

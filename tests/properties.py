@@ -71,7 +71,8 @@ def limit_property(seed):
     try:
         derivation = dd.limit(text, "c", to, assume=[*ASSUME, "c > 0"])
     except dd.Unsupported as error:
-        assert "depends on the sign" in str(error), text  # of an infinity, which these names leave open
+        # These names may leave open the sign of an infinity, or a great many cases.
+        assert "depends on the sign" in str(error) or "too many cases" in str(error), text
         return
     assert derivation.verdict.status != "refuted", (text, derivation.verdict)
     assert derivation.latex()

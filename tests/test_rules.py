@@ -50,7 +50,7 @@ def test_random_limits(seed):
     limit_property(seed)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(7), 1089])
 def test_random_models(seed):
     model_property(seed)
 

@@ -150,6 +150,8 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[
         if not _is_list(item):
             raise InputError(f"data: {_label(name, prefix)} must be a list of {len(subscripts)}, not {item!r:.40}")
         items = list(item)
+        if triangular and len(prefix) + 1 < rank:  # its last rows, which are empty, may be left out
+            items += [[] for subscript in subscripts[len(items) :] if (*prefix, subscript) not in rows]
         if len(items) != len(subscripts):
             last = max(subscripts, default=0)
             if min(subscripts, default=1) < 1 or len(items) < last or (len(items) > last and not triangular):

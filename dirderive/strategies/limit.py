@@ -59,9 +59,10 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
         return _limit_steps(chain, towards)
     except Unsupported:
         # Gammas that have no limit of their own, as on the negative axis, may cancel.
-        if (simpler := simplify(chain)).term == chain.term:
-            raise
-        return _limit_steps(simpler, towards)
+        if (simpler := simplify(chain)).term != chain.term:
+            with suppress(Unsupported):
+                return _limit_steps(simpler, towards)
+        raise
 
 
 def _limit_steps(chain: Chain, towards: Approach) -> Chain:

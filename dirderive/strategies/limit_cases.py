@@ -138,7 +138,7 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
     if len(cases) == 1:
         return next(iter(cases.values()))
     flat = [
-        (value, condition * inner)
+        (value, inner if context.facts.given(*powers(inner)[1]).holds(condition) else condition * inner)
         for condition, outer in cases.items()
         for value, inner in (
             zip(outer.parts[::2], outer.parts[1::2], strict=True) if outer.head == "cases" else [(outer, ONE)]
