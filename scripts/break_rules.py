@@ -39,7 +39,7 @@ def run(broken, tests):
     # No rule has been declared yet in this process.
     kernel.rule = lambda *args, **options: lambda rewrite: sound(*args, **options)(watched(rewrite))
     with open(os.devnull, "w") as quiet, redirect_stdout(quiet):
-        return pytest.main(["-x", "-p", "no:cacheprovider", *tests]) == pytest.ExitCode.TESTS_FAILED, fired
+        return pytest.main(["-x", "-n0", "-p", "no:cacheprovider", *tests]) == pytest.ExitCode.TESTS_FAILED, fired
 
 
 if __name__ == "__main__":

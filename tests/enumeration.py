@@ -137,6 +137,8 @@ class Enumerated:
         for name, line in self.priors.items():
             for scope in self.each(line[4], state):
                 self.weights(name, run(f"({line[1]},)", state, scope) if line[1] else (), state)
+        for value in range(1, state["A"] + 1) if "p[1..A]" in self.text else ():
+            assert state["p"][value]  # reading fills it, as no draw may
         self.joint(state)
         return state
 
