@@ -44,7 +44,7 @@ def evaluate(expr, at):
         return next(
             evaluate(value, at) for value, condition in expr.args if condition is sympy.true or evaluate(condition, at)
         )
-    if expr.is_Pow and expr.exp.is_negative and expr.base.func in (sympy.gamma, sympy.factorial):
+    if expr.is_Pow and expr.base.func in (sympy.gamma, sympy.factorial) and evaluate(expr.exp, at) < 0:
         x = evaluate(expr.base.args[0], at) + (expr.base.func == sympy.factorial)
         return mpmath.rgamma(x) ** evaluate(-expr.exp, at)
     if not expr.args:
