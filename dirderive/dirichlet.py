@@ -69,7 +69,7 @@ class Dirichlet:
                 f"a list has at most {_MOST_ENTRIES} entries; write alpha[1..K], and give the numbers to value()"
             )
         labels = {Var(name) for name in (*"ijk", repr(self._size).lower())} - {self._label, self._size}
-        for entry in (v for v in variables(self._weight) if not labels.isdisjoint(v.index)):
+        if entry := next((v for v in variables(self._weight) if not labels.isdisjoint(v.index)), None):
             raise InputError(
                 f"{entry} would be one number for all entries; write a vector as {entry.name}[1..{self._size}]"
             )

@@ -88,10 +88,12 @@ def _in_model(script: Script, chain: Chain, first: int = 0) -> Verdict:
     if not claims:
         return Verdict("proved")
     source, worlds = chain_worlds(script, chain)
+    judges: Iterator[Judge] = (Judge(world, chain.varying) for world in worlds)
+    if script.free_terms:  # the names in a user's formula take only values at which it is defined
+        judges = (judge for judge in judges if _has_value(claims[0][1].left, judge))
     count, number, spent = 0, 0, 0.0
     try:
-        for count, world in enumerate(_varied(worlds, chain), 1):
-            judge = Judge(world, chain.varying)
+        for count, judge in enumerate(_varied(judges, chain), 1):
             for number, claim in claims:
                 if claim.relation == TENDS and count > _WORLDS_FOR_A_LIMIT:
                     continue
@@ -100,9 +102,9 @@ def _in_model(script: Script, chain: Chain, first: int = 0) -> Verdict:
                 except Undefined as error:
                     found = Mismatch("defined", f"not: {error}", {})
                 if found:
-                    return Verdict("refuted", "", _counterexample(source, world, found), count, number)
+                    return Verdict("refuted", "", _counterexample(source, judge.world, found), count, number)
             # Large fixed sizes, or tables of many subscripts, get fewer worlds.
-            spent += Budget().turns - world.budget.turns
+            spent += Budget().turns - judge.world.budget.turns
             if spent > _TURNS * (1 if count > 2 else 4):
                 break
     except Undecided as error:
@@ -110,21 +112,28 @@ def _in_model(script: Script, chain: Chain, first: int = 0) -> Verdict:
     return Verdict("proved", points=count) if count else Verdict("unknown", "no small case was found", step=0)
 
 
-def _varied(worlds: Iterator[World], chain: Chain) -> Iterator[World]:
+def _has_value(term: Term, judge: Judge) -> bool:
+    try:
+        judge.values(term)
+    except Undefined:
+        return False
+    return True
+
+
+def _varied(judges: Iterator[Judge], chain: Chain) -> Iterator[Judge]:
     """Some worlds as they come; then any in which an indicator takes a value that it has not yet had."""
     result = ungroup(chain.term)
     indicators = {
         part for node in subterms(result) if isinstance(node, Add) for part in node.terms if is_indicator(part)
     }
     unseen = {(part, value) for part in indicators if part.free <= result.free for value in (0, 1)}
-    for number, world in enumerate(islice(worlds, 60)):
-        judge = Judge(world, chain.varying)
+    for number, judge in enumerate(islice(judges, 60)):
         try:
             seen = {(part, value) for part in {part for part, _ in unseen} for value in judge.values(part)}
         except Undefined:
             seen = set(unseen)  # the step that reads what it must not is refuted in this world
         if number < _WORLDS or seen & unseen:
-            yield world
+            yield judge
         unseen -= seen
         if number + 1 >= _WORLDS and not unseen:
             return

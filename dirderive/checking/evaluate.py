@@ -138,9 +138,9 @@ def _variable(name: str, index: list[Code]) -> Code:
 
 def _product(term: Mul) -> Code:
     gammas = {
-        base: e.value
+        base: 1 if e == ONE else -1
         for base, e in term.factors.items()
-        if base.head == "gamma" and e in (ONE, MINUS_ONE) and isinstance(e, Num)
+        if base.head == "gamma" and e in (ONE, MINUS_ONE)
     }
     gammas = gammas if len(gammas) > 1 else {}
     factors = [_power(base, exponent) for base, exponent in term.factors.items() if base not in gammas]

@@ -71,9 +71,8 @@ def try_claim(
         if doubts > max(3, passed // 2):
             break
     constant = not (points.scalars or points.arrays)
-    if doubts > (0 if unproved and claim.relation == TENDS else passed // 2) or passed < (
-        1 if constant else min(wanted, 6)
-    ):
+    tolerated = 0 if unproved and claim.relation == TENDS else passed // 2
+    if doubts > tolerated or passed < (1 if constant else min(wanted, 6)):
         few = f"both sides have a value at only {passed} of the points that were tried"
         return Verdict("unknown", doubt or (few if passed else obstacle), points=passed)
     return Verdict("checked", f"the numbers agree at {passed} point{'s' * (passed > 1)}", points=passed)

@@ -12,7 +12,7 @@ from dirderive.errors import InputError
 from dirderive.kernel.script import Script
 from dirderive.terms.build import in_range, linear_in, variables
 from dirderive.terms.facts import Facts
-from dirderive.terms.model import Draw
+from dirderive.terms.model import Draw, Model, Question
 from dirderive.terms.nodes import ONE, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell_condition
 
@@ -32,9 +32,8 @@ def model_world(script: Script, data: Data, at: Index | None, infinite: bool) ->
     """The data with the resampled entry taken out, and each renumbered label's own name."""
     model, question, target = script.model, script.question, script.main.resampled
     assert model and question
-    line = model.arrays.get(question.target or "", [None])[0]
     sizes: dict[str, Value] = {}
-    if line and _is_features(script):
+    if line := _feature_matrix(model, question):
         data, sizes = _with_columns(data, line, question.limit if infinite else None)
     elif question.limit and infinite:
         sizes[question.limit] = _PLENTY
@@ -66,12 +65,12 @@ def all_hold(world: World, conditions: Iterable[Term]) -> bool:
         return False
 
 
-def _is_features(script: Script) -> bool:
-    """Whether the question is about the columns of a 0/1 matrix, of which the data may list the used ones alone."""
-    assert script.model and script.question
-    line = script.model.arrays.get(script.question.target or "", [None])[0]
-    limited = line and any(script.question.limit in loop.high.free for loop in line.loops)
-    return bool(line and line.family == "Bernoulli" and (limited or script.question.kind == "partition"))
+def _feature_matrix(model: Model, question: Question) -> Draw | None:
+    """The 0/1 matrix whose columns the question is about. The data may list its used columns alone."""
+    line = model.arrays.get(question.target or "", [None])[0]
+    if line is None or line.family != "Bernoulli":
+        return None
+    return line if question.kind == "partition" or any(question.limit in lp.high.free for lp in line.loops) else None
 
 
 def _with_columns(data: Data, line: Draw, limit: str | None) -> tuple[Data, dict[str, Value]]:

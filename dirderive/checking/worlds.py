@@ -146,16 +146,6 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
                 world.scalars[index.name] = point.random.randint(first, min(last, first + 4))
             else:
                 if all(world(c) for c in (*chain.where, *chain.assumed) if not isinstance(c, Each)):
-                    if not script.free_terms or _has_value(chain.head, world):
-                        yield world
+                    yield world
 
     return worlds, generate()
-
-
-def _has_value(term: Term, world: World) -> bool:
-    """The names in a user's formula take only values at which it is defined."""
-    try:
-        world(term)
-    except Undefined:
-        return False
-    return True

@@ -147,8 +147,8 @@ def decide(term: Term, context: Context) -> Term | None:
             return value and value * (1 if twelfths % 24 < 12 else -1)
         if isinstance(turns, Num) and term.head == "sin" and not 0 < turns.value <= Fraction(1, 2):
             return Call("sin", PI * min(turns.value % 1, -turns.value % 1)) * (1 if turns.value % 2 < 1 else -1)
-        if x.free and (shift := floor(offset(expand(x / PI)))):
-            return Call(term.head, PI * (expand(x / PI) - shift)) * MINUS_ONE ** (shift % 2)
+        if x.free and (shift := floor(offset(angle := expand(x / PI)))):
+            return Call(term.head, PI * (angle - shift)) * MINUS_ONE ** (shift % 2)
         if term.head == "sin" and offset(turns) == Fraction(1, 2) and not facts.integer(turns - HALF):
             return Call("cos", PI * (turns - HALF))
         return ZERO if facts.integer(turns) else MINUS_ONE ** (turns - HALF) if facts.integer(turns - HALF) else None

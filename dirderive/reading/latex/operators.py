@@ -72,7 +72,7 @@ class OperatorParser(LetterParser):
         first = split_sides(parts[0]) if parts else []
         index = self.read(first[0].tokens) if first else next(iter(subscripts))
         relations = [side.sign for side in first[1:]]
-        low, high = ONE, self.bound(above) if above else None
+        low, high, conditions = ONE, self.bound(above) if above else None, parts[1:]
         if relations == [r"\le", r"\le"]:
             low, index, high = index, self.read(first[1].tokens), self.read(first[2].tokens)
         elif relations == ["="]:
@@ -81,10 +81,9 @@ class OperatorParser(LetterParser):
             low, high = Num(1 - self.reading.choose("from 0")), self.read(first[1].tokens) - int(relations == ["<"])
         elif relations == [r"\in"]:
             self.reading.doubts.append("a sum or product over a set was read as one over all indices")
-        is_range = relations in ([], ["="], [r"\in"], [r"\le", r"\le"]) or (
-            relations in ([r"\le"], ["<"]) and not above
-        )
-        where = [self.condition(part) for part in parts[is_range:]]
+        elif relations:
+            conditions = parts  # the first is no range, but a condition like the rest
+        where = [self.condition(part) for part in conditions]
         # Without bounds, Σₓ f(x) may run over anything; ∏ₖ Γ(β) only counts.
         counts = isinstance(index, Var) and index.name in "ijklvw" and not any(index.free <= f.free for f in factors)
         if (
