@@ -1,5 +1,7 @@
 """The functions that users call."""
 
+import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +12,11 @@ from typing import Any
 from dirderive.checking.verdict import Verdict
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, Unsupported, suggestion
-from dirderive.files import built_in
+from dirderive.files import built_in, built_ins, read_file
 from dirderive.kernel.chain import EQUAL, TENDS, Chain, Detail, say
 from dirderive.kernel.script import Script
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
-from dirderive.reading.tokens import read_file, spelled
+from dirderive.reading.tokens import spelled
 from dirderive.strategies import limit as limits
 from dirderive.strategies import simplify as simplifier
 from dirderive.terms.build import ne, variables
@@ -33,17 +35,24 @@ def load_model(model: ModelSource) -> Model:
         raise InputError(f"a model is a built-in's name, text or a Path, not {model!r:.60}")
     if isinstance(model, PathLike):
         return read_model(read_file(Path(model)), str(model))
-    if len(model.split()) != 1 or "~" in model[1:] or len(model) > 250:
-        is_path = "\n" not in model and "~" not in model[1:] and model.endswith(".model")
-        return load_model(Path(model)) if is_path else read_model(model)
     name = model.strip()
-    looks_like_path = Path(name).suffix or len(Path(name).parts) > 1
-    try:
-        return load_model(Path(name)) if looks_like_path else read_model(read_file(built_in(name)), name)
-    except InputError:
-        if looks_like_path or not Path(name).is_file():
-            raise
-        return load_model(Path(name))
+    if name.lower() not in built_ins():
+        if _names_a_file(name):
+            return load_model(Path(name))
+        if not re.fullmatch(r"[\w-]+", name):
+            return read_model(model)
+    return read_model(built_in(name).read_text(encoding="utf-8"), name)
+
+
+def _names_a_file(text: str) -> bool:
+    """A model's own text has a bracket or several lines; a path has a folder or an extension, or it exists."""
+    if "\n" in text:
+        return False
+    if os.path.isfile(os.path.expanduser(text)):
+        return True
+    if "(" in text or ".." in Path(text).name:
+        return False
+    return bool(Path(text).suffix) or len(Path(text).parts) > 1
 
 
 def pose_question(model: Model, target: Any, of: str | None, limit: Any) -> Question:

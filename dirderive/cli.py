@@ -4,13 +4,23 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import dirderive as dd
 from dirderive import options
-from dirderive.files import FORMATS, built_in, built_ins, format_of, write_whole
+from dirderive.files import FORMATS, built_in, built_ins, format_of, read_file, read_stream, write_whole
 
 _STATUS = {"proved": 0, "checked": 0, "refuted": 1, "unknown": 3}
+_MASK = "\0"  # no real argument can hold it
+
+
+class Outcome(NamedTuple):
+    """What a command has for standard output, and its exit status."""
+
+    output: str | bytes
+    status: int = 0
 
 
 def _parser() -> ArgumentParser:
@@ -18,7 +28,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"dirderive {dd.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: Callable[[Namespace], int], summary: str, *operands: str) -> ArgumentParser:
+    def command(name: str, run: Callable[[Namespace], Outcome], summary: str, *operands: str) -> ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         sub.set_defaults(run=run)
         for operand in operands:
@@ -34,7 +44,7 @@ def _parser() -> ArgumentParser:
         sub.add_argument(
             "--format", choices=FORMATS, type=str.lower, help="default: by the extension of -o, else latex"
         )
-        sub.add_argument("-o", "--output", type=Path, metavar="FILE")
+        sub.add_argument("-o", "--output", metavar="FILE")
         options.add_style(sub)
         return sub
 
@@ -65,7 +75,11 @@ def _parser() -> ArgumentParser:
 
 
 def _derive(arguments: Namespace) -> "dd.Derivation":
-    model = Path(arguments.model) if os.path.isfile(arguments.model) else arguments.model
+    model, output = arguments.model, arguments.output
+    if os.path.isfile(path := os.path.expanduser(model)):
+        if output and os.path.isfile(target := os.path.expanduser(output)) and os.path.samefile(path, target):
+            raise dd.InputError(f"-o {output} would overwrite the model; name another file")
+        model = Path(model)
     return dd.derive(model, arguments.target, of=arguments.of, limit=arguments.limit)
 
 
@@ -76,91 +90,129 @@ def _expect(arguments: Namespace) -> "dd.Derivation":
     )
 
 
-def _publish(derivation: "dd.Derivation", arguments: Namespace) -> int:
-    output = arguments.output
+def _publish(derivation: "dd.Derivation", arguments: Namespace) -> Outcome:
+    output = Path(arguments.output) if arguments.output else None
     format = arguments.format or (format_of(output) if output else "latex")
-    if format == "pdf" and not output and sys.stdout.isatty():
+    if format == "pdf" and not output and os.isatty(1):
         raise dd.InputError("a PDF needs a file: add -o FILE")
     content = derivation.render(format, **options.style(arguments))
+    status = _STATUS[derivation.verdict.status]
     if output:
         write_whole(output, content)
-    elif isinstance(content, bytes):
-        sys.stdout.buffer.write(content)
-    else:
-        sys.stdout.write(content)
-    return _STATUS[derivation.verdict.status]
+        return Outcome("", status)
+    return Outcome(content, status)
 
 
-def _verify(arguments: Namespace) -> int:
+def _json(record: object) -> str:
     import json
 
+    return json.dumps(record, indent=2, ensure_ascii=False)
+
+
+def _verify(arguments: Namespace) -> Outcome:
     verdict = dd.verify(arguments.left, arguments.right, assume=arguments.assume)
-    print(json.dumps(verdict.record(), indent=2) if arguments.format == "json" else verdict)
-    return _STATUS[verdict.status]
+    text = _json(verdict.record()) if arguments.format == "json" else str(verdict)
+    return Outcome(text + "\n", _STATUS[verdict.status])
 
 
-def _check(arguments: Namespace) -> int:
-    import json
+def _standard_input() -> str:
+    if sys.stdin is None:
+        raise dd.InputError("cannot read standard input: it is closed")
+    try:
+        return read_stream(sys.stdin.buffer, "<stdin>")
+    except OSError as error:
+        raise dd.InputError(f"cannot read standard input: {error.strerror}") from None
 
+
+def _check(arguments: Namespace) -> Outcome:
     from dirderive.proofreading import Finding
     from dirderive.proofreading.findings import check_text
-    from dirderive.reading.tokens import read_file, read_stream
 
     def progress(done: int, steps: int) -> None:
         print(f"\r\x1b[K{name}: step {done + 1} of {steps}", end="", file=sys.stderr, flush=True)
 
     steps: list[Finding] = []
-    errors, terminal = [], sys.stderr.isatty()
+    errors, terminal = [], os.isatty(2)
     for name in arguments.files:
         try:
-            content = read_stream(sys.stdin.buffer, "<stdin>") if name == "-" else read_file(Path(name))
+            content = _standard_input() if name == "-" else read_file(Path(name))
             steps += check_text(
                 content, "<stdin>" if name == "-" else name, arguments.assume, progress if terminal else None
             ).steps
         except dd.Error as error:
             errors.append(str(error))
-        print("\r\x1b[K" * terminal, end="", file=sys.stderr)
+        if terminal:
+            print("\r\x1b[K", end="", file=sys.stderr)
     for message in errors:
-        print(f"dirderive: {message}", file=sys.stderr)
+        _complain(message)
     report = dd.Report(tuple(steps), tuple(errors))
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print(
-        json.dumps(report.record(), indent=2, ensure_ascii=False)
-        if arguments.format == "json"
-        else report.text(colour, arguments.all)
-    )
+    colour = os.isatty(1) and not os.environ.get("NO_COLOR")
+    text = _json(report.record()) if arguments.format == "json" else report.text(colour, arguments.all)
     undecided = arguments.strict and any(step.status == "unknown" for step in steps)
-    return 2 if errors else 1 if report.first_wrong else 3 if undecided else 0
+    return Outcome(text + "\n", 2 if errors else 1 if report.first_wrong else 3 if undecided else 0)
 
 
-def _list(arguments: Namespace) -> int:
-    for name, path in built_ins().items():
-        print(f"{name:21}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
-    return 0
+def _list(arguments: Namespace) -> Outcome:
+    titles = {name: path.read_text(encoding="utf-8").splitlines()[0] for name, path in built_ins().items()}
+    return Outcome("".join(f"{name:21}{title.lstrip('# ')}\n" for name, title in titles.items()))
 
 
-def _show(arguments: Namespace) -> int:
-    sys.stdout.write(built_in(arguments.name).read_text(encoding="utf-8"))
-    return 0
+def _show(arguments: Namespace) -> Outcome:
+    return Outcome(built_in(arguments.name).read_text(encoding="utf-8"))
+
+
+def _arguments(words: Sequence[str]) -> Namespace:
+    """A formula or a file's name may start with a minus sign, which is masked so that it is no option."""
+    masked = [_MASK + word if _only_looks_like_an_option(word) else word for word in words]
+    arguments = _parser().parse_args(masked)
+    for name, value in vars(arguments).items():
+        if isinstance(value, str):
+            setattr(arguments, name, value.removeprefix(_MASK))
+        elif isinstance(value, list):
+            setattr(arguments, name, [item.removeprefix(_MASK) for item in value])
+    return arguments
+
+
+def _only_looks_like_an_option(word: str) -> bool:
+    return word.startswith("-") and not word.startswith("--") and word not in ("-o", "-h", "-")
+
+
+def _complain(message: object) -> None:
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(f"dirderive: {message}", file=sys.stderr, flush=True)
+
+
+def _write(output: str | bytes) -> None:
+    if not output:
+        return
+    if sys.stdout is None:
+        raise dd.InputError("cannot write to standard output: it is closed")
+    try:
+        if isinstance(output, bytes):
+            sys.stdout.buffer.write(output)
+        else:
+            sys.stdout.write(output)
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and that must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader that has seen enough, as `head` has, is no error.
+        if not isinstance(error, BrokenPipeError):
+            raise dd.InputError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    # A formula may start with a minus sign; a space in front keeps it from being taken for an option.
-    words = sys.argv[1:] if argv is None else argv
-    formulas = [f" {w}" if w[:1] == "-" and w[:2] != "--" and w not in ("-o", "-h", "-") else w for w in words]
-    arguments = _parser().parse_args(formulas)
+    arguments = _arguments(sys.argv[1:] if argv is None else argv)
     try:
-        status: int = arguments.run(arguments)
-        sys.stdout.flush()
+        outcome: Outcome = arguments.run(arguments)
+        _write(outcome.output)
     except dd.Error as error:
-        print(f"dirderive: {error}", file=sys.stderr)
+        _complain(error)
         return error.status
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt:
         return 130
-    return status
+    return outcome.status

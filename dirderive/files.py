@@ -1,12 +1,18 @@
-"""The built-in models, the output formats, and writing a file whole or not at all."""
+"""The built-in models, the output formats, reading text, and writing a file whole or not at all."""
 
+import errno
 import os
+import stat
 from pathlib import Path
+from typing import BinaryIO
 
 from dirderive.errors import InputError, suggestion
 
 FORMATS = ("latex", "tex", "pdf", "markdown", "github", "note", "html", "text", "json")
 DETAILS = ("brief", "normal", "full")
+MOST_FILE_BYTES = 20_000_000
+# Among all the encodings that exist, some other one often fits a short file of formulas better than its own.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp932", "euc_jp", "cp1252"]
 _EXTENSIONS = {
     ".tex": "tex",
     ".pdf": "pdf",
@@ -37,19 +43,57 @@ def format_of(path: Path) -> str:
     return _EXTENSIONS[path.suffix.lower()]
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    """The old file stays as it was unless the new one is complete."""
-    data = content.encode() if isinstance(content, str) else content
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.part")
+def read_stream(stream: BinaryIO, name: str) -> str:
+    """Text, in any of the usual encodings."""
+    from charset_normalizer import from_bytes
+
+    data = stream.read(MOST_FILE_BYTES + 1)
+    if len(data) > MOST_FILE_BYTES:
+        raise InputError(f"{name} is larger than {MOST_FILE_BYTES // 1_000_000} MB")
+    text = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise InputError(f"{name} is not text in an encoding that could be recognised; save it as UTF-8")
+    return str(text)
+
+
+def read_file(path: Path) -> str:
     try:
-        if path.exists() and not path.is_file():  # a device or a pipe can't be replaced
-            path.write_bytes(data)
-            return
-        try:
-            partial.write_bytes(data)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with open(os.path.expanduser(path), "rb") as stream:
+            return read_stream(stream, str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """The old file stays as it was unless the new one is complete, and it hands on its permissions."""
+    data = content.encode() if isinstance(content, str) else content
+    target = Path(os.path.expanduser(path))
+    try:
+        mode = _mode_of(target)
+        if mode is None or stat.S_ISREG(mode):
+            _replace(Path(os.path.realpath(target)), data, mode)
+        else:  # a device or a pipe can't be replaced
+            target.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _mode_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_mode
+    except FileNotFoundError:
+        return None
+
+
+def _replace(target: Path, data: bytes, mode: int | None) -> None:
+    if mode is not None and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    partial = target.with_name(f".dirderive-{os.getpid()}.part")
+    try:
+        with partial.open("wb") as stream:
+            if mode is not None:
+                partial.chmod(stat.S_IMODE(mode))
+            stream.write(data)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,7 +1,6 @@
 """The `%%dirderive` cell, which `%load_ext dirderive` registers."""
 
 import shlex
-import sys
 from argparse import ArgumentParser
 from typing import Any, NoReturn
 
@@ -16,6 +15,8 @@ class _CellParser(ArgumentParser):
 
 
 def load_ipython_extension(shell: Any) -> None:
+    from IPython.core.error import UsageError
+
     parser = _CellParser(prog="%%dirderive", add_help=False)
     parser.add_argument("variable", nargs="?")
     options.add_question(parser)
@@ -25,12 +26,16 @@ def load_ipython_extension(shell: Any) -> None:
         """Derive from the model in the cell: %%dirderive [VARIABLE] [the options of `dirderive derive`]."""
         try:
             arguments = parser.parse_args(shlex.split(line))
+            if arguments.variable and not arguments.variable.isidentifier():
+                raise InputError(f"'{arguments.variable}' cannot be the name of a variable")
+            # If this cell fails, later cells must not go on with the model that it held before.
+            shell.user_ns.pop(arguments.variable, None)
             derivation = derive(cell + "\n#\n", arguments.target, of=arguments.of, limit=arguments.limit)
-            if arguments.variable:
-                shell.user_ns[arguments.variable] = derivation
-            return derivation.show(**options.style(arguments))
+            page = derivation.show(**options.style(arguments))
         except (Error, ValueError) as error:
-            print(f"dirderive: {error}", file=sys.stderr)
-            return None
+            raise UsageError(str(error)) from None  # IPython shows it without a traceback
+        if arguments.variable:
+            shell.user_ns[arguments.variable] = derivation
+        return page
 
     shell.register_magic_function(dirderive, "cell")

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from dirderive.errors import Error, InputError
+from dirderive.files import MOST_FILE_BYTES, read_file
 from dirderive.proofreading.document import Document
 from dirderive.proofreading.excuses import typed
 from dirderive.proofreading.readings import best_outcome
@@ -18,7 +19,6 @@ from dirderive.reading.latex.names import as_typed
 from dirderive.reading.latex.regions import read_texts
 from dirderive.reading.latex.tokens import Unread
 from dirderive.reading.problem import Assumptions
-from dirderive.reading.tokens import MOST_FILE_BYTES, read_file
 
 MOST_STEPS = 20_000
 

@@ -2,13 +2,11 @@
 
 import re
 import unicodedata
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from dirderive.errors import InputError, Place
+from dirderive.errors import Place
 
 MOST_CHARACTERS = 200_000
-MOST_FILE_BYTES = 20_000_000
 
 # One character for one, so that columns stay where the user sees them.
 LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
@@ -56,22 +54,3 @@ def place_of(text: str, position: int, source: str = "", first_line: int = 1) ->
     start = text.rfind("\n", 0, position) + 1
     line = text[start:].partition("\n")[0]
     return Place(source, first_line + text.count("\n", 0, position), position - start + 1, line)
-
-
-def read_stream(stream: BinaryIO, name: str) -> str:
-    """UTF-8 text, with or without a byte order mark."""
-    data = stream.read(MOST_FILE_BYTES + 1)
-    if len(data) > MOST_FILE_BYTES:
-        raise InputError(f"{name} is larger than {MOST_FILE_BYTES // 1_000_000} MB")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{name} is not UTF-8 text (byte {error.start + 1}); save it as UTF-8") from None
-
-
-def read_file(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return read_stream(stream, str(path))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
