@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from dirderive.errors import Error, InputError, Refuted, Unsupported
 
 if TYPE_CHECKING:
-    from dirderive.api import derive, limit, seating, simplify, verify
+    from dirderive.api import derive, limit, seating, simplify
     from dirderive.checking.verdict import Counterexample, Verdict
     from dirderive.derivation import Derivation
     from dirderive.dirichlet import Dirichlet
     from dirderive.notebook import load_ipython_extension
     from dirderive.proofreading import Report, check
     from dirderive.steps import Step
+    from dirderive.verifying import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,7 +37,8 @@ __all__ = [
 ]
 # Each name is imported on first use, so that `dirderive --help` loads nothing.
 _HOMES = {
-    **dict.fromkeys(("derive", "limit", "seating", "simplify", "verify"), "api"),
+    **dict.fromkeys(("derive", "limit", "seating", "simplify"), "api"),
+    "verify": "verifying",
     **dict.fromkeys(("Counterexample", "Verdict"), "checking.verdict"),
     "Derivation": "derivation",
     "Step": "steps",

@@ -55,7 +55,12 @@ def _parser() -> ArgumentParser:
     )
     limit.add_argument("--to", default="oo", metavar="X", help="default: oo")
     expect = page("expect", _expect, "an expectation under a Dirichlet; FORMULA may be 'entropy'", "formula")
-    expect.add_argument("--under", required=True, metavar="DIRICHLET", help="such as 'Dirichlet(alpha[1..K])'")
+    expect.add_argument(
+        "--under",
+        required=True,
+        metavar="DIRICHLET",
+        help="such as 'Dirichlet(alpha[1..K])' for pi, or 'theta ~ Dirichlet(a, K)'",
+    )
     page(
         "seating",
         lambda a: dd.seating(a.formula, assume=a.assume),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any, overload
 from dirderive.checking.verdict import Verdict
 from dirderive.errors import InputError, Refuted, suggestion
 from dirderive.files import DETAILS, FORMATS, format_of, write_whole
-from dirderive.kernel.chain import Detail, say
-from dirderive.kernel.script import Script
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import say
+from dirderive.kernel.script import Block, Script
 from dirderive.steps import Step, Steps, Typeset
 from dirderive.terms.build import ungroup
-from dirderive.terms.facts import Each
+from dirderive.terms.conditions import condition_of
 from dirderive.terms.nodes import Term
 from dirderive.terms.spelling import spell, spell_condition
 
@@ -29,10 +30,17 @@ JSON_VERSION = 1
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Derivation(Typeset):
-    """An immutable derivation. It is checked on first use of `verdict`, and before anything is printed."""
+    """An immutable derivation. It is checked once, before any formula or number leaves it.
+
+    If the check refutes it, `verdict` says why, and whatever would give a formula or a number raises `Refuted`.
+    """
 
     _script: Script
     _symbols: Mapping[str, Any] = field(default_factory=dict)
+    _whole: Derivation | None = None  # the derivation that this is a case of
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Derivation, (self._script, self._symbols, self._whole)
 
     @cached_property
     def steps(self) -> Steps:
@@ -44,44 +52,58 @@ class Derivation(Typeset):
 
     @cached_property
     def result(self) -> Any:
-        """The last expression, as plain SymPy."""
-        return self._sympy(self._script.main.term)
+        """The last expression, in SymPy."""
+        return self._sympy(self._script.main, len(self._script.main.steps))
 
     @cached_property
     def cases(self) -> Mapping[str, Derivation]:
         """A derivation for each case, where the answer splits."""
-        return _Frozen({name: Derivation(case, self._symbols) for name, case in self._script.cases.items()})
+        whole = self._whole or self
+        return _Frozen({name: Derivation(case, self._symbols, whole) for name, case in self._script.cases.items()})
+
+    @property
+    def definitions(self) -> tuple[str, ...]:
+        """The counts that `result` names, and the values of the data that they count, spelled as for `assume`."""
+        from dirderive.symbolic.definitions import as_assumptions
+
+        return as_assumptions(self._checked, self._array_names)
 
     @property
     def assumed(self) -> tuple[str, ...]:
         """The conditions that the rules needed beyond those declared, spelled as for `assume`."""
-        conditions = (fact.condition if isinstance(fact, Each) else fact for fact in self._script.assumed)
-        return tuple(map(spell_condition, conditions))
+        return tuple(spell_condition(condition_of(fact)) for fact in self._checked.assumed)
 
     @cached_property
     def verdict(self) -> Verdict:
-        """The independent check of every step."""
+        """The numerical check of every formula. A case has the verdict of the whole derivation that it rests on."""
         from dirderive.checking.chains import check_script
 
-        return check_script(self._script)
+        return self._whole.verdict if self._whole else check_script(self._script)
+
+    @property
+    def _checked(self) -> Script:
+        """The script, for anything that gives a part of it to the user."""
+        if self.verdict.status == "refuted":
+            raise Refuted(f"the derivation is {self.verdict}")
+        return self._script
 
     def value(self, data: Mapping[str, Any] | None = None) -> Any:
         """The result as a number: a `Fraction` where it is rational."""
-        from dirderive.values import value
+        from dirderive.values.results import value
 
-        return value(self._script, _mapping({} if data is None else data))
+        return value(self._checked, self._data(data))
 
     def probabilities(self, data: Mapping[str, Any], at: Any) -> dict[Any, Any]:
         """The conditional of the entry `at`, from the derived formula."""
-        from dirderive.values import probabilities
+        from dirderive.values.results import probabilities
 
-        return probabilities(self._script, _mapping(data), at)
+        return probabilities(self._checked, self._data(data), at)
 
     def plot(self, data: Mapping[str, Any] | None = None, ax: Any = None) -> Any:
         """Draw the finite value closing in on the limit, one curve a case. Returns matplotlib's axes."""
         from dirderive.plotting import plot_limits
 
-        return plot_limits(self._script, _mapping({} if data is None else data), ax)
+        return plot_limits(self._checked, self._data(data), ax)
 
     def latex(self, **options: Any) -> str:
         """LaTeX to paste. It takes the options of `render`."""
@@ -142,6 +164,8 @@ class Derivation(Typeset):
         return iter(self.steps)
 
     def __repr__(self) -> str:
+        if self.verdict.status == "refuted":
+            return f"<Derivation, {self.verdict}>"
         return f"<Derivation of {self._spelled(self._script.main.term)}>"
 
     def _page(
@@ -150,7 +174,7 @@ class Derivation(Typeset):
         detail: str = "normal",
         highlight: bool = False,
         names: Mapping[str, str] | None = None,
-        part: Script | None = None,
+        excerpt: Sequence[Block] | None = None,
     ) -> Page:
         from dirderive.rendering.page import Options, Page
         from dirderive.rendering.prose import LANGUAGES
@@ -161,25 +185,43 @@ class Derivation(Typeset):
             highlight,
             names or {},
         )
-        if self.verdict.status == "refuted":
-            raise Refuted(f"the derivation is {self.verdict}")
-        return Page(part or self._script, options, say(f"verdict-{self.verdict.status}", reason=self.verdict.reason))
+        verdict = say(f"verdict-{self.verdict.status}", reason=self.verdict.reason)
+        return Page(self._checked, options, verdict, excerpt)
 
-    def _blank_page(self, lang: str) -> Page:
+    @cached_property
+    def _blank_page(self) -> Page:
+        """For setting a single term or reason."""
         from dirderive.rendering.page import Options, Page
 
-        return Page(replace(self._script, blocks=()), Options(lang), None)
-
-    def _label(self, term: Term) -> str:
-        return self._blank_page("en").print(term).text
+        return Page(self._checked, Options(), None, ())
 
     def _spelled(self, term: Term) -> str:
-        return spell(ungroup(term), self._label)
+        return spell(ungroup(term), lambda node: self._blank_page.print(node).text)
 
-    def _sympy(self, term: Term) -> Any:
-        from dirderive.terms.bridge import to_sympy
+    @cached_property
+    def _array_names(self) -> dict[str, str]:
+        from dirderive.symbolic.names import array_names_in
 
-        return to_sympy(term, self._symbols, self._label)
+        renamed = array_names_in((self._whole or self)._script)
+        return {name: new for name, new in renamed.items() if name + "[]" not in self._symbols}
+
+    def _sympy(self, chain: Chain, line: int) -> Any:
+        from dirderive.symbolic.export import Names
+        from dirderive.symbolic.lines import line_to_sympy
+
+        script = self._checked
+        names = Names(self._symbols, self._array_names, script.styles, lambda node: self._blank_page.print(node))
+        return line_to_sympy(script, chain, line, names)
+
+    def _data(self, data: Any) -> dict[str, Any]:
+        """The data under the names that the terms have. A key may be a name, or the SymPy symbol of that name."""
+        from dirderive.reading.tokens import spelled
+
+        if not isinstance(data, Mapping | None):
+            raise InputError(f"data maps names to values; this is a {type(data).__name__}")
+        own = {str(symbol): key.removesuffix("[]") for key, symbol in self._symbols.items()}
+        own |= {new: f"{name}[]" for name, new in self._array_names.items()}
+        return {own.get(str(name)) or spelled(str(name)): value for name, value in (data or {}).items()}
 
     def _record(self, page: Page, verdict: Verdict | None) -> dict[str, Any]:
         from dirderive.rendering.text import plain_words
@@ -188,7 +230,7 @@ class Derivation(Typeset):
             return {"expr": self._spelled(term), "latex": page.print(term).tex}
 
         def record(step: Step) -> dict[str, Any]:
-            reason = plain_words(page.reason([step._step], Detail.NORMAL))
+            reason = plain_words(page.reason([(step._before, step._step)], Detail.NORMAL))
             start = {"left": formula(step._before)} if step._place == 0 else {}
             return {**start, "rule": step.rule, "relation": step.relation, **formula(step._step.term), "reason": reason}
 
@@ -218,6 +260,9 @@ class _Frozen(dict[str, Derivation]):
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("a derivation is immutable")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Frozen, (dict(self),)
+
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
 
@@ -227,11 +272,3 @@ def _choice(what: str, value: str, known: Sequence[str]) -> str:
             f"unknown {what} '{value}'{suggestion(str(value), known) or '; use one of ' + ', '.join(known)}"
         )
     return value.lower()
-
-
-def _mapping(data: Any) -> dict[str, Any]:
-    if not isinstance(data, Mapping):
-        raise InputError(f"data maps names to values; this is a {type(data).__name__}")
-    from dirderive.reading.tokens import spelled
-
-    return {spelled(str(name)): value for name, value in data.items()}

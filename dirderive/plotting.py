@@ -3,11 +3,11 @@
 from math import isfinite
 from typing import Any
 
-from dirderive.checking.data import Data
 from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.script import Script
 from dirderive.rendering.notation import Notation
-from dirderive.values import approach_values
+from dirderive.values.data import Data
+from dirderive.values.results import approach_values
 
 
 def plot_limits(script: Script, data: Data, ax: Any) -> Any:

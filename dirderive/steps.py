@@ -63,22 +63,24 @@ class Step(Typeset):
 
     @property
     def expr(self) -> Any:
-        return self._owner._sympy(self._step.term)
+        return self._owner._sympy(self._chain, self._place + 1)
 
     @property
     def left(self) -> Any:
-        return self._owner._sympy(self._before)
+        return self._owner._sympy(self._chain, self._place)
 
     @property
     def reason(self) -> str:
         from dirderive.rendering.text import plain_words
 
-        return plain_words(self._owner._blank_page("en").reason([self._step], Detail.NORMAL))
+        return plain_words(self._owner._blank_page.reason([(self._before, self._step)], Detail.NORMAL))
 
     def _page(self) -> Page:
         return Steps(self._owner, [self])._page()
 
     def __repr__(self) -> str:
+        if self._owner.verdict.status == "refuted":
+            return f"<Step {self.rule} of a refuted derivation>"
         return f"<Step {self.rule}: {self.relation} {self._owner._spelled(self._step.term)}>"
 
 
@@ -114,4 +116,4 @@ class Steps(Typeset, Sequence[Step]):
                 chains.append(replace(step._chain, head=step._before, steps=()))
             shown = replace(step._step, detail=Detail.BRIEF)
             chains[-1] = replace(chains[-1], steps=(*chains[-1].steps, shown))
-        return self._owner._page(part=replace(self._owner._script, blocks=tuple(chains), title="", stated=()))
+        return self._owner._page(excerpt=chains)

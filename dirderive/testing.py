@@ -1,27 +1,33 @@
 """Assertions for a test suite. They are deterministic, and an undecided one fails."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from fractions import Fraction
-from itertools import islice
+from textwrap import shorten
 from typing import Any
 
-from dirderive.api import ModelSource, load_model, pose_question, verify, verify_limit
+from dirderive.api import ModelSource, load_model, pose_question
+from dirderive.checking.states import states
 from dirderive.checking.verdict import Verdict, shown
-from dirderive.checking.worlds import Worlds
 from dirderive.derivation import Derivation
-from dirderive.errors import Unsupported
+from dirderive.errors import InputError, Refuted, Unsupported
 from dirderive.reading.problem import Assumptions, Formula
 from dirderive.strategies.questions import answer
 from dirderive.terms.model import Model
 from dirderive.terms.nodes import ONE
+from dirderive.verifying import verify, verify_limit
 
 __all__ = ["assert_conditional", "assert_identity", "assert_limit"]
 __tracebackhide__ = __unittest = True  # a failure is reported in the caller's own frame
 
-_STATES, _POSITIONS = 60, 4
-_TOLERANCE = 1e-6  # relative; single precision passes
+_SINGLE_PRECISION = 2.0**-22  # two units in the last place
+_MOST_TOLERANCE = 0.005  # or adding a huge constant to wrong log weights would pass them
+
+
+class _OutOfRange(Exception):
+    """The weights overflow or underflow."""
 
 
 def _require(decide: Callable[[], Verdict], claim: str) -> None:
@@ -62,43 +68,39 @@ def assert_conditional(
     loaded = load_model(model)
     question = pose_question(loaded, target, "conditional", None)
     derivation = Derivation(answer(loaded, question))
+    if derivation.verdict.status == "refuted":
+        raise Refuted(f"there is nothing to compare with: the derivation is {derivation.verdict}")
     name, shift = question.target or "", int(zero_based)
-    for data, at in _states(loaded, name, question.limit):
-        exact = derivation.probabilities(data, at)
-        moved = loaded.arrays[name][0].low == ONE
-        expected = {key - shift * moved if key != "new" else key: float(p) for key, p in exact.items()}
-        state = {key: _converted(value, shift * _is_label(loaded, key)) for key, value in data.items()}
-        place = tuple(subscript - shift for subscript in at)
-        returned = weights(deepcopy(state), place)
-        found = _normalised(returned, list(expected), log)
-        if isinstance(found, str) or not all(
-            math.isclose(found[k], p, rel_tol=_TOLERANCE, abs_tol=1e-14) for k, p in expected.items()
-        ):
+    compared = 0
+    for state in states(loaded, name):
+        data = {key: value for key, value in state.data.items() if key != question.limit}
+        try:
+            exact = derivation.probabilities(data, state.at)
+        except InputError:  # the other entries are impossible together, so there is nothing to compare with
+            continue
+        lowered = shift if _is_label(loaded, name) else 0
+        expected = {key if key == "new" else key - lowered: float(p) for key, p in exact.items()}
+        given = {key: _converted(value, shift if _is_label(loaded, key) else 0) for key, value in data.items()}
+        place = state.from_zero if zero_based else state.at
+        try:
+            found, tolerance = _normalised(weights(deepcopy(given), place), list(expected), log, state.entries)
+        except (OverflowError, _OutOfRange) as error:
+            if state.is_large:
+                continue
+            found, tolerance = str(error), 0
+        if isinstance(found, str) or not _agree(found, expected, tolerance):
             raise AssertionError(
                 f"the weights are not the conditional of {name} at {place}, in this smallest failing state:\n"
-                + "".join(f"  {key} = {shown(value)}\n" for key, value in state.items())
+                + "".join(f"  {key} = {shorten(shown(value), 2000)}\n" for key, value in given.items())
                 + f"expected: {shown(expected)}\nfound:    {shown(found)}"
             )
+        compared += 1
+    if not compared:
+        raise AssertionError(f"nothing was compared: no state that is small enough to try has an entry of {name}")
 
 
-def _states(model: Model, name: str, limit: str | None) -> Iterator[tuple[dict[str, Any], tuple[Any, ...]]]:
-    """Small states, the smallest first, each with both ends of the array and some positions between."""
-    worlds = Worlds(model)
-    sampled = list(islice(worlds, _STATES))
-    sampled.sort(
-        key=lambda pair: (
-            sum(map(len, pair[0].arrays.values())) + sum(v for v in pair[0].scalars.values() if isinstance(v, int))
-        )
-    )
-    for world, point in sampled:
-        entries = sorted(world.arrays[name]) if model.arrays[name][0].entry.index else [()]
-        chosen = (
-            entries
-            if len(entries) <= _POSITIONS + 2
-            else [entries[0], entries[-1], *point.random.sample(entries[1:-1], _POSITIONS)]
-        )
-        data = {key: value for key, value in worlds.data(world).items() if key != limit}
-        yield from ((data, at) for at in chosen)
+def _agree(found: dict[Any, float], expected: dict[Any, float], tolerance: float) -> bool:
+    return all(math.isclose(found[key], p, rel_tol=tolerance, abs_tol=1e-14) for key, p in expected.items())
 
 
 def _is_label(model: Model, name: str) -> bool:
@@ -112,19 +114,24 @@ def _converted(value: Any, shift: int) -> Any:
     return float(value) if isinstance(value, Fraction) else value - shift if isinstance(value, int) else value
 
 
-def _normalised(returned: Any, keys: list[Any], log: bool) -> dict[Any, float] | str:
-    """The weights as probabilities, or what is wrong with them."""
+def _normalised(returned: Any, keys: list[Any], log: bool, entries: int) -> tuple[dict[Any, float] | str, float]:
+    """The weights as probabilities, or what is wrong with them; and how far rounding could have moved them."""
     try:
         given = dict(returned) if isinstance(returned, Mapping) else dict(zip(keys, returned, strict=True))
         values = {key: float(weight) for key, weight in given.items()}
     except (TypeError, ValueError):
-        return f"{returned!r}, which is not one number for each of {keys}"
+        return f"{returned!r}, which is not one number for each of {keys}", 0
     if not values or not values.keys() <= set(keys):
-        return f"weights for {list(values)}, not for {keys}"
+        return f"weights for {list(values)}, not for {keys}", 0
+    # A logarithm is rounded in proportion to its size, and so is a difference of log-gammas of counts.
+    size = 8 + entries * math.log(max(entries, 1))
     if log:
         top = max(values.values())
+        size += 2 * max((abs(weight) for weight in values.values() if weight > top - 50), default=0)
         values = {key: math.exp(weight - top) for key, weight in values.items()}
     whole = sum(values.values())
-    if not 0 < whole < math.inf or min(values.values()) < 0:
-        return f"{returned!r}, which cannot be normalised"
-    return {key: values.get(key, 0) / whole for key in keys}
+    if min(values.values()) < 0:
+        return f"{returned!r}, of which one is negative", 0
+    if not sys.float_info.min < whole < math.inf:
+        raise _OutOfRange(f"{returned!r}, which cannot be normalised")
+    return {key: values.get(key, 0) / whole for key in keys}, min(size * _SINGLE_PRECISION, _MOST_TOLERANCE)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from dirderive.derivation import Derivation
+from dirderive.kernel.script import Summary
 
 
 def planted(derivation, number, change):
@@ -15,13 +16,11 @@ def planted(derivation, number, change):
 
     def swapped(part):
         def swap(block):
-            return (
-                wrong
-                if block is chain
-                else block._replace(chain=wrong)
-                if getattr(block, "chain", 0) is chain
-                else block
-            )
+            if isinstance(block, Summary):
+                return Summary(tuple((swap(row), words) for row, words in block.rows))
+            if getattr(block, "chain", None) is chain:
+                return block._replace(chain=wrong)
+            return wrong if block is chain else block
 
         cases = {name: swapped(case) for name, case in part.cases.items()}
         return replace(part, blocks=tuple(map(swap, part.blocks)), main=swap(part.main), cases=cases)

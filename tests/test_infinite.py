@@ -84,7 +84,7 @@ def test_partitions():
     ewens = dd.derive("ewens")
     assert ewens.value(data) == F(3, 2) ** 3 * 2 / rising(F(3, 2), 5)
     assert str(ewens.result) == str(
-        expression("alpha**K*gamma(alpha)*Product(factorial(n[j] - 1), (j, 1, K))/gamma(alpha + n)")
+        expression("alpha**K*gamma(alpha)*Product(factorial(n_array[j] - 1), (j, 1, K))/gamma(alpha + n)")
     )
     assert "→ 0" in str(ewens) and finite.verdict
 
@@ -132,7 +132,8 @@ def test_the_limit_inside_the_sum_over_empty_labels_is_refuted():
     from dataclasses import replace
 
     from dirderive.derivation import Derivation
-    from dirderive.kernel.chain import TENDS, say
+    from dirderive.kernel.chain import TENDS
+    from dirderive.kernel.prose import say
 
     new = dd.derive("crp").cases["new"]._script
     early = replace(new.main, steps=new.main.steps[:1]).then(say("limit"), term("0"), TENDS)

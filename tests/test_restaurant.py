@@ -42,7 +42,7 @@ def test_the_page_has_each_line_in_textbook_form():
 
 
 def test_members():
-    assert str(CRP.result) == str(expression("(n[i] + alpha/c)/(n - 1 + alpha)"))
+    assert str(CRP.result) == str(expression("(n_array[i] + alpha/c)/(n - 1 + alpha)"))
     assert list(CRP.cases) == ["existing", "new"]
     assert CRP.cases["new"].result == expression("alpha/(n - 1 + alpha)")
     assert CRP.steps[-1].expr == CRP.result
@@ -52,7 +52,7 @@ def test_members():
 
 
 def test_the_count_and_the_size_do_not_collide_in_sympy():
-    assert str(CRP.cases["existing"].result.subs(sympy.Symbol("n"), 5)) == "n[i]/(alpha + 4)"
+    assert str(CRP.cases["existing"].result.subs(sympy.Symbol("n"), 5)) == "n_array[i]/(alpha + 4)"
 
 
 def test_a_derivation_is_immutable():

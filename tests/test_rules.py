@@ -10,8 +10,8 @@ from dirderive.checking.formulas import try_claim
 from dirderive.checking.lines import Claim
 from dirderive.kernel.rule import RULES, Context
 from dirderive.reading.problem import Reader
+from dirderive.symbolic.export import to_sympy
 from dirderive.terms.algebra import is_zero
-from dirderive.terms.bridge import to_sympy
 from dirderive.terms.nodes import Var, substitute
 
 
@@ -26,8 +26,8 @@ def posed(rule):
 def test_a_rules_identity_holds(name):
     problem = posed(RULES[name])
     left, right = problem.terms
-    assert try_claim(Claim(left, "=", right), problem.facts).status == "checked"
-    assert try_claim(Claim(left, "=", right + 1), problem.facts).status == "refuted"
+    assert try_claim(Claim(left, "=", right), problem.conditions).status == "checked"
+    assert try_claim(Claim(left, "=", right + 1), problem.conditions).status == "refuted"
 
 
 @pytest.mark.parametrize("name", RULES)
@@ -37,7 +37,7 @@ def test_a_rule_derives_its_identity(name):
     left, right = problem.terms
     found = RULES[name].exhaust(left, Context(problem.facts))
     assert found != left
-    assert try_claim(Claim(found, "=", right), problem.facts).status == "checked"
+    assert try_claim(Claim(found, "=", right), problem.conditions).status == "checked"
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -72,7 +72,7 @@ def random_arithmetic(rng, depth=3):
 def test_building_terms_keeps_the_value_and_gives_sympys_own_form(seed):
     rng, at = random.Random(seed), {"a": "7/5", "b": "11/13", "x": ["5/17"]}
     for text in (random_arithmetic(rng, 4) for _ in range(40)):
-        expr = to_sympy(Reader().term(text), {})
+        expr = to_sympy(Reader().term(text))
         assert close(evaluate(expr, at), evaluate(expression(text), at))
         assert not expr.args or expr == expr.func(*expr.args)
 

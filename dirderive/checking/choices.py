@@ -90,4 +90,6 @@ class Chooser:
         return reduced(self.random.choice(allowed)) if allowed and self.random.random() < 0.8 else None
 
     def _real_step(self, width: Rational | None) -> Rational:
+        if not self.tame and self.seed % 8 == 3:  # no small multiple of these is whole, so sin(210πx) is not 0
+            return Fraction(self.random.randint(200, 1008), 1009) * (3 if width is None else width)
         return self.random.choice(_FRACTIONS) if width is None else width * Fraction(self.random.randint(1, 10), 11)

@@ -50,8 +50,11 @@ class _Pass(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def _passes(name: Var, body: Term) -> list[_Pass]:
-    """A count Σ [z = k]·x is filled for every k in one pass over the data."""
+def _passes(name: Var, body: Term, which: int) -> list[_Pass]:
+    """A count Σ [z = k]·x is filled for every k in one pass over the data.
+
+    `which` is the body's `id`, since an equal body may name its indices differently.
+    """
     passes = []
     for part in addends(body):
         scale, outer = powers(part)
@@ -94,7 +97,7 @@ class Tally(Entries):
     def __init__(self, definition: Definition, world: World) -> None:
         super().__init__(definition.name.name)
         self._parameters = [repr(part) for part in definition.name.index]
-        self._passes, self._world = _passes(definition.name, definition.body), world
+        self._passes, self._world = _passes(definition.name, definition.body, id(definition.body)), world
         self._tables: dict[tuple[int, Index], dict[Index, Value]] = {}
         self._supports: dict[int, set[Value] | None] = {}
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from dirderive.checking.exact import Atom, Undecided, Undefined, Value, atom, constant, product, scaled, total
 from dirderive.checking.functions import FUNCTIONS, exp, gamma, gamma_quotient, power, reciprocal_gamma, sign
 from dirderive.checking.integrals import derivative, integrate
 from dirderive.terms.build import is_indicator, subterms
-from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Term, Var
+from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Rational, Term, Var
+from dirderive.terms.typed import LITERAL, operands
 
 Index = tuple[Value, ...]
 _SHORT = 12  # a longer loop skips the values at which its body can't differ
@@ -82,7 +82,7 @@ class World:
         """A world with some names changed. What has been defined keeps the value that it has here."""
         scalars = Scalars({**self.scalars, **values})
         scalars.defined = self.scalars.defined
-        return replace(self, scalars=scalars)
+        return World(scalars, self.arrays, self.oracle, self.budget)
 
     def span(self, low: Value, high: Value) -> range:
         if not (isinstance(low, int) and isinstance(high, int)):
@@ -106,18 +106,29 @@ def rebinding(table: dict[str, Any], name: str) -> Iterator[None]:
 Code = Callable[[World], Value]
 
 
-@lru_cache(maxsize=4096)
 def compiled(term: Term) -> Code:
+    """The code belongs to this very object. Equal terms may name their indices differently, so they share none."""
+    try:
+        code: Code = term.code
+    except AttributeError:
+        code = term.code = _compile(term)
+    return code
+
+
+def _compile(term: Term) -> Code:
     if isinstance(term, Num):
         number = term.value
         return lambda world: number
     if isinstance(term, Var):
         return _variable(term.name, [compiled(part) for part in term.index])
     if isinstance(term, Add):
-        parts = [(compiled(part), scale) for part, scale in term.terms.items()]
-        return lambda world: total([f(world) if scale == 1 else scaled(f(world), scale) for f, scale in parts])
+        return _sum(term.terms.items())
     if isinstance(term, Mul):
-        return _product(term)
+        return _product(term.coefficient, operands(term))
+    if term.head == "plus":
+        return _sum((part, 1 if sign == ONE else -1) for part, sign in operands(term))
+    if term.head == "times":
+        return _product(1, _literal_factors(term))
     if isinstance(term, Big):
         return _loop(term)
     if isinstance(term, Integral):
@@ -136,18 +147,37 @@ def _variable(name: str, index: list[Code]) -> Code:
     return lambda world: world.arrays[name][tuple([subscript(world) for subscript in index])]
 
 
-def _product(term: Mul) -> Code:
-    gammas = {
-        base: 1 if e == ONE else -1
-        for base, e in term.factors.items()
-        if base.head == "gamma" and e in (ONE, MINUS_ONE)
-    }
-    gammas = gammas if len(gammas) > 1 else {}
-    factors = [_power(base, exponent) for base, exponent in term.factors.items() if base not in gammas]
-    if arguments := [(compiled(base.parts[0]), side) for base, side in gammas.items()]:
+def _sum(summands: Iterable[tuple[Term, Rational]]) -> Code:
+    parts = [(compiled(part), scale) for part, scale in summands]
+    return lambda world: total([f(world) if scale == 1 else scaled(f(world), scale) for f, scale in parts])
+
+
+def _literal_factors(term: Term) -> list[tuple[Term, Term]]:
+    """a/(Γ(x)·y) as a, 1/Γ(x) and 1/y, so that 1/Γ is 0 at a pole however it is bracketed."""
+    factors = []
+    for base, exponent in operands(term):
+        if base.head != "times" or exponent not in (ONE, MINUS_ONE):
+            factors.append((base, exponent))
+        elif exponent == ONE:
+            factors += _literal_factors(base)
+        else:
+            factors += [(inner, _negated(count)) for inner, count in _literal_factors(base)]
+    return factors
+
+
+def _negated(exponent: Term) -> Term:
+    return Num(-exponent.value) if isinstance(exponent, Num) else LITERAL.sum([(exponent, -1)])
+
+
+def _product(scale: Rational, pairs: list[tuple[Term, Term]]) -> Code:
+    gammas = [(base, exponent) for base, exponent in pairs if base.head == "gamma" and exponent in (ONE, MINUS_ONE)]
+    if len(gammas) < 2:
+        gammas = []
+    paired = set(gammas)
+    factors = [_power(*pair) for pair in pairs if pair not in paired]
+    if arguments := [(compiled(base.parts[0]), 1 if exponent == ONE else -1) for base, exponent in gammas]:
         factors.append(lambda world: gamma_quotient([(x(world), side) for x, side in arguments]))
-    guards = [compiled(base) for base, exponent in term.factors.items() if is_indicator(base) and exponent == ONE]
-    scale = term.coefficient
+    guards = [compiled(base) for base, exponent in pairs if is_indicator(base) and exponent == ONE]
 
     def run(world: World) -> Value:
         try:
@@ -177,10 +207,10 @@ def _power(base: Term, exponent: Term) -> Code:
     if base.head not in ("gamma", "factorial"):
         return lambda world: power(x(world), n(world))
 
-    argument = compiled(base.parts[0] + int(base.head == "factorial"))
+    argument, shift = compiled(base.parts[0]), int(base.head == "factorial")
 
     def gamma_power(world: World) -> Value:
-        value, count = argument(world), n(world)
+        value, count = total((argument(world), shift)), n(world)
         return power(reciprocal_gamma(value), scaled(count, -1)) if sign(count) < 0 else power(gamma(value), count)
 
     return gamma_power
@@ -290,6 +320,5 @@ def _slope(node: Term, world: World) -> Value:
 
 _SPECIAL: dict[str, Callable[[Term, World], Value]] = {
     "cases": lambda node, world: world(_first_case(node, world)),
-    "named": lambda node, world: world(node.parts[1]),
     "slope": _slope,
 }

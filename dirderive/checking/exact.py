@@ -7,15 +7,18 @@ needed only for what is left.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from contextvars import ContextVar
 from fractions import Fraction
 from math import floor, prod
 from weakref import WeakValueDictionary
 
-from dirderive.terms.nodes import Rational, absolute, bits, rational_power, reduced
+from dirderive.terms.nodes import Rational, absolute, bits, reduced
 
 MOST_BITS = 60_000  # a larger power is kept as an opaque constant
 _MOST_TERMS = 4000
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47)
+# The longest run of factors that is multiplied out. Evaluating a user's data raises it.
+longest_run: ContextVar[int] = ContextVar("longest_run", default=1500)
 
 
 class Undefined(Exception):
@@ -127,6 +130,8 @@ def product(values: Iterable[Value]) -> Value:
         numerators.append(value.numerator)
         denominators.append(value.denominator)
     numerator, denominator = multiply(numerators), multiply(denominators)
+    if min(numerator.bit_length(), denominator.bit_length()) > 200 * longest_run.get():  # reducing it is quadratic
+        raise Undecided("a fraction is too long to work with")
     scale = numerator if denominator == 1 else reduced(Fraction(numerator, denominator))
     if not exponents and not sums:
         return scale
@@ -202,12 +207,27 @@ def raised(base: Value, exponent: Rational) -> Value:
         return product((raised(scale, exponent), monomial_value(1, {a: e * exponent for a, e in monomial})))
     if base == 0 and exponent < 0:
         raise Undefined("division by zero")
-    if (exact := rational_power(base, exponent, MOST_BITS)) is not None:
+    if (exact := _rational_power(base, exponent)) is not None:
         return exact
     sign = -1 if base < 0 and exponent.numerator % 2 else 1
     return monomial_value(
         sign, {atom("base", p): count * exponent for p, count in prime_powers(absolute(base)).items()}
     )
+
+
+def _rational_power(base: Rational, exponent: Rational) -> Rational | None:
+    """The power, if it is rational and not huge. The terms have their own, which must not vouch for itself."""
+    if base in (0, 1) or (base == -1 and isinstance(exponent, int)):
+        return base if base != -1 or exponent % 2 else 1
+    if (bits(base) - 1) * absolute(exponent) > MOST_BITS:
+        return None
+    if isinstance(exponent, int):
+        return reduced(Fraction(base) ** exponent)
+    if bits(base) > 50 or exponent.denominator > 50:
+        return None
+    top, bottom = (round(n ** (1 / exponent.denominator)) for n in (abs(base.numerator), base.denominator))
+    root = Fraction(top, bottom)
+    return reduced(root**exponent.numerator) if root**exponent.denominator == base else None
 
 
 def plainly_positive(value: Value) -> bool:

@@ -1,135 +1,177 @@
 """Claims about formulas, tested at sample points."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from fractions import Fraction
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
-from math import floor
 
 from dirderive.checking.evaluate import Budget, World
 from dirderive.checking.exact import Undecided, Undefined, Value
-from dirderive.checking.functions import as_number
 from dirderive.checking.lines import Claim, Judge, Mismatch
-from dirderive.checking.points import Cell, Point, Points
-from dirderive.checking.verdict import Counterexample, Verdict
-from dirderive.kernel.chain import PROPORTIONAL, TENDS
+from dirderive.checking.points import Point, Points
+from dirderive.checking.search import random_points, switch_points
+from dirderive.checking.smallest import smallest
+from dirderive.checking.switches import Branch, branches, gaps
+from dirderive.checking.verdict import Verdict
+from dirderive.kernel.chain import TENDS
 from dirderive.kernel.script import Definition
-from dirderive.terms.build import subterms, variables
-from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import CONDITIONS, Rational, Term, Var
+from dirderive.terms.conditions import Fact
+from dirderive.terms.nodes import Term
+from dirderive.terms.spelling import spell_condition
+from dirderive.terms.typed import collected
 
-_SIMPLE: tuple[Rational, ...] = (0, 1, 2, 3, Fraction(1, 2), -1, 4, 5, -2, 6, 7, 8)
-_SWITCHES = frozenset(("eq", "lt", "le", "binomial", "ff", "rf"))
-_RARE_TRIES = 600
-_SUBSCRIPTS = (1, 2, 3, 4, 5, 0)
+Oracle = Callable[[Term, World], Value]
+_TURNS_AT_A_POINT = 30_000
+
+
+@dataclass
+class _Record:
+    """How one claim has fared so far."""
+
+    claim: Claim
+    wanted: int
+    passes: int = 0  # a point that is drawn again counts again, as a sign that there are few
+    points: set[object] = field(default_factory=set)
+    doubts: int = 0
+    doubt: str = ""
+    obstacle: str = "no point meets all the assumptions"
+    budget: Budget = field(default_factory=Budget)
+
+    @property
+    def hopeless(self) -> bool:
+        return self.doubts > max(3, self.passes // 2)
+
+
+class _Failure(Exception):
+    def __init__(self, number: int, point: Point, found: Mismatch) -> None:
+        self.number, self.point, self.found = number, point, found
+
+
+class Trial:
+    """Tests claims at the same points, so that a line which two of them share is evaluated once.
+
+    A claim that is `unproved` rests on the numbers alone. It is then tried harder, and any doubt leaves it unknown.
+    `impossible` may excuse a branch that no point took.
+    """
+
+    def __init__(
+        self,
+        claims: Sequence[Claim],
+        conditions: Sequence[Fact],
+        definitions: Sequence[Definition] = (),
+        wanted: int = 48,
+        oracle: Oracle | None = None,
+        unproved: bool = False,
+        impossible: Callable[[Branch], bool] = lambda branch: False,
+    ) -> None:
+        self._oracle, self._unproved, self._impossible = oracle, unproved, impossible
+        for_a_limit = min(wanted, 16 if unproved else 8)
+        self._records = [_Record(claim, for_a_limit if claim.relation == TENDS else wanted) for claim in claims]
+        self._terms = list({id(side): side for claim in claims for side in claim.terms}.values())
+        plain = [collected(term) for term in self._terms]
+        self._points = Points([*self._terms, *plain], conditions, definitions)
+        self._switches = gaps(plain, thresholds=unproved)
+        self._untaken = {branch: branch.times_taken for branch in branches(plain)} if unproved else {}
+        self._most_tries = 6 * wanted + 100
+
+    def verdict(self) -> Verdict:
+        """Checked, or else the verdict on the first claim that fails; its `step` is that claim's place."""
+        try:
+            self._try_switches(self._try_random_points())
+        except _Failure as failure:
+            record = self._records[failure.number]
+            example = smallest(failure.point, failure.found, partial(self._mismatch, record), record.claim.terms)
+            return Verdict("refuted", counterexample=example, points=len(record.points) + 1, step=failure.number)
+        for number, record in enumerate(self._records):
+            if reason := self._why_unknown(record):
+                return Verdict("unknown", reason, points=len(record.points), step=number)
+        count = max((len(record.points) for record in self._records), default=0)
+        return Verdict("checked", f"the numbers agree at {count} {'point' if count == 1 else 'points'}", points=count)
+
+    def _try_random_points(self) -> list[Point]:
+        """Returns some of the points, for the search to start from."""
+        starts: list[Point] = []
+        for point in islice(random_points(self._points), self._most_tries):
+            waiting = [record for record in self._records if record.passes < record.wanted and not record.hopeless]
+            if not waiting:
+                break
+            self._try(point, waiting)
+            starts.append(point)
+        return starts[3:8] + starts[:3]  # the first points are the least in every name, and so not typical
+
+    def _try_switches(self, starts: list[Point]) -> None:
+        records = [record for record in self._records if not record.hopeless]
+        limits = any(record.claim.relation == TENDS for record in records)
+        effort = 2 if limits or not self._unproved else 40 if self._untaken else 12
+        for point in islice(switch_points(starts, self._switches, effort), 8 * effort) if records else ():
+            self._try(point, records, sought=True)
+        for point in islice(switch_points(starts, self._switches, 60), 600) if self._open_branch() else ():
+            if any(self._takes(point, count) for count in self._untaken.values()):
+                self._try(point, records, sought=True)
+
+    def _try(self, point: Point, records: Iterable[_Record], sought: bool = False) -> None:
+        """A point that was sought out may lie too far out to evaluate, which casts no doubt on the others."""
+        judge = Judge(point.world)
+        for record in records:
+            if not self._points.arrays and frozenset(point.chosen.items()) in record.points:
+                record.passes += not sought
+                continue
+            try:
+                found = self._mismatch(record, point, judge)
+            except Undefined as error:
+                record.obstacle = f"the sides have no value at any point that was tried ({error})"
+            except Undecided as error:
+                if not sought:
+                    record.doubts, record.doubt = record.doubts + 1, str(error)
+                continue
+            else:
+                if found:
+                    raise _Failure(next(n for n, other in enumerate(self._records) if other is record), point, found)
+                record.passes += 1
+                record.points.add(frozenset(point.chosen.items()))
+            # Where a side has no value, there is nothing to compare, so that branch is settled too.
+            self._untaken = {b: count for b, count in self._untaken.items() if not self._takes(point, count)}
+
+    def _mismatch(self, record: _Record, point: Point, judge: Judge | None = None) -> Mismatch | None:
+        world = point.world
+        world.oracle = self._oracle or world.oracle
+        world.budget.turns = allowed = min(record.budget.turns, _TURNS_AT_A_POINT)
+        try:
+            return (judge or Judge(world)).mismatch(record.claim)
+        finally:
+            record.budget.turns -= allowed - max(world.budget.turns, 0)
+
+    @staticmethod
+    def _takes(point: Point, count: Term) -> bool:
+        point.world.budget.turns = _TURNS_AT_A_POINT
+        with suppress(Undefined, Undecided):
+            return point.world(count) != 0
+        return False
+
+    def _open_branch(self) -> Branch | None:
+        """A branch that no point has taken, and that is not known to be impossible."""
+        self._untaken = {branch: count for branch, count in self._untaken.items() if not self._impossible(branch)}
+        return next(iter(self._untaken), None)
+
+    def _why_unknown(self, record: _Record) -> str:
+        constant = not (self._points.scalars or self._points.arrays)
+        tolerated = 0 if self._unproved and record.claim.relation == TENDS else record.passes // 2
+        if record.doubts > tolerated or record.passes < (1 if constant else min(record.wanted, 6)):
+            few = f"both sides have a value at only {len(record.points)} of the points that were tried"
+            return record.doubt or (few if record.passes else record.obstacle)
+        if branch := self._open_branch():
+            return f"no point was found at which {' and '.join(map(spell_condition, branch.conditions))}"
+        return ""
 
 
 def try_claim(
     claim: Claim,
-    facts: Facts,
+    conditions: Sequence[Fact],
     definitions: Sequence[Definition] = (),
     wanted: int = 48,
-    oracle: Callable[[Term, World], Value] | None = None,
     unproved: bool = False,
+    impossible: Callable[[Branch], bool] = lambda branch: False,
 ) -> Verdict:
-    """ "checked" if the claim holds at `wanted` points where both sides are defined.
-
-    An `unproved` claim rests on the numbers alone, so rare cases are sought out, and a limit may leave no doubt.
-    """
-    terms = [claim.left, claim.right, *([claim.approach.point] if claim.approach else [])]
-    points = Points([*terms, *(claim.varying or ())], facts, definitions)
-    wanted = min(wanted, 16 if unproved else 8) if claim.relation == TENDS else wanted
-    budget = Budget()
-
-    def mismatch(point: Point) -> Mismatch | None:
-        world = point.world
-        world.oracle = oracle or world.oracle
-        world.budget.turns = allowed = min(budget.turns, 30_000)
-        try:
-            return Judge(world, claim.varying if claim.relation == PROPORTIONAL else None).mismatch(claim)
-        finally:
-            budget.turns -= allowed - max(world.budget.turns, 0)
-
-    passed, doubts, doubt, obstacle = 0, 0, "", "no point meets all the assumptions"
-
-    def candidates() -> Iterator[Point]:
-        for point in islice(points, 6 * wanted + 100):
-            yield point
-            if passed >= wanted:
-                break
-        yield from _rare(points, claim) if unproved and claim.relation != TENDS else ()
-
-    for point in candidates():
-        try:
-            if found := mismatch(point):
-                return Verdict("refuted", counterexample=_smallest(point, found, mismatch, terms), points=passed + 1)
-            passed += 1
-        except Undefined as error:
-            obstacle = f"the sides have no value at any point that was tried ({error})"
-        except Undecided as error:
-            doubts, doubt = doubts + 1, str(error)
-        if doubts > max(3, passed // 2):
-            break
-    constant = not (points.scalars or points.arrays)
-    tolerated = 0 if unproved and claim.relation == TENDS else passed // 2
-    if doubts > tolerated or passed < (1 if constant else min(wanted, 6)):
-        few = f"both sides have a value at only {passed} of the points that were tried"
-        return Verdict("unknown", doubt or (few if passed else obstacle), points=passed)
-    return Verdict("checked", f"the numbers agree at {passed} point{'s' * (passed > 1)}", points=passed)
-
-
-def _rare(points: Points, claim: Claim) -> Iterator[Point]:
-    """Points, from a wider range, at which an indicator or a factor that is mostly 0 is not."""
-    free = claim.left.free | claim.right.free
-    nodes = (node for side in (claim.left, claim.right) for node in subterms(side) if node.free and node.free <= free)
-    switches = {node for node in nodes if node.head in _SWITCHES or (node.head == "mul" and node.heads & _SWITCHES)}
-    plain = (node for node in switches if not node.heads & {"sum", "prod"})
-    unseen = {(node, zero) for node in plain for zero in {False, node.head in CONDITIONS}}
-    for seed in range(0, 4 * _RARE_TRIES, 4):
-        if not unseen:
-            return
-        with suppress(Undefined, Undecided):
-            point = points.at(seed, reach=(3, 8, 15, 30)[seed // 4 % 4])
-            if point and (seen := {(node, zero) for node, zero in unseen if (point.world(node) == 0) == zero}):
-                unseen -= seen
-                yield point
-
-
-def _smallest(
-    point: Point, found: Mismatch, mismatch: Callable[[Point], Mismatch | None], terms: Sequence[Term]
-) -> Counterexample:
-    """Replace values by simpler ones for as long as the claim still fails: equal ones together, then each alone."""
-    tries = 200 if not found.at else 12
-    subscripts = {i.key for term in terms for v in variables(term) for i in v.index if isinstance(i, Var)}
-
-    def simplify(*cells: Cell) -> None:
-        nonlocal point, found, tries
-        larger = range(9, min(floor(point.chosen[cells[0]]), 40))
-        for value in (*(_SUBSCRIPTS if any(name in subscripts for name, _ in cells) else _SIMPLE), *larger):
-            if point.chosen[cells[0]] == value or (tries := tries - 1) < 0:
-                return
-            with suppress(Undefined, Undecided):
-                other = point.points.at(point.seed, point.chosen | dict.fromkeys(cells, value), point.reach)
-                if other and (again := mismatch(other)):
-                    point, found = other, again
-                    return
-
-    for shared in dict.fromkeys(point.chosen.values()):
-        if len(cells := [cell for cell, value in point.chosen.items() if value == shared and not cell[1]]) > 1:
-            simplify(*cells)
-    done: set[Cell] = set()
-    while cell := next((cell for cell in point.chosen if cell not in done), None):
-        done.add(cell)
-        simplify(cell)
-    definitions = point.points.definitions
-    ties = (fact for fact in point.points.facts.all if len(fact.free) > 1)
-    relevant = {key for part in (*terms, *ties, *(d.body for d in definitions)) for key in part.free}
-    values = {_label(cell): value for cell, value in sorted(point.chosen.items()) if cell[1] or cell[0] in relevant}
-    values |= {d.name.name: as_number(point.world(d.name)) for d in definitions if not d.name.index}
-    values |= {name: as_number(value) for name, value in found.at.items()}
-    return Counterexample(values, found.left, found.right)
-
-
-def _label(cell: Cell) -> str:
-    name, index = cell
-    return f"{name}[{', '.join(map(str, index))}]" if index else name
+    """The verdict on one claim: checked, if it holds at `wanted` points where both sides have a value."""
+    return replace(Trial([claim], conditions, definitions, wanted, None, unproved, impossible).verdict(), step=None)

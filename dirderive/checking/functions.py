@@ -1,7 +1,6 @@
 """The special functions, on exact values."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from fractions import Fraction
 from functools import lru_cache
 from math import ceil
@@ -15,6 +14,7 @@ from dirderive.checking.exact import (
     Value,
     atom,
     constant,
+    longest_run,
     minus,
     monomial_value,
     multiply,
@@ -30,14 +30,12 @@ from dirderive.terms.nodes import Rational, absolute
 
 PI = constant("pi")
 _SMALL = 20  # a gamma below this is quickest by itself
-# The longest run of factors that is multiplied out. Evaluating a user's data raises it.
-longest_run: ContextVar[int] = ContextVar("longest_run", default=1500)
 
 
 def sign(value: Value) -> int:
     if not isinstance(value, Exact):
         return (value > 0) - (value < 0)
-    from dirderive.checking import intervals  # mpmath is loaded only if something is irrational
+    from dirderive.checking import intervals  # FLINT is loaded only if something is irrational
 
     return intervals.sign(value)
 
@@ -50,10 +48,9 @@ def as_number(value: Value) -> Any:
     """A `Fraction` if the value is rational; else a float, or an mpmath number where a float would fail."""
     if not isinstance(value, Exact):
         return Fraction(value)
-    from dirderive.checking.intervals import approximate
+    from dirderive.checking.intervals import as_float
 
-    number = approximate(value, 60)
-    return float(number) if not number or 1e-300 < abs(number) < 1e300 else number
+    return as_float(value)
 
 
 def power(base: Value, exponent: Value) -> Value:
@@ -222,6 +219,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "e": lambda: exp(1),
     "euler": lambda: scaled(polygamma(0, 1), -1),
     "group": lambda x: x,
+    "range": lambda low, high: total((low, high, high)),  # a model's 1..K, as a subscript that tells its ends apart
     "gamma": gamma,
     "factorial": lambda n: gamma(total((n, 1))),
     "loggamma": loggamma,

@@ -71,6 +71,8 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
     rate: Value = 0  # of exp(−rate·x)
     bracket: tuple[Rational, Rational] = (0, 0)  # (b, q) of (1 + b·x)^q
     powers: dict[Atom, Value] = {variable: factors.get(variable, 0) for variable in row}
+    sums: list[tuple[frozenset[Atom], Value]] = []  # on a simplex, each sum of some variables with its power
+    scales: list[Value] = []
     for base, exponent in factors.items():
         inner = base.argument
         if not isinstance(inner, Exact):
@@ -79,6 +81,11 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
             variable, amount = irrational
             powers[variable] = total((powers[variable], scaled(amount, exponent)))
             continue
+        if domain == "simplex" and base.kind == "base" and (found := _sum_of_some(inner, row)):
+            if not isinstance(exponent, int) or not 0 < exponent <= 4:
+                sums.append((found[0], exponent))
+                scales.append(power(found[1], exponent))
+                continue
         rest = monomial_value(1, {other: e for other, e in factors.items() if other is not base})
         if base.kind == "log" and isinstance(exponent, int) and 0 < exponent <= 2:
             # log f is the derivative of fᵗ at t = 0.
@@ -107,7 +114,7 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
     shapes = [total((powers[variable], 1)) for variable in row]
     slope, exponent = bracket
     if domain == "simplex" and not exponent:
-        return quotient(product(map(gamma, _convergent(*shapes))), gamma(total(shapes)))
+        return product((*scales, _over_simplex(dict(zip(row, shapes, strict=True)), sums)))
     if domain == "unit" and slope in (0, -1):
         return beta(*_convergent(shapes[0], exponent + 1))
     if domain == "positive" and not exponent:
@@ -115,6 +122,37 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
     if domain == "positive" and rate == 0 and slope > 0:
         return quotient(beta(*_convergent(shapes[0], minus(-exponent, shapes[0]))), power(slope, shapes[0]))
     raise Undecided(_BEYOND)
+
+
+def _sum_of_some(linear: Exact, row: tuple[Atom, ...]) -> tuple[frozenset[Atom], Rational] | None:
+    """The variables and c, if on the simplex the value is c times their sum."""
+    monomials = {variable: frozenset({(variable, 1)}) for variable in row}
+    if not linear.terms.keys() <= {UNIT, *monomials.values()}:
+        return None
+    slopes = {variable: linear.terms.get(m, 0) + linear.terms.get(UNIT, 0) for variable, m in monomials.items()}
+    scales = set(slopes.values()) - {0}
+    if not scales:
+        raise Undefined("a sum of no entries has no such power")
+    return (frozenset(v for v, slope in slopes.items() if slope), min(scales)) if len(scales) == 1 else None
+
+
+def _over_simplex(shapes: dict[Atom, Value], sums: list[tuple[frozenset[Atom], Value]]) -> Value:
+    """Each sum, the smallest first, becomes one variable, and the shares within it are integrated out."""
+    blocks = {frozenset({variable}): shape for variable, shape in shapes.items()}
+    factors = []
+    for members, exponent in sorted(sums, key=lambda item: len(item[0])):
+        inside = [block for block in blocks if block <= members]
+        if frozenset().union(*inside) != members:
+            raise Undecided(_BEYOND)
+        merged = [blocks.pop(block) for block in inside]
+        if len(merged) > 1:
+            factors.append(_dirichlet_integral(merged))
+        blocks[members] = total((*merged, exponent))
+    return product((*factors, _dirichlet_integral(list(blocks.values())) if len(blocks) > 1 else 1))
+
+
+def _dirichlet_integral(shapes: list[Value]) -> Value:
+    return quotient(product(map(gamma, _convergent(*shapes))), gamma(total(shapes)))
 
 
 def _convergent(*parameters: Value) -> tuple[Value, ...]:

@@ -1,17 +1,19 @@
 """A claimed limit, against the values at 10^10, 10^20, 10^40, … or as near a finite point."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
 from dirderive.checking.evaluate import World, chosen_case
-from dirderive.checking.exact import Undecided, Value, minus, scaled, total
+from dirderive.checking.exact import Undecided, Undefined, Value, minus, scaled, total
 from dirderive.checking.functions import sign
-from dirderive.checking.intervals import approximate
+from dirderive.checking.intervals import approximate, magnitude, working_at
+from dirderive.checking.oscillation import oscillating
 from dirderive.kernel.chain import Approach
 from dirderive.terms.build import subterms
-from dirderive.terms.nodes import INFINITY, ONE, Term, bits, substitute, summands
+from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, bits, powers, substitute, summands
 
 _MOST_DIGITS = 700
 
@@ -22,46 +24,93 @@ def infinite_sign(term: Term, world: World) -> int:
     return sign(world(substitute(term, {INFINITY: ONE}))) if "oo" in term.heads else 0
 
 
-def limit_gap(term: Term, claim: Term, approach: Approach, world: World, integer: bool) -> tuple[Value, Value] | None:
-    """None if the term tends to the claim; if it clearly does not, a point far out and the value there."""
+def limit_gap(
+    term: Term, claim: Term, approach: Approach, world: World, domain: Sequence[Term], unproved: bool
+) -> tuple[Value, Value] | None:
+    """None if the term tends to the claim; if it clearly does not, a point far out and the value there.
+
+    A side from which the assumptions bar the variable, or on which the term has no value, is left out.
+    """
     infinite = infinite_sign(claim, world)
     target = 0 if infinite else world(chosen_case(claim, world))
+    name, tried = approach.variable.name, False
+    integer = any(condition.head == "integer" for condition in domain)
     for side in approach.sides:
-        errors: list[Any] = []
-        moves: list[Any] = []
-        previous: Value = 0
-        for digits, point in _points(term, approach, side, world, integer):
-            value = world.but({approach.variable.name: point})(term)
+        points = _points(term, approach, side, world, integer)
+        nearby = world.but({name: points[0][1]})
+        try:
+            if not all(nearby(condition) for condition in domain if condition.head in ("lt", "le")):
+                continue
+            nearby(term)
+        except Undefined:
+            continue
+        if found := _from_one_side(term, name, points, world, target, infinite):
+            return found
+        if unproved and (culprit := oscillating(term, approach, nearby, integer)):
+            raise Undecided(f"{culprit} oscillates, so values at some points cannot confirm the limit")
+        tried = True
+    if not tried:
+        raise Undefined("the formula has no value near the limit")
+    return None
+
+
+def _from_one_side(
+    term: Term, name: str, points: list[tuple[int, Value]], world: World, target: Value, infinite: int
+) -> tuple[Value, Value] | None:
+    errors: list[Any] = []
+    moves: list[Any] = []
+    previous: Value = 0
+    with working_at(64):
+        for digits, point in points:
+            value = world.but({name: point})(term)
             precision = 7 * digits + 100
             errors.append(approximate(minus(value, target), 20, precision))
             if len(errors) > 1:
-                move = errors[-1] - errors[-2]
+                move = (errors[-1] - errors[-2]).mid()
                 # Once the values settle, their difference needs more digits than each has alone.
                 settled = abs(move) < abs(errors[-1]) / 1000
                 moves.append(approximate(minus(value, previous), 20, precision) if settled else move)
             previous = value
             if len(errors) >= 3 and (holds := _judge(errors, moves, infinite)) is not None:
-                if not holds:
-                    return point, value
-                break
-        else:
-            raise Undecided("the values converge too slowly to confirm or refute the limit")
-    return None
+                return None if holds else (point, value)
+    raise Undecided("the values converge too slowly to confirm or refute the limit")
 
 
-def _points(term: Term, approach: Approach, side: int, world: World, integer: bool) -> Iterator[tuple[int, Value]]:
-    """Ever nearer points, starting well beyond every number in the term."""
-    numbers = [c for node in subterms(term) for c in summands(node).values()]
-    numbers += [value for name in term.free if isinstance(value := world.scalars.get(name), int | Fraction)]
-    digits = 10 + max(map(bits, numbers), default=0) // 2
+def _points(term: Term, approach: Approach, side: int, world: World, integer: bool) -> list[tuple[int, Value]]:
+    """Ever nearer points, each with its number of digits."""
+    digits = _first_digits(term, approach.variable.name, world)
+    if digits > _MOST_DIGITS:
+        raise Undecided("the limit sets in too far out for its values to confirm or refute it")
     direction = infinite_sign(approach.point, world)
-    for turn in range(8):
-        if digits > _MOST_DIGITS:
-            return
+    points: list[tuple[int, Value]] = []
+    while digits <= _MOST_DIGITS:
         # Off the round numbers, and of both parities, so that an oscillation shows.
-        far = 10**digits + (turn if integer else Fraction(2 * turn + 1, 17))
-        yield (digits, scaled(far, direction) if direction else total((world(approach.point), side / Fraction(far))))
+        turn = len(points)
+        far = 10**digits + (turn if integer else Fraction(137 * turn + 59, 1013))
+        point = scaled(far, direction) if direction else total((world(approach.point), side / Fraction(far)))
+        points.append((digits, point))
         digits *= 2
+    return points
+
+
+def _first_digits(term: Term, name: str, world: World) -> int:
+    """Well beyond every constant in the term, and further if a power is so small that it starts out like 1."""
+    nodes = list(subterms(term))
+    numbers = [c for node in nodes for c in summands(node).values()]
+    numbers += [value for key in term.free if isinstance(value := world.scalars.get(key), int | Fraction)]
+    sizes = [bits(number) for number in numbers]
+    slowness = 1
+    for node in nodes:
+        if name not in node.free:
+            continue
+        for part in node.parts:
+            if name not in part.free and not isinstance(part, Num | Var) and part.free <= term.free:
+                with suppress(Undefined, Undecided):
+                    sizes.append(magnitude(world(part)))
+        for base, exponent in powers(node)[1].items():
+            if name in base.free:
+                slowness = max(slowness, *(c.denominator // 100 for c in summands(exponent).values()))
+    return (10 + max(sizes, default=0) // 2) * slowness
 
 
 def _judge(errors: list[Any], moves: list[Any], infinite: int) -> bool | None:

@@ -1,5 +1,6 @@
 """One relation between two lines, in one world."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dirderive.checking.defined import iterate
@@ -7,7 +8,8 @@ from dirderive.checking.evaluate import World, chosen_case
 from dirderive.checking.exact import Value, product, total
 from dirderive.checking.functions import agree, as_number, quotient, sign
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Approach
-from dirderive.terms.nodes import INFINITY, ONE, Loop, Term, Var, substitute
+from dirderive.terms.conditions import Fact
+from dirderive.terms.nodes import INFINITY, ONE, Loop, Term, substitute
 
 
 class Mismatch(NamedTuple):
@@ -22,32 +24,45 @@ class Claim(NamedTuple):
     left: Term
     relation: str
     right: Term
-    varying: Loop | None = None  # the values across which ∝ holds
     approach: Approach | None = None
-    integer: bool = False  # whether the limit's variable is one
+    domain: tuple[Term, ...] = ()  # the assumptions on the limit's variable
+    over: tuple[Loop, ...] = ()  # an equation holds for all values of these loops
+    unproved: bool = False  # no rule backs the limit, so one that oscillates can't be confirmed
+
+    @property
+    def terms(self) -> list[Term]:
+        return [self.left, self.right, *([self.approach.point] if self.approach else [])]
+
+
+def tends(left: Term, right: Term, approach: Approach, conditions: Iterable[Fact], unproved: bool = False) -> Claim:
+    """The claim of a limit, from each of the approach's sides that the conditions allow."""
+    name = approach.variable.name
+    domain = tuple(fact for fact in conditions if isinstance(fact, Term) and name in fact.free)
+    return Claim(left, TENDS, right, approach, domain, unproved=unproved)
 
 
 class Judge:
-    """Compares lines in a world, evaluating each line once."""
+    """Compares lines in a world, at each value of `varying`. It evaluates each line once."""
 
-    def __init__(self, world: World, varying: Loop | None = None, values: list[Value] | None = None) -> None:
-        self.world, self.variable = world, varying.index if varying else Var("")
-        self._known: dict[Term, list[Value]] = {}
-        if varying and values is None:
-            scratch = world.but({})
-            low = varying.low
-            short = varying._replace(high=low + 5) if sign(world(varying.high - low - 5)) > 0 else varying
-            values = [scratch(varying.index) for _ in iterate(scratch, [short])]
-        self.settings = [{self.variable.name: value} for value in values] if values else [{}]
+    def __init__(self, world: World, varying: Loop | None = None) -> None:
+        self.world = world
+        self._known: dict[int, tuple[Term, list[Value]]] = {}  # by `id`, so as not to rely on the terms' equality
+        self.settings: list[dict[str, Value]] = [{}]
+        if varying:
+            low, high = world(varying.low), world(varying.high)
+            if isinstance(low, int) and isinstance(high, int) and low <= high:
+                self.settings = [{varying.index.name: value} for value in range(low, min(high, low + 5) + 1)]
 
     def values(self, term: Term) -> list[Value]:
-        if term not in self._known:
-            self._known[term] = [self.world.but(setting)(term) for setting in self.settings]
-        return self._known[term]
+        if id(term) not in self._known:
+            self._known[id(term)] = term, [self.world.but(setting)(term) for setting in self.settings]
+        return self._known[id(term)][1]
 
     def mismatch(self, claim: Claim) -> Mismatch | None:
         if claim.relation == TENDS:
             return self._limit(claim)
+        if claim.over:
+            return self._for_all(claim)
         if "oo" in claim.left.heads | claim.right.heads:
             sides = [chosen_case(side, self.world) for side in (claim.left, claim.right)]
             if any("oo" in side.heads for side in sides):
@@ -59,6 +74,13 @@ class Judge:
         for a, b, setting in zip(left, right, self.settings, strict=True):
             if not agree(a, b):
                 return Mismatch(as_number(a), as_number(b), setting)
+        return None
+
+    def _for_all(self, claim: Claim) -> Mismatch | None:
+        world = self.world.but({})
+        for _ in iterate(world, claim.over):
+            if found := Judge(world).mismatch(claim._replace(over=())):
+                return found._replace(at={loop.index.name: world(loop.index) for loop in claim.over})
         return None
 
     def _proportional(self, left: list[Value], right: list[Value]) -> Mismatch | None:
@@ -78,7 +100,7 @@ class Judge:
         assert claim.approach
         for setting in self.settings:
             world = self.world.but(setting)
-            if gap := limit_gap(claim.left, claim.right, claim.approach, world, claim.integer):
+            if gap := limit_gap(claim.left, claim.right, claim.approach, world, claim.domain, claim.unproved):
                 infinite = infinite_sign(claim.right, world)
                 right = infinite * float("inf") if infinite else as_number(world(chosen_case(claim.right, world)))
                 return Mismatch(as_number(gap[1]), right, {**setting, claim.approach.variable.name: gap[0]})

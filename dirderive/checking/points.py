@@ -1,20 +1,21 @@
-"""Seeded sample points that satisfy a set of facts."""
+"""Seeded sample points. Whether one meets the assumptions is found by evaluating them there."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 from dirderive.checking.choices import Chooser, Range
 from dirderive.checking.defined import define, iterate
 from dirderive.checking.evaluate import Entries, Index, World
-from dirderive.checking.exact import Exact, Undecided, Undefined, Value
+from dirderive.checking.exact import Exact, Undecided, Undefined, Value, scaled
 from dirderive.checking.functions import quotient
 from dirderive.kernel.script import Definition
 from dirderive.terms.build import linear_in, subterms, variables
-from dirderive.terms.facts import Each, Fact, Facts
-from dirderive.terms.nodes import Big, Rational, Term, Var, reduced, summands
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.nodes import Big, Term, Var, summands
 
 Cell = tuple[str, Index]  # a scalar has no subscripts
 
@@ -32,54 +33,61 @@ class Points:
     """`tame` points are small and keep real names off the integers, as a model's worlds need."""
 
     def __init__(
-        self, terms: Iterable[Term], facts: Facts, definitions: Sequence[Definition] = (), tame: bool = False
+        self, terms: Iterable[Term], facts: Sequence[Fact], definitions: Sequence[Definition] = (), tame: bool = False
     ) -> None:
         self.facts, self.definitions, self.tame = facts, definitions, tame
-        self.conditions = [fact for fact in facts.all if not isinstance(fact, Each)]
+        self.conditions = [fact for fact in dict.fromkeys(facts) if not isinstance(fact, Each)]
         terms = [*terms, *self.conditions]
-        free = {key for part in (*terms, *facts.all, *(d.template for d in definitions)) for key in part.free}
+        free = {key for part in (*terms, *facts, *(d.template for d in definitions)) for key in part.free}
         terms += [definition.body for definition in definitions]
         self._defined = {definition.name.key: definition for definition in definitions}
         self.arrays = sorted(key[:-2] for key in free - self._defined.keys() if key.endswith("[]"))
         self.scalars = sorted(key for key in free - self._defined.keys() if not key.endswith("[]"))
-        self._integer = {name: facts.integer(Var(name)) for name in self.scalars}
-        self.scalars.sort(key=lambda name: not self._integer[name])
+        whole = {condition.parts[0] for condition in self.conditions if condition.head == "integer"}
+        self.integer = {name: Var(name) in whole for name in self.scalars}
+        self.scalars.sort(key=lambda name: not self.integer[name])
         self._bounds: dict[str, list[_Bound]] = {}
         self._entrywise: dict[str, list[Each]] = {}
-        for fact in facts.all:
+        for fact in dict.fromkeys(facts):
             self._learn(fact)
         nodes = [node for term in terms for node in subterms(term)] if not tame else []
         self.numbers = sorted({c for node in nodes for c in summands(node).values()} - {1, -1})
-        self._sizes = {key for node in nodes if isinstance(node, Big) for end in node.loop[1:] for key in end.free}
+        self.sizes = {key for node in nodes if isinstance(node, Big) for end in node.loop[1:] for key in end.free}
 
     def _learn(self, fact: Fact) -> None:
         condition = fact.condition if isinstance(fact, Each) else fact
         if isinstance(fact, Each):
             self._entrywise.setdefault(fact.entry.name, []).append(fact)
             if condition.head == "integer" and condition.parts[0] == fact.entry:
-                self._integer[fact.entry.key] = True
-        if condition.head not in ("lt", "le"):
+                self.integer[fact.entry.key] = True
+        pinned = condition.head == "eq" and len(fact.free) == 1
+        if condition.head not in ("lt", "le") and not pinned:
             return
         for name in [fact.entry] if isinstance(fact, Each) else (v for v in variables(condition) if not v.index):
             if line := linear_in(condition.parts[1] - condition.parts[0], name):
                 self._bounds.setdefault(name.key, []).append(_Bound(name.index, *line, condition.head == "lt"))
+                if pinned:
+                    self._bounds[name.key].append(_Bound(name.index, -line[0], -line[1], False))
 
-    def __iter__(self) -> Iterator[Point]:
-        """Points without end in principle; it stops once 300 in a row break the facts."""
-        failures = 0
-        for seed in range(10**6):
-            point = self.at(seed, reach=3 + failures // 25)
-            failures = 0 if point else failures + 1
-            if point:
-                yield point
-            if failures > 300 or not (self.scalars or self.arrays):
-                return
-
-    def at(self, seed: int, fixed: Mapping[Cell, Rational] | None = None, reach: int = 3) -> Point | None:
+    def at(self, seed: int, fixed: Mapping[Cell, Value] | None = None, reach: int = 3) -> Point | None:
+        """A point, which may still break an assumption; or None if its names have no room."""
         try:
             return Point(self, seed, fixed or {}, reach)
         except (Undefined, Undecided):
             return None
+
+    def rests_on(self, term: Term) -> set[str]:
+        """The sampled names and arrays that the term's value depends on, through any definitions."""
+        keys = set(term.free)
+        for definition in reversed(self.definitions):
+            if definition.name.key in keys:
+                keys = keys - {definition.name.key} | definition.template.free
+        return keys
+
+
+def key_of(cell: Cell) -> str:
+    name, index = cell
+    return name + "[]" if index else name
 
 
 class _Sampled(Entries):
@@ -98,22 +106,37 @@ class _Sampled(Entries):
 class Point:
     """One assignment. `chosen` records each value drawn so far, and `fixed` overrides the draws."""
 
-    def __init__(self, points: Points, seed: int, fixed: Mapping[Cell, Rational], reach: int) -> None:
+    def __init__(self, points: Points, seed: int, fixed: Mapping[Cell, Value], reach: int) -> None:
         self.points, self.seed, self.fixed, self.reach = points, seed, fixed, reach
         self._choose = Chooser(seed, reach, points.numbers, points.tame)
         self.random = self._choose.random
-        self.chosen: dict[Cell, Rational] = {}
+        self.chosen: dict[Cell, Value] = {}
         self._drawing: set[Cell] = set()
         self._plain = World()
+        self._last: tuple[tuple[Term, ...] | None, Index, World] = None, (), self._plain
         self._plain.arrays = {name: _Sampled(name, self) for name in points.arrays}
         for name in points.scalars:
             self._plain.scalars[name] = self.chosen[name, ()] = self._draw(name, ())
         self._plain = define(self._plain, points.definitions)
+        self._last = None, (), self._plain
         for condition in points.conditions:
             self._meet_total(condition)
         self.world = define(self._plain, points.definitions)
-        if not all(map(self.world, points.conditions)):
-            raise Undefined("the point breaks an assumption")
+
+    @cached_property
+    def broken(self) -> list[Term]:
+        """The assumptions that do not hold here."""
+        return [condition for condition in self.points.conditions if not self._meets(condition)]
+
+    def _meets(self, condition: Term) -> bool:
+        try:
+            return bool(self.world(condition))
+        except (Undefined, Undecided):
+            return False
+
+    def moved(self, values: Mapping[Cell, Value]) -> Point | None:
+        """The same point, but for these values."""
+        return self.points.at(self.seed, {**self.chosen, **values}, self.reach)
 
     def entry(self, array: Entries, index: Index) -> Value:
         cell = (array.name, index)
@@ -132,7 +155,10 @@ class Point:
         raise Undefined("no value of an entry meets the assumptions")
 
     def _at(self, parameters: tuple[Term, ...], index: Index) -> World:
-        return self._plain.but(dict(zip(map(repr, parameters), index, strict=True)))
+        """An entry's bounds and conditions mostly share their parameters, so the last such world is kept."""
+        if self._last[:2] != (parameters, index):
+            self._last = parameters, index, self._plain.but(dict(zip(map(repr, parameters), index, strict=True)))
+        return self._last[2]
 
     def _allows(self, fact: Each, index: Index) -> bool:
         try:
@@ -145,20 +171,20 @@ class Point:
         """Rescale a real array to meet an assumption such as Σ p[k] = 1."""
         for left, right in (condition.parts, condition.parts[::-1]) if condition.head == "eq" else ():
             if isinstance(left, Big) and left.head == "sum" and isinstance(entry := left.body, Var) and entry.index:
-                if self.points._integer.get(entry.key) or entry.name not in self.points.arrays:
+                if self.points.integer.get(entry.key) or entry.name not in self.points.arrays:
                     continue
                 scale, world = quotient(self._plain(right), self._plain(left)), self._plain.but({})
                 for _ in iterate(world, [left.loop]):
                     index = tuple(map(world, entry.index))
                     if not isinstance(scale, Exact):
-                        value = reduced(self.chosen[entry.name, index] * scale)
+                        value = scaled(self.chosen[entry.name, index], scale)
                         world.arrays[entry.name][index] = self.chosen[entry.name, index] = value
 
-    def _draw(self, name: str, index: Index) -> Rational:
+    def _draw(self, name: str, index: Index) -> Value:
         if (name, index) in self.fixed:
             return self.fixed[name, index]
-        key = name + "[]" * bool(index)
-        values = Range(self.points._integer.get(key, False))
+        key = key_of((name, index))
+        values = Range(self.points.integer.get(key, False))
         for parameters, slope, intercept, strict in self.points._bounds.get(key, ()):
             try:
                 world = self._at(parameters, index) if len(parameters) == len(index) > 0 else self._plain
@@ -167,5 +193,5 @@ class Point:
                 continue  # it involves a name that is drawn later, and that one will be bounded by this
             if not isinstance(a, Exact) and not isinstance(b, Exact) and a:
                 values.bound(Fraction(-b) / a, a > 0, strict)
-        counted = [key for key, integer in self.points._integer.items() if integer] or [key]
-        return self._choose(values, key == counted[self.seed // 4 % len(counted)], key in self.points._sizes)
+        counted = [key for key, integer in self.points.integer.items() if integer] or [key]
+        return self._choose(values, key == counted[self.seed // 4 % len(counted)], key in self.points.sizes)

@@ -9,10 +9,13 @@ from math import perm, prod
 
 from dirderive.checking.defined import iterate
 from dirderive.checking.evaluate import Entries, Index, World
-from dirderive.checking.exact import Undecided, Value, minus, product, scaled, total
-from dirderive.checking.functions import exp, gamma, power, quotient, rising
+from dirderive.checking.exact import Undecided, Undefined, Value, minus, product, scaled, total
+from dirderive.checking.functions import power, quotient, rising
+from dirderive.checking.laws import LAWS, dirichlet
+from dirderive.terms.build import log
 from dirderive.terms.model import CONJUGATE, Model, Prior
-from dirderive.terms.nodes import ZERO, Call, Term, Var
+from dirderive.terms.nodes import ONE, ZERO, Call, Term, Var
+from dirderive.terms.typed import LITERAL
 
 _MOST_LISTED = 120  # more relabellings than this are counted, as they are equally likely
 
@@ -54,7 +57,7 @@ class Urn:
 def likelihood(family: str, parameter: Value, value: Value) -> Value:
     """The probability of a value, given its own probability, the chance of a 1, or the rate."""
     if family == "Poisson":
-        return product((power(parameter, value), exp(scaled(parameter, -1)), power(rising(1, value), -1)))
+        return LAWS["Poisson"](parameter, value)
     return minus(1, parameter) if family == "Bernoulli" and value == 0 else parameter
 
 
@@ -66,22 +69,76 @@ class Oracle:
         self._known: dict[tuple[object, ...], Value] = {}
 
     def __call__(self, node: Term, world: World) -> Value:
-        if node.head == "density":
-            return self.density(node, world)
-        if node.head == "E" and isinstance(entry := node.parts[0], Var) and node.parts[1].parts:
-            index = tuple(map(world, entry.index))
-            vector = self.model.priors[entry.name].label is not None
-            return self._urn(entry.name, index[:-1] if vector else index, world).mean(index[-1] if vector else 1)
-        if node.head == "E":
-            prior = next(iter(self.model.priors.values()))
-            return world(prior.integral(Call("density", prior.entry) * node.parts[0]))
-        if node.head != "P":
+        meanings = {
+            "P": self._conditional,
+            "E": self._expectation,
+            "density": self.density,
+            "law": self._law,
+            "named": self._information,
+            "unused-labels": self._unused,
+        }
+        if node.head not in meanings:
             raise Undecided(f"{node.head} cannot be evaluated")
+        return meanings[node.head](node, world)
+
+    def _conditional(self, node: Term, world: World) -> Value:
         event, given = (part.parts for part in node.parts)
         if isinstance(event[0], Var):
+            self._require_whole(given, world)
             return self._posterior(event[0], world)
+        self._require_whole((*event, *given), world)
         joint = self.probability((*event, *given), world)
-        return quotient(joint, self.probability(given, world)) if given else joint
+        if not given:
+            return joint
+        self._require_whole(given, world)
+        return quotient(joint, self.probability(given, world))
+
+    def _require_whole(self, items: tuple[Term, ...], world: World) -> None:
+        """The urn runs through all the draws, so an event must name them all to mean what is evaluated."""
+        named = {entry.name for item in items if isinstance(entry := item.parts[0], Var)}
+        for draw in self.model.draws:
+            if draw.name not in named and (draw.entry.index or draw.name in world.scalars):
+                raise Undefined(f"the event leaves out {draw.name}")
+
+    def _expectation(self, node: Term, world: World) -> Value:
+        body, given = node.parts[0], node.parts[1].parts
+        self._require_whole(given, world)
+        if isinstance(body, Var) and given:
+            index = tuple(map(world, body.index))
+            if self.model.priors[body.name].label:
+                return self._urn(body.name, index[:-1], world).mean(index[-1])
+            return self._urn(body.name, index, world).mean(1)
+        return self._mean(body, world)
+
+    def _mean(self, body: Term, world: World) -> Value:
+        prior = next(iter(self.model.priors.values()))
+        return world(prior.integral(LITERAL.product([(Call("density", prior.entry), ONE), (body, ONE)])))
+
+    def _information(self, node: Term, world: World) -> Value:
+        """The entropy of the first prior, or its divergence from the second."""
+        first, *others = self.model.priors.values()
+        entropy = scaled(self._mean(log(Call("density", first.entry)), world), -1)
+        if node.parts[0].head == "entropy":
+            return entropy
+        cross_entropy = scaled(self._mean(log(Call("density", first.entry, others[0].entry)), world), -1)
+        return minus(cross_entropy, entropy)
+
+    def _unused(self, node: Term, world: World) -> Value:
+        (size,) = node.parts
+        return minus(world(size), len(self._labels(size, world)))
+
+    def _law(self, node: Term, world: World) -> Value:
+        law, at = node.parts
+        if law.head != "Dirichlet":
+            return LAWS[law.head](*map(world, law.parts), world(at))
+        assert isinstance(at, Var)
+        if law.parts[0].head == "list":
+            weights = [world(entry) for entry in law.parts[0].parts]
+        else:
+            weight, label, size = law.parts
+            weights = [world.but({repr(label): value})(weight) for value in world.span(1, world(size))]
+        labels = hyperparameters(self.model.priors[at.name], tuple(map(world, at.index)), world)
+        return dirichlet(weights, [self._parameter(at, (value,), world) for value in labels])
 
     def _parameter(self, row: Var, label: Index, world: World) -> Value:
         index = (*map(world, row.index), *label)
@@ -92,17 +149,9 @@ class Oracle:
         assert isinstance(at, Var) and isinstance(owner, Var)
         prior = self.model.priors[owner.name]
         weights = hyperparameters(prior, tuple(map(world, at.index)), world)
-        if prior.family == "Gamma":
-            x, shape, rate = self._parameter(at, (), world), weights[1], weights[0]
-            kernel = power(x, minus(shape, 1)), exp(scaled(product((rate, x)), -1))
-            return quotient(product((power(rate, shape), *kernel)), gamma(shape))
-        factors = [gamma(total(weights.values()))]
-        for value, weight in weights.items():
-            share = likelihood(
-                "Bernoulli" * (not prior.label), self._parameter(at, (value,) * bool(prior.label), world), value
-            )
-            factors += [power(share, minus(weight, 1)), power(gamma(weight), -1)]
-        return product(factors)
+        if prior.label:
+            return dirichlet(list(weights.values()), [self._parameter(at, (value,), world) for value in weights])
+        return LAWS[prior.family](weights[1], weights[0], self._parameter(at, (), world))
 
     def _posterior(self, row: Var, world: World) -> Value:
         urn = self._urn(row.name, tuple(map(world, row.index)), world)

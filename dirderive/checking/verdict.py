@@ -48,9 +48,11 @@ def shown(value: Any) -> str:
         return value or "?"
     if isinstance(value, int | Fraction) and max(abs(value.numerator), value.denominator) < 10**15:
         return str(value)
-    from mpmath import fdiv, mpf, nstr
+    from mpmath import fdiv, mpf, nstr, workdps
 
-    return str(nstr(fdiv(value.numerator, value.denominator) if isinstance(value, int | Fraction) else mpf(value), 12))
+    with workdps(20):  # the user may have set mpmath to fewer digits than are shown
+        number = fdiv(value.numerator, value.denominator) if isinstance(value, int | Fraction) else mpf(value)
+        return str(nstr(number, 12))
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Verdict:
     points: int = 0
     step: int | None = None
     statement: Callable[[], str] | None = field(default=None, repr=False, compare=False)  # as LaTeX
+    needs: tuple[str, ...] = ()  # conditions without which one side of an identity has no value
 
     def __bool__(self) -> bool:
         if self.status == "unknown":
@@ -70,7 +73,8 @@ class Verdict:
         return self.status != "refuted"
 
     def __str__(self) -> str:
-        details = "; ".join(filter(None, (self.reason, str(self.counterexample or ""))))
+        needs = f"it needs {', '.join(self.needs)}" if self.needs else ""
+        details = "; ".join(filter(None, (self.reason, str(self.counterexample or ""), needs)))
         return f"{self.status}: {details}"
 
     def record(self) -> dict[str, Any]:
@@ -78,7 +82,7 @@ class Verdict:
         example = self.counterexample
         values = example and {name: shown(value) for name, value in example.items()}
         found = example and {"at": values, "left": shown(example.left), "right": shown(example.right)}
-        return {"status": self.status, "reason": self.reason, "counterexample": found}
+        return {"status": self.status, "reason": self.reason, "counterexample": found, "needs": list(self.needs)}
 
     def _repr_latex_(self) -> str:
         claim = rf"{self.statement()} \qquad " if self.statement else ""

@@ -1,52 +1,67 @@
 """Tiny random data sets of a model. Counts are never sampled: they follow from the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 from dirderive.checking.defined import define
-from dirderive.checking.evaluate import Entries, Scalars, World
-from dirderive.checking.exact import Undefined, Value
+from dirderive.checking.evaluate import Budget, Entries, Scalars, World
+from dirderive.checking.exact import Undecided, Undefined, Value
 from dirderive.checking.functions import quotient
 from dirderive.checking.layout import as_lists, cells, prior_use, uses
 from dirderive.checking.points import Point, Points
+from dirderive.checking.search import random_points
 from dirderive.checking.urn import Oracle
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Script
 from dirderive.terms.build import variables
-from dirderive.terms.facts import Each, Facts
+from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.model import Model
 from dirderive.terms.nodes import Term, Var
+
+_SMALL = 1500  # turns of the loops that fill a world
+_PATIENCE = 40
 
 
 class Worlds:
     """Data sets of a model, at small and mostly unequal sizes. `terms` may bring names of their own."""
 
-    def __init__(self, model: Model, facts: Facts | None = None, terms: Iterable[Term] = ()) -> None:
+    def __init__(self, model: Model, conditions: Sequence[Fact] | None = None, terms: Iterable[Term] = ()) -> None:
         self.model, self.uses = model, uses(model)
         names = [Var(key) for key in model.inputs if not key.endswith("[]")]
         names += [Var(name, index) for name, ((index, _), *_) in self.uses.items() if not index]
-        self.points = Points([*names, *terms], facts or model.facts, tame=True)
+        self.points = Points([*names, *terms], model.conditions if conditions is None else conditions, tame=True)
+        self.too_large = 0  # how many were passed over for their size
 
     def __iter__(self) -> Iterator[tuple[World, Point]]:
-        for seed in range(2000):
-            # Sizes grow slowly, for a caller that is waiting for a long chain or the like.
-            if point := self.points.at(seed, reach=3 + seed // 100):
-                try:
-                    world = self._filled(point)
-                except Undefined:
-                    continue
-                yield world, point
+        """Small worlds; or large ones, if the model's fixed sizes allow no other."""
+        found = 0
+        # Sizes grow slowly, for a caller that is waiting for a long chain or the like.
+        for point in random_points(self.points, seeds=2000, growth=100):
+            only_large = not found and self.too_large >= 3
+            try:
+                world = self.filled(point, Budget() if only_large else Budget(_SMALL))
+            except Undefined:
+                continue
+            except Undecided:
+                self.too_large += 1
+                if only_large:
+                    raise
+                if self.too_large > _PATIENCE:
+                    return
+                continue
+            found += not only_large
+            world.budget = Budget()
+            yield world, point
 
-    def _filled(self, point: Point) -> World:
+    def filled(self, point: Point, budget: Budget) -> World:
         lazy = point.world
-        world = World(Scalars(lazy.scalars), dict(lazy.arrays), Oracle(self.model))
+        world = World(Scalars(lazy.scalars), dict(lazy.arrays), Oracle(self.model), budget)
         for name, array in self.uses.items():
             if array[0][0]:
                 source = lazy.arrays.get(name)
-                entries = {
-                    c: point.random.choice(_SHARES) if source is None else source[c] for c in cells(world, array)
-                }
+                indices = list(cells(world, array))  # if they are too many, nothing has been drawn in vain
+                entries = {c: point.random.choice(_SHARES) if source is None else source[c] for c in indices}
                 world.arrays[name] = Entries(name, entries)
             if self.model.inputs.get(name + "[]") == "distribution":
                 _normalise(world.arrays[name])
@@ -109,10 +124,10 @@ def renumber(world: World, script: Script) -> dict[Value, Value]:
     return {number: label for label, number in new.items()}
 
 
-def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]:
+def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> tuple[Worlds, Iterator[World]]:
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
-    model, lines = script.model, [chain.head, *(step.term for step in chain.steps)]
+    model, lines = script.model, [*chain.lines, *quoted]
     if chain.head.head == "density" and model.draws:  # or a wide model would be sampled once for each of its priors
         model = model.prior_alone(next(iter(variables(chain.head))).name)
     position = [
@@ -123,8 +138,12 @@ def chain_worlds(script: Script, chain: Chain) -> tuple[Worlds, Iterator[World]]
     }
     own |= {name for index in position for name in index.free}
     own |= script.model.inputs.keys() - model.inputs.keys()
+    own |= {prior.parameter.key for prior in model.priors.values()}
     mentioned = frozenset().union(*(line.free for line in lines))
-    worlds = Worlds(model, Facts(fact for fact in chain.facts.all if own.isdisjoint(fact.free)), script.free_terms)
+    # A condition on a defined name or on an index can only be tested once the world is whole.
+    conditions = [*model.conditions, *chain.where, *chain.assumed]
+    early = [fact for fact in conditions if own.isdisjoint(fact.free)]
+    worlds = Worlds(model, early, [given.term for given in script.inputs])
     definitions = [d for d in script.definitions if model is script.model or d.name.key in mentioned]
 
     def generate() -> Iterator[World]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
+from dirderive.kernel.prose import Identity, Message, say
 from dirderive.kernel.rule import Context, Rule
-from dirderive.terms.facts import Fact, Facts
+from dirderive.terms.conditions import Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import Loop, Term, Var
 
 EQUAL, PROPORTIONAL, TENDS = "=", "∝", "→"
@@ -21,17 +23,6 @@ class Detail(IntEnum):
     BRIEF = 0
     NORMAL = 1
     FULL = 2
-
-
-class Message(NamedTuple):
-    """Prose in no language yet: a key of the catalogue, and what fills its blanks."""
-
-    key: str
-    values: Mapping[str, object]  # terms, facts, text or messages, or lists of these
-
-
-def say(key: str, /, **values: object) -> Message:
-    return Message(key, values)
 
 
 class Approach(NamedTuple):
@@ -51,11 +42,15 @@ class Step:
     detail: Detail = Detail.NORMAL
     # Pairs (f, g) with f ∼ g that a limit cites. They are worked out only when shown or checked.
     equivalents: Callable[[], Sequence[tuple[Term, Term]]] = tuple
+    cites: tuple[Identity, ...] = ()
 
 
 @dataclass(frozen=True)
 class Chain:
-    """`head`, then each step, for all values of the loops `over` that satisfy `where`."""
+    """`head`, then each step, for all values of the loops `over` that satisfy `where`.
+
+    `facts` are what the rules may use. The checker does not trust them, and takes only what the page states.
+    """
 
     head: Term
     facts: Facts
@@ -66,14 +61,26 @@ class Chain:
     where: tuple[Term, ...] = ()
     resampled: Var | None = None  # the entry that a conditional is about; no line may read it
     varying: Loop | None = None  # what ∝ is proportional in
+    normaliser: Term | None = None  # or else what ∝ leaves out: the head times this is the next line
     approach: Approach | None = None
 
     @property
     def term(self) -> Term:
         return self.steps[-1].term if self.steps else self.head
 
-    def then(self, reason: Message, term: Term, relation: str = EQUAL, detail: Detail = Detail.NORMAL) -> Chain:
-        return replace(self, steps=(*self.steps, Step(reason.key, relation, term, reason, detail)))
+    @property
+    def lines(self) -> list[Term]:
+        return [self.head, *(step.term for step in self.steps)]
+
+    def then(
+        self,
+        reason: Message,
+        term: Term,
+        relation: str = EQUAL,
+        detail: Detail = Detail.NORMAL,
+        cites: tuple[Identity, ...] = (),
+    ) -> Chain:
+        return replace(self, steps=(*self.steps, Step(reason.key, relation, term, reason, detail, cites=cites)))
 
     def assuming(self, facts: Sequence[Fact]) -> Chain:
         if not facts:
@@ -92,7 +99,7 @@ class Chain:
                 continue
             context = Context(chain.facts, chain.may_assume)
             if (term := rule.exhaust(chain.term, context)) != chain.term:
-                chain = chain.then(say(rule.name), term, detail=detail).assuming(context.assumed)
+                chain = chain.then(say(rule.name), term, detail=detail, cites=rule.cites).assuming(context.assumed)
         return chain
 
     def amended(self, term: Term | None = None, reason: Message | None = None, detail: Detail | None = None) -> Chain:

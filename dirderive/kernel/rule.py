@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from operator import is_
 
 from dirderive.errors import InputError
+from dirderive.kernel.prose import Identity
 from dirderive.terms.algebra import TooLarge
 from dirderive.terms.build import in_range, variables, whole
-from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import Big, Loop, Term
 
 
@@ -28,11 +30,16 @@ class Context:
     def require(self, *conditions: Term) -> bool:
         """Whether the conditions hold, or can be assumed and are now on record."""
         missing = [condition for condition in conditions if not self.facts.holds(condition)]
-        if missing and not (self.may_assume and self.facts.possible(*missing)):
+        if missing and not (self.may_assume and self._with_assumed().possible(*missing)):
             return False
         facts = [self._generalised(condition) for condition in missing]
         self.assumed += [fact for fact in facts if fact is not None]
         return None not in facts
+
+    def _with_assumed(self) -> Facts:
+        """What is on record binds too, or one rule could assume a > 0 and then a < 0."""
+        visible = [fact for fact in self.assumed if isinstance(fact, Each) or not fact.free & self.bound]
+        return self.facts.given(*visible) if visible else self.facts
 
     def require_in(self, value: Term, loop: Loop) -> bool:
         return self.require(whole(value), *in_range(value, loop))
@@ -56,8 +63,8 @@ RULES: dict[str, Rule] = {}
 class Rule:
     """`rewrite` is tried on each node whose head is in `at` and that contains one of `needs`.
 
-    `identity` is an instance of the rule in the formula language, valid under `given`. It is
-    printed at full detail, and the tests check both that it holds and that the rule derives it.
+    `identity` is an instance of the rule in the formula language, valid under `given`. The tests check both that it
+    holds and that the rule derives it. `cites` are the identities that a page may give as the reason for a step.
     """
 
     name: str
@@ -67,6 +74,7 @@ class Rule:
     identity: str = ""
     given: str = ""
     outermost_first: bool = False
+    cites: tuple[Identity, ...] = ()
 
     def everywhere(self, term: Term, context: Context) -> Term:
         """One pass, leaves first. The very same object comes back if the rule fits nowhere."""
@@ -114,13 +122,29 @@ class Rule:
 
 
 def rule(
-    at: str, identity: str = "", given: str = "", needs: str = "", outermost_first: bool = False
+    at: str,
+    identity: str = "",
+    given: str = "",
+    needs: str = "",
+    outermost_first: bool = False,
+    cites: Mapping[str, str] | None = None,
 ) -> Callable[[Rewrite], Rule]:
-    """Declare a rule named after its function. Its wording is under that name in the messages."""
+    """Declare a rule named after its function. Its wording is under that name in the messages.
+
+    A page cites `identity`, unless `cites` gives others, each under the heads of the nodes that it is about.
+    One of those may end in conditions of its own, as in "log(x**2) = 2*log(x) if x > 0".
+    """
+    if cites is None:
+        cites = {"": identity} if identity else {}
+    cited = []
+    for about, text in cites.items():
+        formula, _, conditions = text.partition(" if ")
+        cited.append(Identity(formula, conditions or given, frozenset(about.split())))
 
     def declare(rewrite: Rewrite) -> Rule:
         heads, name = frozenset(at.split()), rewrite.__name__.replace("_", "-")
-        declared = Rule(name, rewrite, heads, frozenset(needs.split()) or heads, identity, given, outermost_first)
+        needed = frozenset(needs.split()) or heads
+        declared = Rule(name, rewrite, heads, needed, identity, given, outermost_first, tuple(cited))
         if identity:
             RULES[name] = declared
         return declared

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from dirderive.kernel.chain import Chain, Message
-from dirderive.terms.facts import Fact
+from dirderive.kernel.anchoring import Anchors
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain
+from dirderive.kernel.prose import Message
+from dirderive.terms.conditions import Fact
 from dirderive.terms.model import Model, Question
 from dirderive.terms.nodes import Template, Term, Var
 
@@ -32,6 +35,7 @@ class Style(NamedTuple):
     reduced: bool = False  # a raised minus: without the draws that involve the resampled entry
     bar: bool = False  # the zeros of a Bernoulli variable
     change: bool = False  # Δ in front; the last subscript is the resampled value, and is not shown
+    tex: str = ""  # the user's own LaTeX for the base
 
 
 class Heading(NamedTuple):
@@ -44,19 +48,47 @@ class Aside(NamedTuple):
     chain: Chain
 
 
+class Remark(NamedTuple):
+    """A sentence that quotes formulas. They are checked wherever the chain that it is about is."""
+
+    chain: Chain
+    words: Message
+
+
 class Summary(NamedTuple):
-    """The results of the cases, one under the other."""
+    """The head and the result of each chain, one under the other."""
 
-    relation: str
-    rows: tuple[tuple[Term, Term, Message], ...]
+    rows: tuple[tuple[Chain, Message], ...]
+
+    @property
+    def relation(self) -> str:
+        return EQUAL if self.rows[0][0].normaliser is None else PROPORTIONAL
 
 
-Block = Heading | Message | Definition | Chain | Aside | Summary | Model
+class Input(NamedTuple):
+    """A formula of the user's, and the same with nothing collected."""
+
+    term: Term
+    literal: Term
+
+
+Block = Heading | Message | Definition | Chain | Aside | Remark | Summary | Model
+
+
+def chains_in(block: Block) -> list[Chain]:
+    if isinstance(block, Summary):
+        return [chain for chain, _ in block.rows]
+    if isinstance(block, Aside | Remark):
+        return [block.chain]
+    return [block] if isinstance(block, Chain) else []
 
 
 @dataclass(frozen=True)
 class Script:
-    """`blocks` is the page, top to bottom; `main` is the chain that holds the result."""
+    """`blocks` is the page, top to bottom; `main` is the chain that holds the result.
+
+    It cannot be built with a chain that starts nowhere, or with a formula that is no claim: see `anchoring`.
+    """
 
     blocks: tuple[Block, ...]
     main: Chain
@@ -66,18 +98,38 @@ class Script:
     model: Model | None = None
     question: Question | None = None
     title: str | Message = ""
-    stated: tuple[Fact, ...] = ()  # the user's assumptions
+    stated: tuple[Fact, ...] = ()  # the assumptions that the page repeats
+    conditions: tuple[Fact, ...] = ()  # those, and the conventions for the names in the user's formulas
+    inputs: tuple[Input, ...] = ()
     used_labels: Term | None = None  # the size whose used labels the derivation numbers 1, 2, …
-    free_terms: tuple[Term, ...] = ()  # the user's own formulas, whose names the model does not declare
     # The same derivation with names for large fixed sizes, and the numbers that they stand for.
     general: Callable[[], tuple[Script, dict[Var, Term]]] | None = None
 
-    @property
+    def __post_init__(self) -> None:
+        anchors = Anchors([given.term for given in self.inputs], self.chains)
+        for chain in self.chains:
+            anchors.require_chain(chain)
+        for block in self.blocks:
+            if isinstance(block, Heading | Remark):
+                anchors.require_prose(block.words, may_quote=isinstance(block, Remark))
+            elif isinstance(block, Message):
+                anchors.require_prose(block)
+            elif isinstance(block, Summary):
+                anchors.require_summary(block.rows)
+            elif isinstance(block, Definition):
+                anchors.require_definition(block.body, block.words, block in self.definitions)
+
+    @cached_property
     def chains(self) -> list[Chain]:
         """Every chain that the result rests on, shown or not."""
-        shown = [b.chain if isinstance(b, Aside) else b for b in self.blocks if isinstance(b, Chain | Aside)]
+        shown = [chain for block in self.blocks for chain in chains_in(block)]
         cases = [chain for case in self.cases.values() for chain in case.chains]
         return list({id(chain): chain for chain in (*shown, self.main, *cases)}.values())
+
+    def remarks_on(self, chain: Chain) -> list[Message]:
+        own = [block.words for block in self.blocks if isinstance(block, Remark) and block.chain is chain]
+        in_cases = [words for case in self.cases.values() for words in case.remarks_on(chain)]
+        return list({id(words): words for words in (*own, *in_cases)}.values())
 
     @property
     def assumed(self) -> tuple[Fact, ...]:

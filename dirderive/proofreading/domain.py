@@ -6,7 +6,8 @@ from dirderive.reading.latex.names import stem
 from dirderive.reading.problem import Problem, lift_conditions, pose
 from dirderive.reading.resolve import placeholders
 from dirderive.terms.build import le, lt, subterms, variables, whole
-from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ZERO, Big, Integral, Loop, Num, Term, Var, substitute
 
 _COUNTS = frozenset("i j k l m n I J K L M N V D W".split())

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dirderive.checking.formulas import try_claim
-from dirderive.checking.lines import Claim
+from dirderive.checking.lines import Claim, tends
 from dirderive.checking.verdict import Verdict
 from dirderive.errors import Error, Unsupported
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
@@ -95,10 +95,8 @@ def _test(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Ve
             way = approach(*towards, problem.facts)
             if any(way.variable.name in size.free for size in _lengths(left)):
                 left = simplify(Chain(left, problem.facts)).term  # 10¹⁰ factors can't be multiplied out
-            claim = Claim(
-                left, TENDS, right, None, way._replace(sides=way.sides[:1]), problem.facts.integer(way.variable)
-            )
-            return try_claim(claim, problem.facts, problem.definitions, min(points, 4))
+            claim = tends(left, right, way._replace(sides=way.sides[:1]), problem.conditions)
+            return try_claim(claim, problem.conditions, problem.definitions, min(points, 4))
         if step.relation == PROPORTIONAL:
             varying = [
                 v
@@ -108,7 +106,7 @@ def _test(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Ve
             crossed = (left / right, _copy(left / right, varying))
             problem = _problem(replace(step, left=crossed[0], right=crossed[1]), [g for g in givens if g.name is None])
             left, right = problem.terms
-        verdict = try_claim(Claim(left, EQUAL, right), problem.facts, problem.definitions, points)
+        verdict = try_claim(Claim(left, EQUAL, right), problem.conditions, problem.definitions, points)
         simple = (
             points == _POINTS and not (left.heads | right.heads) & {"integral", "oo"} and cost(left) + cost(right) < 400
         )

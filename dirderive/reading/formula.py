@@ -5,7 +5,6 @@ from fractions import Fraction
 
 from dirderive.errors import InputError, Place, Unsupported, suggestion
 from dirderive.reading.tokens import MOST_CHARACTERS, Token, place_of, tokens
-from dirderive.terms.build import eq, exp, le, lt, ne
 from dirderive.terms.nodes import (
     EULER,
     HALF,
@@ -16,26 +15,28 @@ from dirderive.terms.nodes import (
     PI,
     ZERO,
     Call,
+    E,
     Loop,
     Num,
     Term,
     Var,
     absolute,
-    big,
     bits,
-    combine,
-    from_powers,
-    mul,
     powers,
     summands,
 )
+from dirderive.terms.typed import COLLECTING, Collecting
 
 MOST_DEPTH = 50
 _TOO_LARGE = "this number has more than 3,900 digits"
 
 
 def _plain(head: str) -> Callable[..., Term]:
-    return lambda *args: Call(head, *args)
+    return lambda build, *args: Call(head, *args)
+
+
+def _log(build: Collecting, x: Term, base: Term | None = None) -> Term:
+    return Call("log", x) if base is None else build.quotient(Call("log", x), Call("log", base))
 
 
 # Each function, with the numbers of arguments that it takes.
@@ -45,36 +46,38 @@ FUNCTIONS: dict[str, tuple[Callable[..., Term], tuple[int, ...]]] = {
     "harmonic": (_plain("harmonic"), (1, 2)),
     "risingfactorial": (_plain("rf"), (2,)),
     "fallingfactorial": (_plain("ff"), (2,)),
-    "digamma": (lambda x: Call("polygamma", ZERO, x), (1,)),
-    "trigamma": (lambda x: Call("polygamma", ONE, x), (1,)),
-    "exp": (exp, (1,)),
-    "log": (lambda x, base=None: Call("log", x) / (Call("log", base) if base else ONE), (1, 2)),
-    "ln": (_plain("log"), (1,)),
-    "sqrt": (lambda x: x**HALF, (1,)),
-    "tan": (lambda x: Call("sin", x) / Call("cos", x), (1,)),
-    "rational": (lambda p, q: p / q, (2,)),
-    "kroneckerdelta": (eq, (2,)),
-    "eq": (eq, (2,)),
-    "ne": (ne, (2,)),
+    "digamma": (lambda build, x: Call("polygamma", ZERO, x), (1,)),
+    "trigamma": (lambda build, x: Call("polygamma", ONE, x), (1,)),
+    "exp": (lambda build, x: build.power(E, x), (1,)),
+    "log": (_log, (1, 2)),
+    "ln": (_log, (1,)),
+    "sqrt": (lambda build, x: build.power(x, HALF), (1,)),
+    "tan": (lambda build, x: build.quotient(Call("sin", x), Call("cos", x)), (1,)),
+    "rational": (lambda build, p, q: build.quotient(p, q), (2,)),
+    "kroneckerdelta": (lambda build, a, b: build.call("eq", a, b), (2,)),
+    "eq": (lambda build, a, b: build.call("eq", a, b), (2,)),
+    "ne": (lambda build, a, b: build.call("ne", a, b), (2,)),
 }
 _BEYOND = "zeta erf erfc floor ceiling max min sinh cosh tanh atan asin acos integral limit hyper sign besselj"
-RELATIONS: dict[str, Callable[[Term, Term], Term]] = {
-    "<": lt,
-    "<=": le,
-    ">": lambda a, b: lt(b, a),
-    ">=": lambda a, b: le(b, a),
-    "=": eq,
-    "!=": ne,
+# Each comparison as the head of its node, and whether its sides change places.
+RELATIONS = {
+    "<": ("lt", False),
+    "<=": ("le", False),
+    ">": ("lt", True),
+    ">=": ("le", True),
+    "=": ("eq", False),
+    "!=": ("ne", False),
 }
 
 
 class Parser:
     """Recursive descent over one formula, or one line of a model."""
 
-    def __init__(self, text: str, source: str = "", line: int = 1) -> None:
+    def __init__(self, text: str, source: str = "", line: int = 1, build: Collecting = COLLECTING) -> None:
         if len(text) > MOST_CHARACTERS:
             raise InputError(f"the {source or 'formula'} is longer than {MOST_CHARACTERS:,} characters")
-        self.text, self.source, self.line = text, source, line
+        self.text, self.source, self.line, self.build = text, source, line, build
+        self.functions = FUNCTIONS
         self.tokens, self.position, self.depth = tokens(text), 0, 0
         self.constants = {"pi": PI, "oo": INFINITY, "EulerGamma": EULER}
         self.ranges = False  # whether a subscript may be `1..K`
@@ -121,7 +124,7 @@ class Parser:
         while self.next.text in ("+", "-"):
             sign = 1 if self.take().text == "+" else -1
             parts.append((self.product(), sign))
-        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: combine(parts), parts)
+        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: self.build.sum(parts), parts)
 
     def product(self) -> Term:
         start = self.next
@@ -131,13 +134,18 @@ class Parser:
             parts.append((self.signed(), exponent))
         if sum(bits(powers(part)[0]) - 1 for part, _ in parts) > 20 * MAX_BITS:
             raise InputError(_TOO_LARGE, self.place(start))
-        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: from_powers(parts), parts)
+        return parts[0][0] if len(parts) == 1 else self._built(start, lambda: self.build.product(parts), parts)
 
     def signed(self) -> Term:
         self.depth += 1
         if self.depth > MOST_DEPTH:
             raise InputError(f"this is nested more than {MOST_DEPTH} deep", self.place())
-        term = -self.signed() if self.accept("-") else self.signed() if self.accept("+") else self.power()
+        if self.accept("-"):
+            term = self.build.sum([(self.signed(), -1)])
+        elif self.accept("+"):
+            term = self.signed()
+        else:
+            term = self.power()
         self.depth -= 1
         return term
 
@@ -153,7 +161,7 @@ class Parser:
         scale = powers(base)[0]
         if isinstance(exponent, Num) and (bits(scale) - 1) * absolute(exponent.value) > MAX_BITS:
             raise InputError(_TOO_LARGE, self.place(start))
-        return self._built(start, lambda: base**exponent)
+        return self._built(start, lambda: self.build.power(base, exponent))
 
     def _built(self, start: Token, build: Callable[[], Term], parts: Iterable[tuple[Term, object]] = ()) -> Term:
         if any(part in (INFINITY, -INFINITY) for part, _ in parts if "oo" in part.heads):
@@ -174,7 +182,8 @@ class Parser:
                 raise InputError(_TOO_LARGE, self.place(token))
             return Num(int(token.text) if token.text.isdigit() else Fraction(token.text))
         if self.accept("("):
-            term = self.sum()
+            first, *others = self.comparisons()  # (a < b) is 1 if it holds, and 0 if not
+            term = self.build.product([(c, ONE) for c in (first, *others)]) if others else first
             self.expect(")")
             return term
         if token.kind != "name":
@@ -199,12 +208,16 @@ class Parser:
             raise InputError("a subscript must be an integer", self.place(start))
         return Call("range", low, self.sum()) if self.ranges and self.accept("..") else low
 
+    def comparison(self, sign: str, left: Term, right: Term) -> Term:
+        head, swapped = RELATIONS[sign]
+        return self.build.call(head, right, left) if swapped else self.build.call(head, left, right)
+
     def comparisons(self) -> list[Term]:
         """`1 <= i <= c` as its two conditions."""
         left, conditions = self.sum(), []
         while self.next.text in RELATIONS:
-            relation, right = RELATIONS[self.take().text], self.sum()
-            conditions.append(relation(left, right))
+            sign, right = self.take().text, self.sum()
+            conditions.append(self.comparison(sign, left, right))
             left = right
         return conditions or [left]
 
@@ -216,22 +229,22 @@ class Parser:
             return Call("cases", *(part for piece in self.listed(self._piece, ")") for part in piece.parts))
         if name in _BEYOND.split():
             raise Unsupported(f"there are no rules for the function '{token.text}'", self.place(token))
-        if name not in FUNCTIONS:
+        if name not in self.functions:
             hint = suggestion(name, [*FUNCTIONS, "Sum", "Product", "KroneckerDelta"])
             hint = hint or f"; for a product write {token.text}*(...)"
             raise InputError(f"unknown function '{token.text}'{hint}", self.place(token))
-        build, counts = FUNCTIONS[name]
+        function, counts = self.functions[name]
         args = self.listed(self.sum, ")")
         if len(args) not in counts:
             wanted = " or ".join(map(str, counts))
             raise InputError(f"{token.text} takes {wanted} argument(s), not {len(args)}", self.place(token))
-        return self._built(token, lambda: build(*args))
+        return self._built(token, lambda: function(self.build, *args))
 
     def _piece(self) -> Term:
         self.expect("(")
         value = self.sum()
         self.expect(",")
-        condition = ONE if self.accept("true") else mul(*self.comparisons())
+        condition = ONE if self.accept("true") else self.build.product([(c, ONE) for c in self.comparisons()])
         self.expect(")")
         return Call("piece", value, condition)
 
@@ -249,15 +262,15 @@ class Parser:
                 raise Unsupported("there are no rules for infinite sums and products", self.place(start))
             if any(isinstance(bound, Num) and not isinstance(bound.value, int) for bound in bounds):
                 raise InputError("the bounds of a range must be integers", self.place(start))
-            body = big(head, body, Loop(index, *bounds))
+            body = self.build.loop(head, body, Loop(index, *bounds))
             if not self.accept(","):
                 self.expect(")")
                 return body
 
 
-def parse_formula(text: str, source: str = "", variables: tuple[str, ...] = ()) -> Term:
+def parse_formula(text: str, source: str = "", variables: tuple[str, ...] = (), build: Collecting = COLLECTING) -> Term:
     """Read a formula. The names in `variables` are never constants."""
-    parser = Parser(text, source)
+    parser = Parser(text, source, build=build)
     for name in variables:
         parser.constants.pop(name, None)
     term = parser.sum()

@@ -1,10 +1,14 @@
 """What a formula says of its names just by being well defined."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
 
+from dirderive.errors import Unsupported
 from dirderive.terms.build import in_range, integer, is_indicator, le, lt, ne, nonpole, variables, whole
-from dirderive.terms.facts import Each, Fact, Facts
-from dirderive.terms.nodes import Big, Loop, Mul, Num, Term, Var, summands
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import MINUS_ONE, ONE, Big, Loop, Mul, Num, Term, Var, summands
+from dirderive.terms.typed import collected, operands
 
 
 def implied_facts(terms: Sequence[Term], facts: Facts) -> Facts:
@@ -28,6 +32,21 @@ def implied_facts(terms: Sequence[Term], facts: Facts) -> Facts:
         facts = _adding(facts, *in_range(subscript, loop))
     defined = (condition for term in terms for condition in _defined(term))
     return facts.given(*(condition for condition in defined if condition.free))
+
+
+def require_forward(terms: Sequence[Term], from_sympy: Collection[Loop], facts: Facts, declared: Facts) -> None:
+    """Refuse a SymPy sum whose range can run backwards. SymPy gives it a value, where ours would be empty."""
+    for node, loops in (found for term in terms for found in _scoped(term, ())):
+        if isinstance(node, Big) and node.loop in from_sympy:
+            inside = reduce(Facts.inside, loops, facts)
+            length = node.loop.high - node.loop.low + 1
+            indices = {loop.index for loop in loops}
+            by_convention = any(_unbounded(name, declared) for name in variables(length) if name not in indices)
+            if not by_convention and not inside.holds(le(0, length)):
+                raise Unsupported(
+                    f"the range of {node} can be reversed, which SymPy reads as an inverse, not as empty; "
+                    f"assume {node.loop.low} <= {node.loop.high + 1}, or give the formula as text"
+                )
 
 
 def _scoped(term: Term, loops: tuple[Loop, ...]) -> Iterator[tuple[Term, tuple[Loop, ...]]]:
@@ -101,3 +120,22 @@ def _defined(term: Term) -> Iterator[Term]:
         yield lt(0, term.parts[0])
     for part in term.parts:
         yield from _defined(part)
+
+
+def real_domain(literal: Term, facts: Facts) -> list[Term]:
+    """The inequalities without which a logarithm or a root in the formula is not a real number.
+
+    `facts` are what the user declared, and which names are integers. What follows from them is left out.
+    """
+    if literal.head == "cases":
+        return []
+    if isinstance(literal, Big):
+        index, low, high = literal.loop
+        return real_domain(literal.body, facts.inside(Loop(index, collected(low), collected(high))))
+    conditions = [condition for part in literal.parts for condition in real_domain(part, facts)]
+    if literal.head in ("log", "loggamma"):
+        conditions.append(lt(0, collected(literal.parts[0])))
+    if literal.head == "times":
+        raised = [(collected(base), collected(n)) for base, n in operands(literal) if n not in (ONE, MINUS_ONE)]
+        conditions += [le(0, base) for base, exponent in raised if not facts.integer(exponent)]
+    return [condition for condition in dict.fromkeys(conditions) if condition.free and not facts.holds(condition)]

@@ -7,8 +7,9 @@ from dirderive.reading.formula import Parser
 from dirderive.reading.tokens import LOOKALIKES, MOST_CHARACTERS
 from dirderive.terms.model import Question
 from dirderive.terms.nodes import INFINITY, Loop, Term, Var
+from dirderive.terms.typed import COLLECTING, Collecting
 
-MOST_STATEMENTS = 500
+MOST_STATEMENTS, MOST_LOOPS = 500, 16
 QUESTIONS = ("conditional", "joint", "posterior", "partition")
 _ARITIES = {"Dirichlet": (1, 2), "Beta": (2,), "Gamma": (2,), "Categorical": (1,), "Bernoulli": (1,), "Poisson": (1,)}
 _FAMILIES = {name.lower(): name for name in _ARITIES} | {"dir": "Dirichlet", "cat": "Categorical"}
@@ -41,14 +42,14 @@ class Source:
     question: Question | None = None
 
 
-def parse_model(text: str, source: str = "") -> Source:
+def parse_model(text: str, source: str = "", build: Collecting = COLLECTING) -> Source:
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"the model is longer than {MOST_CHARACTERS:,} characters")
     model, started = Source(), False
     for number, raw in enumerate(text.splitlines(), 1):
         code = raw.translate(LOOKALIKES).partition("#")[0]
         if code.strip():
-            _statement(_parser(raw[: len(code)], source, number), model)
+            _statement(_parser(raw[: len(code)], source, number, build), model)
         elif not started:
             model.title = "".join(filter(str.isprintable, " ".join(raw[len(code) :].lstrip("#＃").split())))
         started = started or bool(raw.translate(LOOKALIKES).strip())
@@ -59,8 +60,8 @@ def parse_model(text: str, source: str = "") -> Source:
     return model
 
 
-def _parser(code: str, source: str, number: int) -> Parser:
-    parser = Parser(code, source, number)
+def _parser(code: str, source: str, number: int, build: Collecting) -> Parser:
+    parser = Parser(code, source, number, build)
     parser.ranges = True
     del parser.constants["pi"]
     return parser
@@ -112,6 +113,8 @@ def _line(parser: Parser) -> Line:
         family, arguments = distribution(parser)
     loops: list[Loop] = []
     while parser.accept("for") or (loops and parser.accept(",")):
+        if len(loops) == MOST_LOOPS:
+            raise InputError(f"a statement has at most {MOST_LOOPS} loops", parser.place())
         index = Var(parser.name())
         parser.expect("in")
         loops.append(Loop(index, *_range(parser)))

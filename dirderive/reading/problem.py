@@ -1,22 +1,27 @@
 """A user's formulas with their assumptions, from text or SymPy."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
+from numbers import Rational, Real
 from typing import TYPE_CHECKING, Any
 
 from dirderive.errors import InputError, suggestion
-from dirderive.kernel.script import Definition
+from dirderive.kernel.script import Definition, Input, Style
+from dirderive.reading.floats import meant_by
 from dirderive.reading.formula import RELATIONS, Parser, parse_formula
-from dirderive.reading.implied import implied_facts
-from dirderive.terms.build import PROPERTIES, linear_in, subterms, variables
-from dirderive.terms.facts import Each, Fact, Facts
-from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Big, Num, Term, Var, substitute
+from dirderive.reading.implied import implied_facts, require_forward
+from dirderive.terms.build import PROPERTIES, is_indicator, linear_in, subterms, variables
+from dirderive.terms.conditions import Each, Fact, fact_about
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import CONDITIONS, INFINITY, MAX_BITS, ONE, ZERO, Big, Num, Term, Var, powers, substitute
 from dirderive.terms.spelling import spell_condition
+from dirderive.terms.typed import COLLECTING, LITERAL, Collecting, collected
 
 if TYPE_CHECKING:
-    from dirderive.terms.bridge import Importer
+    from dirderive.reading.importer import Importer
 
 Formula = Any  # text, a number or a SymPy expression
 Assumptions = str | Iterable[Any] | None
@@ -25,55 +30,116 @@ Assumptions = str | Iterable[Any] | None
 @dataclass(frozen=True)
 class Problem:
     terms: tuple[Term, ...]
-    facts: Facts
+    facts: Facts  # for the rules: the conditions, and what the prover adds to them
+    known: Facts  # the conditions alone
+    declared: Facts  # those of them that the user declared
     stated: tuple[Fact, ...]  # what the user declared, which the page repeats
     definitions: tuple[Definition, ...]
     symbols: dict[str, Any]  # the user's SymPy symbols, by `Var.key`
+    styles: dict[str, Style] = field(default_factory=dict)
+    rounded: bool = False  # whether a float in the input is only near the number that was meant
+
+    @property
+    def conditions(self) -> tuple[Fact, ...]:
+        """What the user declared, and the conventions for what was not declared."""
+        return self.known.all
 
 
 class Reader:
-    """Reads the formulas of one call, so that they share their symbols."""
+    """Reads the formulas of one call, so that they share their symbols. It is not kept for another call."""
 
     def __init__(self, variables: tuple[str, ...] = ()) -> None:
         self.variables = variables
-        self.importer: Importer | None = None
+        self._importer: Importer | None = None
+        self._literals: list[Term] = []
+        self._rounded = False
 
-    def term(self, formula: Formula, source: str = "") -> Term:
+    def term(self, formula: Formula, source: str = "", build: Collecting = COLLECTING) -> Term:
         if isinstance(formula, str):
-            return parse_formula(formula, source, self.variables)
+            return parse_formula(formula, source, self.variables, build)
         if isinstance(formula, Term):
             return formula
-        if isinstance(formula, int | Fraction | float) and not isinstance(formula, bool):
-            return parse_formula(str(formula).replace("inf", "oo"), source) if formula == formula else _refuse(formula)
-        if not hasattr(type(formula), "free_symbols") or getattr(formula, "is_Matrix", False):
-            return _refuse(formula)
-        from dirderive.terms.bridge import Importer
+        if hasattr(type(formula), "free_symbols") and not getattr(formula, "is_Matrix", False):
+            from dirderive.reading.importer import Importer
 
-        self.importer = self.importer or Importer()
-        return self.importer.read(formula)
+            self._importer = self._importer or Importer()
+            return self._importer.read(formula, build)
+        if isinstance(formula, Real) and not isinstance(formula, bool):
+            return self._number(formula, source)
+        return _refuse(formula)
 
-    def problem(self, terms: Sequence[Term], assume: Assumptions = (), given: Iterable[Fact] = ()) -> Problem:
+    def _number(self, number: Any, source: str) -> Term:
+        if isinstance(number, Rational):
+            if max(int(abs(number.numerator)), int(number.denominator)).bit_length() > MAX_BITS:
+                raise InputError("a number has more than 3,900 digits")
+            return Num(Fraction(int(number.numerator), int(number.denominator)))
+        if math.isnan(number):
+            return _refuse(number)
+        if math.isinf(number):
+            return INFINITY if number > 0 else -INFINITY
+        value, sure = meant_by(str(number))
+        self._rounded |= not sure
+        return Num(value)
+
+    def input(self, formula: Formula, source: str = "") -> Input:
+        """The formula for the rules, and as it was typed for the checker."""
+        given = Input(self.term(formula, source), self.term(formula, source, LITERAL))
+        self._literals.append(given.literal)
+        return given
+
+    def problem(
+        self,
+        terms: Sequence[Term],
+        assume: Assumptions = (),
+        given: Iterable[Fact] = (),
+        definitions: Sequence[Definition] = (),
+    ) -> Problem:
+        """`given` and `definitions` hold as well, though the user did not state them."""
         assume = () if assume is None else assume
         items = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
         conditions = [condition for item in items for condition in self._conditions(item)]
-        importer = self.importer
+        # What cancelled on reading still has its say: K is a whole number in Σ x[k] − Σ x[k].
+        everything = [*terms, *(part for literal in self._literals for part in _cancelled(literal, terms))]
+        stated = list(lift_conditions(conditions, everything)) if conditions else []
+        declared = Facts([*self._declared([*everything, *conditions]), *given])
+        importer = self._importer
+        problem = pose(everything, stated, declared, importer.symbols if importer else {}, definitions)
+        if importer:
+            require_forward(everything, importer.loops, problem.facts, Facts([*stated, *declared.all]))
+            problem = replace(problem, styles=importer.styles)
+        return replace(problem, terms=tuple(terms), rounded=self._rounded or bool(importer and importer.rounded))
 
-        def declared() -> Iterator[Fact]:
-            for variable in _generic([*terms, *conditions]) if importer else ():
-                for condition in importer.declared(variable) if importer else ():
-                    yield Each(variable, condition) if variable.index else condition
-            yield from given
-
-        stated = list(lift_conditions(conditions, terms)) if conditions else []
-        return pose(terms, stated, Facts(declared), importer.symbols if importer else {})
+    def _declared(self, terms: Sequence[Term]) -> list[Fact]:
+        """What the SymPy symbols say of themselves. The range of an `Idx` may bring in more symbols."""
+        facts: list[Fact] = []
+        names = _generic(terms) if self._importer else []
+        for name in names:
+            assert self._importer
+            conditions = list(self._importer.declared(name))
+            facts += [fact_about(name, condition) for condition in conditions]
+            names += [other for other in _generic(conditions) if other not in names and "#" not in other.name]
+        return facts
 
     def _conditions(self, item: Any) -> list[Term]:
-        conditions = parse_assumption(item) if isinstance(item, str) else [self.term(item)]
+        if isinstance(item, str):
+            conditions = parse_assumption(item)
+        else:
+            whole = (ONE if item else ZERO) if isinstance(item, bool) else self.term(item)
+            conditions = list(powers(whole)[1]) if is_indicator(whole) else [whole]
         if ZERO in conditions:
             raise InputError(f"the assumption '{item}' is false")
         if any(condition.head not in CONDITIONS for condition in conditions if condition != ONE):
             raise InputError(f"'{item}' is not an assumption; write one like 'a > 0' or 'n integer'")
         return conditions
+
+
+def _cancelled(literal: Term, terms: Sequence[Term]) -> list[Term]:
+    """The operands of the literal term that have a name which none of the terms has any more."""
+    if any(literal.free <= term.free for term in terms):
+        return []
+    if literal.head not in ("plus", "times"):
+        return [collected(literal)]
+    return [part for operand in literal.parts for part in _cancelled(operand, terms)]
 
 
 def _refuse(formula: object) -> Term:
@@ -90,8 +156,8 @@ def parse_assumption(text: str) -> list[Term]:
             subjects.append(parser.sum())
         if parser.next.text in RELATIONS:
             while parser.next.text in RELATIONS:
-                relation, right = RELATIONS[parser.take().text], parser.sum()
-                conditions += [relation(subject, right) for subject in subjects]
+                sign, right = parser.take().text, parser.sum()
+                conditions += [parser.comparison(sign, subject, right) for subject in subjects]
                 subjects = [right]
         elif parser.next.kind != "name":
             raise parser.unexpected("a comparison such as '> 0', or a word such as 'integer'")
@@ -133,6 +199,8 @@ def lift_conditions(conditions: Sequence[Term], terms: Sequence[Term]) -> Iterat
             and entry not in summed
             and all(isinstance(i, Var) and i.key in condition.free - scalars for i in entry.index)
         ]
+        if condition.head == "eq" and condition.parts[0] in entries:  # it defines the array on its left
+            entries = [entry for entry in entries if entry == condition.parts[0]]
         if entries:
             yield from (Each(entry, condition) for entry in entries)
             continue
@@ -145,24 +213,31 @@ def lift_conditions(conditions: Sequence[Term], terms: Sequence[Term]) -> Iterat
             yield Each(array, substitute(condition, alike))
 
 
-def pose(terms: Sequence[Term], stated: Sequence[Fact], given: Facts, symbols: dict[str, Any]) -> Problem:
+def pose(
+    terms: Sequence[Term],
+    stated: Sequence[Fact],
+    given: Facts,
+    symbols: dict[str, Any],
+    defined: Sequence[Definition] = (),
+) -> Problem:
     """Settle the definitions and the implied facts, and refuse assumptions that contradict each other."""
     declared = Facts(lambda: (*stated, *given.all))
     for condition in (fact.condition if isinstance(fact, Each) else fact for fact in stated):
         alone = not symbols and sum(not condition.free.isdisjoint(f.free) for f in stated if _orders(f)) < 2
         if not alone and not declared.possible(condition):
             raise InputError(f"the assumption {spell_condition(condition).replace('#', '')} contradicts the others")
-    definitions = _definitions(stated)
+    definitions = (*defined, *_definitions(stated))
+
+    known = Facts(lambda: implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], declared).all)
 
     def complete() -> Iterable[Fact]:
-        facts = implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], declared)
+        facts = known
         for name, body, _ in definitions:
             properties = (PROPERTIES[word] for word in ("integer", "nonnegative", "positive"))
-            inherited = [has(name) for has in properties if facts.holds(has(body))]
-            facts = facts.given(*(Each(name, condition) if name.index else condition for condition in inherited))
+            facts = facts.given(*(fact_about(name, has(name)) for has in properties if facts.holds(has(body))))
         return facts.all
 
-    return Problem(tuple(terms), Facts(complete), tuple(stated), definitions, symbols)
+    return Problem(tuple(terms), Facts(complete), known, declared, tuple(stated), definitions, symbols)
 
 
 def _orders(fact: Fact) -> bool:

@@ -9,9 +9,11 @@ from dirderive.errors import Error, InputError, Place, Unsupported, suggestion
 from dirderive.reading.model import Line, Source, parse_model
 from dirderive.reading.wellformed import check_model
 from dirderive.terms.build import integer, le, linear_in, lt, separate, subterms, transform, variables, whole
-from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.model import CONJUGATE, Draw, Model, Prior, Statement
 from dirderive.terms.nodes import ONE, PI, ZERO, Loop, Term, Var, fresh, substitute, summands
+from dirderive.terms.typed import LITERAL, is_literal
 
 _ARITHMETIC = frozenset(("var", "add", "mul", "range"))
 _LARGEST_SMALL_SIZE = 6
@@ -19,11 +21,21 @@ _LARGEST_SMALL_SIZE = 6
 
 def read_model(text: str, source: str = "") -> Model:
     parsed = parse_model(text, source)
-    model, sizes = _resolved(parsed), dict[Var, Term]()
+    model = replace(_resolved(parsed), as_typed=_as_typed(parsed, parse_model(text, source, LITERAL)))
+    sizes: dict[Var, Term] = {}
     lines = [_with_named_sizes(line, sizes) for line in parsed.lines]
     with suppress(Error):  # the numbers may fit each other, as 1..99 does in 1..100, where names would not
         return replace(model, general=(_resolved(replace(parsed, lines=lines)), sizes)) if sizes else model
     return model
+
+
+def _as_typed(parsed: Source, literal: Source) -> tuple[tuple[Term, Term], ...]:
+    pairs = (
+        pair
+        for lines in zip(literal.lines, parsed.lines, strict=True)
+        for pair in zip(*map(_terms, lines), strict=True)
+    )
+    return tuple(dict.fromkeys(pair for pair in pairs if is_literal(pair[0])))
 
 
 def name_size(size: Term, sizes: dict[Var, Term]) -> Term:
@@ -52,8 +64,8 @@ def _resolved(parsed: Source) -> Model:
         if name not in resolver.defined or resolver.defined[name].family in CONJUGATE.values():
             raise InputError(f"'{name}' is not a drawn variable{suggestion(name, resolver.defined)}", place)
     value_names = {name: shown for name, (shown, _) in parsed.value_names.items()}
-    model = Model(parsed.title, statements, Facts(resolver.facts), resolver.inputs, value_names, parsed.question)
-    model = replace(model, facts=model.facts.given(*_value_facts(model)))
+    model = Model(parsed.title, statements, tuple(resolver.facts), resolver.inputs, value_names, parsed.question)
+    model = replace(model, conditions=(*model.conditions, *_value_facts(model)))
     check_model(model)
     return model
 

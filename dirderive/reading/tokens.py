@@ -15,7 +15,7 @@ LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
 _ALIASES = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "=", "→": "->", "∞": "oo", "∈": "in", "…": "..", "...": ".."}
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    |(?P<name>[A-Za-zΑ-Ωα-ωϑϕϵµ][A-Za-z0-9_Α-Ωα-ωϑϕϵ]*'*|[∞∈])
+    |(?P<name>[A-Za-zΑ-Ωα-ωϑϕϵµ][A-Za-z0-9_Α-Ωα-ωϑϕϵ]*(?:(?<=_)\+(?!\s*[\w(.]))?'*|[∞∈])
     |(?P<sign>\*\*|\.\.\.?|->|[<>!=]=|[-+*/^()\[\],!<>=~≤≥≠→…])
     |(?P<other>\S))""",
     re.VERBOSE,
@@ -48,6 +48,10 @@ def tokens(text: str) -> list[Token]:
         word = _ALIASES.get(match[kind], match[kind])
         found.append(Token(kind, spelled(word) if kind == "name" else word, match.start(kind)))
     return [*found, Token("end", "", len(text.rstrip()))]
+
+
+def is_name(text: str) -> bool:
+    return tokens(text)[0][:2] == ("name", text)
 
 
 def place_of(text: str, position: int, source: str = "", first_line: int = 1) -> Place:

@@ -28,6 +28,7 @@ def check_model(model: Model) -> None:
     for line in model.statements:
         facts = model.facts.given(*line.scope)
         if isinstance(line, Prior):
+            facts = facts.inside(line.label) if line.label else facts
             entries = [entry for term in line.hyperparameters for entry in variables(term)]
         else:
             assert isinstance(line, Draw)

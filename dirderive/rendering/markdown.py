@@ -45,6 +45,10 @@ def aligned(page: Page, display: Display, width: float) -> str:
             rows += [
                 rf"&\qquad {{\small {in_math(note).tex}}}" for note in wrapped(line.reason, width - left - 2, width_of)
             ]
+    return _aligned_rows(rows)
+
+
+def _aligned_rows(rows: list[str]) -> str:
     # A bare < can be taken for a tag by the Markdown around it.
     body = " \\\\\n".join(rows).replace(" < ", r" \lt ").replace(" > ", r" \gt ")
     return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
@@ -68,6 +72,8 @@ def markdown(page: Page, dialect: str = "markdown") -> str:
 
 
 def displays(page: Page) -> str:
-    """The formulas alone, for a front end that shows only mathematics."""
-    shown = (aligned(page, element, 40) for element in page.elements if isinstance(element, Display))
+    """The formulas with their conditions and the verdict, for a front end that shows only mathematics."""
+    shown = [aligned(page, element, 40) for element in page.elements if isinstance(element, Display)]
+    lines = [f"&{in_math(line).tex}" for sentence in page.caveats for line in wrapped(sentence, 34, width_of)]
+    shown.append(_aligned_rows(lines))
     return "\n\n".join(f"$${display}$$" for display in shown)

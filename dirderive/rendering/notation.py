@@ -32,9 +32,14 @@ def _word(word: str) -> Box:
 class Notation:
     """`names` maps a name to another in the same spelling; `n[]` is the array n, where there is also a scalar."""
 
-    def __init__(self, script: Script | None = None, names: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        script: Script | None = None,
+        names: Mapping[str, str] | None = None,
+        styles: Mapping[str, Style] | None = None,
+    ) -> None:
         self.model = script.model if script else None
-        self.styles = script.styles if script else {}
+        self.styles = script.styles if script else styles or {}
         self.derived = {d.name.key: d.words for d in script.definitions} if script and script.model else {}
         terms = [t for c in script.chains for t in (c.head, *(s.term for s in c.steps))] if script else []
         self.keys = frozenset().union(
@@ -76,6 +81,8 @@ class Notation:
             match = None
         stem = _word(match["stem"] if match else shown)
         own = (match["digits"] or match["below"] or "") if match else ""
+        if style.tex and shown == name:
+            stem, own, match = Box(f"{{{style.tex}}}", name, 0.7 * min(len(name), 4)), "", None
         if bold:
             stem = stem._replace(
                 tex=rf"\{'boldsymbol' if stem.tex[0] == chr(92) else 'mathbf'}{{{stem.tex}}}", width=stem.width * 1.15

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from dirderive.kernel.chain import Chain, Detail, Message, Step, say
-from dirderive.kernel.rule import RULES
-from dirderive.kernel.script import Aside, Block, Definition, Heading, Script, Summary
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain, Detail, Step
+from dirderive.kernel.prose import LEGEND, Message, say
+from dirderive.kernel.script import Aside, Block, Definition, Heading, Remark, Script, Summary
+from dirderive.reading.identities import cited_by
 from dirderive.rendering.boxes import RELATIONS, Box
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.products import product_of
@@ -54,40 +55,54 @@ Element = Title | Paragraph | Display
 
 
 class Page:
-    def __init__(self, script: Script, options: Options, verdict: Message | None) -> None:
+    def __init__(
+        self, script: Script, options: Options, verdict: Message | None, excerpt: Sequence[Block] | None = None
+    ) -> None:
+        """With an `excerpt`, the page has those blocks in place of the script's own, and no title."""
         self.options = options
         self.print = StatementPrinter(Notation(script, options.names))
         self.write = Writer(self.print, options.lang)
         self.elements: list[Element] = []
+        self.caveats: list[Prose] = []  # the sentences that say where and how far the formulas hold
         self._explained: set[str] = set()
-        if title := script.title:
+        if (title := script.title) and excerpt is None:
             self.elements.append(Title(1, [self.write.title(title)] if isinstance(title, str) else self.write(title)))
         if script.stated:
-            self._say(say("stated", conditions=script.stated))
-        for is_definition, blocks in groupby(script.blocks, lambda block: isinstance(block, Definition)):
+            self._caveat(say("stated", conditions=script.stated))
+        blocks = script.blocks if excerpt is None else excerpt
+        for is_definition, run in groupby(blocks, lambda block: isinstance(block, Definition)):
             if is_definition:
-                self._show([self._definition(block) for block in blocks if isinstance(block, Definition)])
+                self._show([self._definition(block) for block in run if isinstance(block, Definition)])
             else:
-                for block in blocks:
+                for block in run:
                     self._block(block)
         if script.assumed:
-            self._say(say("assumed", conditions=script.assumed))
+            self._caveat(say("assumed", conditions=script.assumed))
         if verdict:
-            self._say(verdict)
+            self._caveat(verdict)
 
-    def _say(self, message: Message) -> None:
-        self.elements.append(Paragraph(self.write(message)))
+    def _say(self, message: Message) -> Prose:
+        words = self.write(message)
+        self._explain_new_notation()
+        self.elements.append(Paragraph(words))
+        return words
+
+    def _caveat(self, message: Message) -> None:
+        self.caveats.append(self._say(message))
+
+    def _explain_new_notation(self) -> None:
+        new = [key for key in self.print.met if key not in self._explained]
+        self._explained.update(new)
+        if new:
+            sentences = [self.write(say(f"legend-{key}", identity=LEGEND.get(key))) for key in new]
+            gap = " " if self.options.lang == "en" else ""
+            self.elements.append(Paragraph([part for sentence in sentences for part in (*sentence, gap)][:-1]))
 
     def _show(self, rows: list[Row], ranges: bool = False) -> None:
         """Add a display, after explaining any notation that it is the first to use."""
         for term in (term for row in rows for term in (row.left, row.right) if isinstance(term, Term)):
             self.print(term)
-        new = [key for key in self.print.met if key not in self._explained]
-        self._explained.update(new)
-        if new:
-            sentences = [self.write(say(f"legend-{key}")) for key in new]
-            gap = " " if self.options.lang == "en" else ""
-            self.elements.append(Paragraph([part for sentence in sentences for part in (*sentence, gap)][:-1]))
+        self._explain_new_notation()
         last = self.elements[-1] if self.elements else None
         if isinstance(last, Display) and len(rows) == 1 and all(row.left for row in (*last.rows, *rows)):
             last.rows.extend(rows)  # a run of one-line equations is one display
@@ -99,10 +114,12 @@ class Page:
             self.elements.append(Title(2, self.write(block.words)))
         elif isinstance(block, Message):
             self._say(block)
+        elif isinstance(block, Remark):
+            self._say(block.words)
         elif isinstance(block, Model):
             self._show([self._statement(line, block) for line in block.statements], ranges=True)
         elif isinstance(block, Summary):
-            self._show([Row(head, block.relation, term, self.write(words)) for head, term, words in block.rows])
+            self._show([Row(chain.head, block.relation, chain.term, self.write(words)) for chain, words in block.rows])
         elif isinstance(block, Aside):
             full = self.options.detail == Detail.FULL
             self._show(list(self._rows(block.chain, Detail.FULL if full else None)))
@@ -115,29 +132,35 @@ class Page:
     def _rows(self, chain: Chain, detail: Detail | None) -> Iterator[Row]:
         """The steps shown at this detail; with none, the result alone. Hidden steps lend their relation."""
         left: Term | None = chain.head
-        before, hidden = chain.head, []
+        above = chain.head
+        hidden: list[tuple[Term, Step]] = []
         if not chain.steps:
             yield Row(None, "", chain.head, [])
-        for step in chain.steps:
-            hidden.append(step)
-            relations = {s.relation for s in hidden} - {"="}
-            if step is chain.steps[-1] or step.relation == "→" or (detail is not None and step.detail <= detail):
-                marked = _changed(step.term, before) if self.options.highlight else frozenset()
+        for before, step, following in zip(chain.lines, chain.steps, [*chain.steps[1:], None], strict=False):
+            hidden.append((before, step))
+            relations = {one.relation for _, one in hidden}
+            # No one sign says "is proportional to something that tends to".
+            ends_run = following is None or (following.relation == TENDS and PROPORTIONAL in relations)
+            if ends_run or step.relation == TENDS or (detail is not None and step.detail <= detail):
+                marked = _changed(step.term, above) if self.options.highlight else frozenset()
                 reason = self.reason(hidden, detail) if detail is not None else []
-                yield Row(left, max(relations, key="∝→".index, default="="), step.term, reason, marked)
-                left, before, hidden = None, step.term, []
+                yield Row(left, max(relations, key=(EQUAL, PROPORTIONAL, TENDS).index), step.term, reason, marked)
+                left, above, hidden = None, step.term, []
 
-    def reason(self, steps: Sequence[Step], detail: Detail) -> Prose:
-        """Why a line holds. A brief line gives the main reasons of all the steps that it stands for."""
-        step = steps[-1]
+    def reason(self, steps: Sequence[tuple[Term, Step]], detail: Detail) -> Prose:
+        """Why a line holds, from the steps that it stands for, each with the line before it."""
         if detail == Detail.BRIEF:
-            keys = {s.reason.key: s for s in steps if s.detail < Detail.FULL}
-            return self.write.listed([self.write(s.reason) for s in list(keys.values())[-3:]], "clause")
-        parts = [self.write(step.reason)]
+            main = {step.reason.key: (before, step) for before, step in steps if step.detail < Detail.FULL}
+            return self.write.listed([self._words(*pair) for pair in list(main.values())[-3:]], "clause")
+        before, step = steps[-1]
+        parts = [self._words(before, step)]
         parts += [self.write(say("equivalent", left=f, right=g)) for f, g in step.equivalents()]
-        if detail == Detail.FULL and step.rule in RULES and "$" not in self.write.word(step.reason.key):
-            parts.append([self.write.identity(RULES[step.rule].identity)])
+        if detail == Detail.FULL and "{identity}" not in self.write.word(step.reason.key):
+            parts += [[self.write.identity(identity)] for identity in cited_by(step, before)]
         return self.write.listed(parts, "clause")
+
+    def _words(self, before: Term, step: Step) -> Prose:
+        return self.write(say(step.reason.key, **step.reason.values, identity=cited_by(step, before)))
 
     def _statement(self, line: Statement, model: Model) -> Row:
         ranges: list[Prose] = [

@@ -316,7 +316,8 @@ class Printer:
     def call(self, term: Term) -> tuple[Box, Sequence[Term]] | None:
         """The name and arguments of what is written f(x, …)."""
         head, args = term.head, term.parts
-        self.met |= {head: None} if head in ("beta", "polygamma") else {}
+        if head in ("beta", "polygamma"):
+            self.met[head] = None
         if head == "polygamma":
             order = {ZERO: _PSI, ONE: _PSI + Box("'", "′", 0.3)}.get(args[0])
             return order or scripted(_PSI, None, fenced(self.script(args[0]))), args[1:]
@@ -341,7 +342,8 @@ class Printer:
                 join(COMMA, (self.inner(arg, size, head in ("gamma", "beta")) for arg in found[1]))
             )
         if head in _CONSTANTS:
-            self.met |= {head: None} if head == "euler" else {}
+            if head == "euler":
+                self.met[head] = None
             return _CONSTANTS[head]
         if head == "group":
             return self(args[0], size)

@@ -6,12 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dirderive.kernel.chain import Message
+from dirderive.kernel.prose import Dropped, Equation, Identity, Law, Message, Quantity
 from dirderive.reading.formula import parse_formula
+from dirderive.reading.identities import sides_of
 from dirderive.rendering.boxes import RELATIONS, Box, join, prose_width
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.printer import Printer, Size
-from dirderive.terms.facts import Each
+from dirderive.terms.conditions import Each
 from dirderive.terms.nodes import CONDITIONS, Term
 
 LANGUAGES = ("en", "ja")
@@ -54,7 +55,7 @@ class Writer:
         prose: Prose = []
         for part in filter(None, _PARTS.split(self.word(message.key))):
             if part[0] == "$":
-                prose.append(self.identity(part[1:-1]))
+                prose.append(self._general(parse_formula(part[1:-1])))
             elif part[0] == "{" and " " in part:
                 left, sign, right = part.split()
                 other = self._filled(message.values[right[1:-1]]) if right != "1" else [Box("1", "1", 0.5)]
@@ -64,16 +65,26 @@ class Writer:
                 prose += self._filled(message.values[part[1:-1]]) if part[0] == "{" else [part]
         return prose
 
-    def identity(self, text: str) -> Box:
-        # The letters of a general identity are not the user's, so they take no names or roles.
-        general = Printer(Notation())
-        return join(RELATIONS["="], (general(parse_formula(side), Size.TEXT) for side in text.split(" = ")))
+    def _general(self, *sides: Term) -> Box:
+        """The letters of a general formula are not the user's, so they take no names or roles."""
+        printer = Printer(Notation())
+        printer.met = self.print.met  # the legend explains its notation too
+        return join(RELATIONS["="], (printer(side, Size.TEXT) for side in sides))
+
+    def identity(self, identity: Identity) -> Box:
+        return self._general(*sides_of(identity))
 
     def _filled(self, value: Any) -> Prose:
         if isinstance(value, str | Box):
             return [value]
         if isinstance(value, Message):
             return self(value)
+        if isinstance(value, Identity):
+            return [self.identity(value)]
+        if isinstance(value, Equation):
+            return [self.print(value.left, Size.TEXT) + RELATIONS["="] + self.print(value.right, Size.TEXT)]
+        if isinstance(value, Quantity | Dropped | Law):
+            return [self.print(value.shown, Size.TEXT)]
         if isinstance(value, Each):
             return self._filled(value.condition)
         if isinstance(value, Term):

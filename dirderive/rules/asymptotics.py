@@ -75,7 +75,7 @@ class Expander(Expansion):
         series = self._plain(self(x), owner)
         for key, coefficient in series.terms.items():
             if key < CONSTANT:
-                if self.facts.nonnegative(coefficient) and not self._nonzero(coefficient):
+                if self.facts.nonnegative(coefficient) and not self.is_nonzero(coefficient):
                     continue
                 if not (self.facts.positive(factor(coefficient)) or self.context.require(lt(0, coefficient))):
                     raise Unsupported(f"the argument of {owner} tends to -oo, through its poles")

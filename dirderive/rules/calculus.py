@@ -2,13 +2,19 @@
 
 from dirderive.errors import Unsupported
 from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.rules.aggregation import as_part
 from dirderive.rules.logs import polygamma
-from dirderive.terms.build import addends, body_at, integer, separate
+from dirderive.terms.build import addends, body_at, integer, log, separate
+from dirderive.terms.model import Prior
 from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, Mul, Term, Var, add, big, fresh, powers, substitute
 
 
-def linearity_in(name: str) -> Rule:
-    key = name + "[]"
+def linearity_in(prior: Prior) -> Rule:
+    key = prior.parameter.key
+
+    def stays_whole(base: Term, count: int) -> bool:
+        """A high power of a sum of entries has a law of its own, and would multiply out into very many terms."""
+        return count > (2 if "sum" in base.heads else 4) and as_part(base, prior) is not None
 
     @rule("E")
     def linearity(term: Term, context: Context) -> Term | None:
@@ -20,7 +26,8 @@ def linearity_in(name: str) -> Rule:
 
         constant, moving = separate(body, [key])
         for base, exponent in powers(moving)[1].items():
-            if key in base.free and (integer(exponent) or 0) > 0:
+            count = integer(exponent) or 0
+            if key in base.free and count > 0 and not stays_whole(base, count):
                 rest = moving / base
                 if isinstance(base, Add):
                     return constant * add(*(expected(part * rest) for part in addends(base)))
@@ -32,14 +39,16 @@ def linearity_in(name: str) -> Rule:
     return linearity
 
 
-def logs_as_slopes(name: str, taken: frozenset[str]) -> Rule:
-    @rule("E", needs="log")
+def logs_as_slopes(prior: Prior, taken: frozenset[str]) -> Rule:
+    @rule("E", needs="log", cites={"": "log(x) = Slope(x**t, t) if x > 0"})
     def log_as_slope(term: Term, context: Context) -> Term | None:
         """log x is the derivative of xᵗ at t = 0."""
         body, given = term.parts
         for base, exponent in powers(body)[1].items():
-            entry = base.parts[0] if base.head == "log" else None
-            if isinstance(entry, Var) and entry.name == name and (integer(exponent) or 0) > 0:
+            if base.head != "log" or (integer(exponent) or 0) <= 0:
+                continue
+            (entry,) = base.parts
+            if (isinstance(entry, Var) and entry.name == prior.name) or as_part(entry, prior):
                 t = fresh(
                     next((n for n in "tsu" if n not in taken | term.free), "t"), taken | term.free | context.bound
                 )
@@ -72,11 +81,12 @@ def derivative(term: Term, t: Var) -> Term:
     if isinstance(term, Mul):
         # Gammas go by their logarithmic derivative; any other factor may be 0, so it goes by the product rule.
         slopes = term.factors.items()
-        if any(t.name in exponent.free for _, exponent in slopes):
+        if any(t.name in exponent.free and t.name in base.free for base, exponent in slopes):
             raise Unsupported(f"there is no rule for the derivative of {term}")
+        exponentials = (term * log(b) * derivative(e, t) for b, e in slopes if t.name in e.free)
         gammas = add(*(e * _log_slope(b, t) for b, e in slopes if b.head in ("gamma", "prod")))
         others = (term / b * e * derivative(b, t) for b, e in slopes if b.head not in ("gamma", "prod"))
-        return add(term * gammas, *others)
+        return add(term * gammas, *others, *exponentials)
     return term * _log_slope(term, t)
 
 

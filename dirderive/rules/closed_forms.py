@@ -62,7 +62,7 @@ def product_to_rising(term: Term, context: Context) -> Term | None:
     return from_powers(outside) * with_body(term, from_powers(inside, scale)) if outside else None
 
 
-@rule("sum", "Sum(1/j, (j, 1, n)) = harmonic(n)", "n >= 0")
+@rule("sum", "Sum(1/j, (j, 1, n)) = harmonic(n)", "n >= 0", cites={})
 def sum_rational(term: Term, context: Context) -> Term | None:
     """A polynomial in the index, or a fraction with distinct linear factors below."""
     assert isinstance(term, Big)

@@ -53,7 +53,7 @@ def _plainly_coprime(bases: Iterable[Term]) -> bool:
     return above.isdisjoint(below)
 
 
-@rule("mul", "(x**2 - 1)/(x + 1) = x - 1", "x > 0", "add")
+@rule("mul", "(x**2 - 1)/(x + 1) = x - 1", "x > 0", "add", cites={})
 def cancel(term: Term, context: Context) -> Term | None:
     """Only the factors that share a divisor are touched, so n + α/c keeps its form."""
     scale, factors = powers(term)
@@ -72,7 +72,7 @@ def cancel(term: Term, context: Context) -> Term | None:
     return shorter(from_powers(kept, scale), term)
 
 
-@rule("add", "a/(a + b) + b/(a + b) = 1", "a, b > 0", "mul")
+@rule("add", "a/(a + b) + b/(a + b) = 1", "a, b > 0", "mul", cites={})
 def collect(term: Term, context: Context) -> Term | None:
     if not isinstance(term, Add) or len(term.terms) > 200 or not any(isinstance(part, Mul) for part in term.terms):
         return None
@@ -82,13 +82,19 @@ def collect(term: Term, context: Context) -> Term | None:
     return shorter(min(factor(term), expand(term), key=cost), term)
 
 
-@rule("mul", "(x**2 + x)*gamma(x) = x*(x + 1)*gamma(x)", needs="gamma factorial")
+@rule("mul", "(x**2 + x)*gamma(x) = x*(x + 1)*gamma(x)", needs="gamma factorial", cites={})
 def factorise(term: Term, context: Context) -> Term | None:
     """So that a gamma function beside a polynomial can take in its factors."""
     scale, factors = powers(term)
     sums = (base for base, e in factors.items() if isinstance(base, Add) and integer(e) and "mul" in base.heads)
     split: dict[Term, Term] = {base: found for base in sums if len(powers(found := factor(base))[1]) > 1}
     return from_powers(((split.get(base, base), e) for base, e in factors.items()), scale) if split else None
+
+
+@rule("mul", "0**s = 0", "s > 0")
+def power_of_zero(term: Term, context: Context) -> Term | None:
+    exponent = powers(term)[1].get(ZERO)
+    return ZERO if exponent is not None and context.facts.positive(exponent) else None
 
 
 def prime_factors(number: Fraction) -> list[tuple[Term, int]]:
@@ -103,7 +109,7 @@ def prime_factors(number: Fraction) -> list[tuple[Term, int]]:
     return [(Num(prime), count) for prime, count in found.items() if prime > 1]
 
 
-@rule("mul", "(x/y)**a*y**a = x**a", "x, y > 0")
+@rule("mul", "(x/y)**a*y**a = x**a", "x, y > 0", cites={"": "(x*y)**a = x**a*y**a"})
 def split_powers(term: Term, context: Context) -> Term | None:
     scale, factors = powers(term)
     if all(integer(exponent) for exponent in factors.values()):
@@ -133,7 +139,7 @@ def _distributes(factors: Mapping[Term, Term], exponent: Term, context: Context)
     return not unknown
 
 
-@rule("eq ne lt le differ abs sin cos", "KroneckerDelta(n, 0) = 0", "n > 0")
+@rule("eq ne lt le differ abs sin cos", "KroneckerDelta(n, 0) = 0", "n > 0", cites={})
 def decide(term: Term, context: Context) -> Term | None:
     """What the known facts settle: a condition, an absolute value, or a sine at a multiple of π."""
     facts, x = context.facts, term.parts[0]

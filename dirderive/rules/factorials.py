@@ -28,6 +28,12 @@ from dirderive.terms.nodes import (
 )
 
 COMPOUND = "binomial beta rf ff"
+_IN_GAMMAS = {
+    "beta": "beta(a, b) = gamma(a)*gamma(b)/gamma(a + b) if a, b > 0",
+    "rf": "rf(x, n) = gamma(x + n)/gamma(x) if x, n > 0",
+    "ff": "ff(n, k) = factorial(n)/factorial(n - k) if 0 <= k <= n",
+    "binomial": "binomial(n, k) = factorial(n)/(factorial(k)*factorial(n - k)) if 0 <= k <= n",
+}
 
 
 def as_gammas(term: Term) -> tuple[list[Term], list[Term]]:
@@ -66,12 +72,12 @@ def _unfolded(term: Term, context: Context) -> Term | None:
     return gamma_ratio(term) if context.require(*(nonpole(argument(above) or ONE) for above in over)) else None
 
 
-@rule(COMPOUND, "beta(a, b) = gamma(a)*gamma(b)/gamma(a + b)", "a, b > 0")
+@rule(COMPOUND, "beta(a, b) = gamma(a)*gamma(b)/gamma(a + b)", "a, b > 0", cites=_IN_GAMMAS)
 def to_gamma(term: Term, context: Context) -> Term | None:
     return _unfolded(term, context)
 
 
-@rule("mul add", "rf(x, n)*gamma(x) = gamma(x + n)", "x, n > 0", COMPOUND)
+@rule("mul add", "rf(x, n)*gamma(x) = gamma(x + n)", "x, n > 0", COMPOUND, cites=_IN_GAMMAS)
 def unfold(term: Term, context: Context) -> Term | None:
     """Into gammas, but only where a gamma would meet a neighbour that it can cancel or absorb."""
     classes, products = ShiftClasses(), summands(term)
@@ -112,7 +118,7 @@ def to_beta(term: Term, context: Context) -> Term | None:
     return _fold(term, "gamma", "beta", -1)
 
 
-@rule(f"{GAMMAS} {COMPOUND}", "gamma(5/2) = 3*sqrt(pi)/4")
+@rule(f"{GAMMAS} {COMPOUND}", "gamma(5/2) = 3*sqrt(pi)/4", cites={})
 def evaluate(term: Term, context: Context) -> Term | None:
     """Values at small numbers, and the degenerate cases of the functions of two arguments."""
     if (x := argument(term)) is not None:
@@ -142,20 +148,37 @@ def evaluate(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("mul", "1/gamma(-2) = 0", needs=GAMMAS)
+@rule("mul", "1/gamma(-2) = 0", needs=GAMMAS, cites={})
 def reciprocal_pole(term: Term, context: Context) -> Term | None:
     poles = (is_pole(argument(b)) and (integer(e) or 0) < 0 for b, e in powers(term)[1].items() if not b.free)
     return ZERO if any(poles) else None
 
 
-@rule("rf ff binomial", "rf(x, 2) = x*(x + 1)")
+@rule(
+    "rf ff binomial",
+    "rf(x, 2) = x*(x + 1)",
+    cites={
+        "rf": "rf(x, n) = Product(x + j, (j, 0, n - 1)) if n nonnegative integer",
+        "ff": "ff(x, n) = Product(x - j, (j, 0, n - 1)) if n nonnegative integer",
+        "binomial": "binomial(x, n) = Product((x - j)/(j + 1), (j, 0, n - 1)) if n nonnegative integer",
+    },
+)
 def write_out(term: Term, context: Context) -> Term | None:
     x, n = term.parts
     count = integer(n)
     return written_out(term.head, x, count) if count is not None and 0 <= count <= 8 else None
 
 
-@rule("mul", "rf(x, n + 1)/rf(x, n) = x + n", "x > 0", "rf ff")
+@rule(
+    "mul",
+    "rf(x, n + 1)/rf(x, n) = x + n",
+    "x > 0",
+    "rf ff",
+    cites={
+        "rf": "rf(x, n + 1) = (x + n)*rf(x, n) if n nonnegative integer",
+        "ff": "ff(x, n + 1) = (x - n)*ff(x, n) if n nonnegative integer",
+    },
+)
 def rising_recurrence(term: Term, context: Context) -> Term | None:
     runs: dict[tuple[str, Term, Term], Term] = {}
     for base, exponent in powers(term)[1].items():
@@ -178,7 +201,12 @@ def negated(term: Term) -> Term:
     return MINUS_ONE**n * other
 
 
-@rule("rf ff binomial", "rf(-x, n) = (-1)**n*ff(x, n)", "n nonnegative integer")
+@rule(
+    "rf ff binomial",
+    "rf(-x, n) = (-1)**n*ff(x, n)",
+    "n nonnegative integer",
+    cites={"rf ff": "rf(-x, n) = (-1)**n*ff(x, n)", "binomial": "binomial(-x, n) = (-1)**n*binomial(x + n - 1, n)"},
+)
 def negate(term: Term, context: Context) -> Term | None:
     x, n = term.parts
     negative = x.free and all(scale < 0 for part, scale in summands(x).items() if part != ONE)
@@ -222,7 +250,15 @@ def reflection(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("mul", "gamma(x)*gamma(x + 1/2) = 2**(1 - 2*x)*sqrt(pi)*gamma(2*x)", "x > 0", GAMMAS)
+@rule(
+    "mul",
+    "gamma(x)*gamma(x + 1/2) = 2**(1 - 2*x)*sqrt(pi)*gamma(2*x)",
+    "x > 0",
+    GAMMAS,
+    cites={
+        "": "Product(gamma(x + j/m), (j, 0, m - 1)) = (2*pi)**((m - 1)/2)*m**(1/2 - m*x)*gamma(m*x) if x > 0, m >= 1"
+    },
+)
 def multiplication(term: Term, context: Context) -> Term | None:
     """Gauss's formula for Γ(x)Γ(x + 1/m)…Γ(x + (m − 1)/m), up to integer shifts of the factors."""
     gammas = [(b, x, n) for b, e in powers(term)[1].items() if (x := argument(b)) is not None and (n := integer(e))]

@@ -183,12 +183,18 @@ def _replaced(term: Term, pairs: Iterable[Pair]) -> Term | None:
     return from_powers((p for b, e in left.items() for p in (*runs.get(b, ()), (b, e))), scale) if runs else None
 
 
-@rule("mul", "gamma(x + 1)/gamma(x) = x", "x > 0", GAMMAS)
+@rule("mul", "gamma(x + 1)/gamma(x) = x", "x > 0", GAMMAS, cites={"": "gamma(x + 1) = x*gamma(x)"})
 def recurrence(term: Term, context: Context) -> Term | None:
     return _replaced(term, integer_pairs(term, context.facts))
 
 
-@rule("mul", "gamma(x + n)/gamma(x) = rf(x, n)", "x > 0, n nonnegative integer", GAMMAS)
+@rule(
+    "mul",
+    "gamma(x + n)/gamma(x) = rf(x, n)",
+    "x > 0, n nonnegative integer",
+    GAMMAS,
+    cites={"rf": "gamma(x + n)/gamma(x) = rf(x, n)", "ff": "factorial(n)/factorial(n - k) = ff(n, k) if 0 <= k <= n"},
+)
 def to_rising(term: Term, context: Context) -> Term | None:
     return _replaced(term, symbolic_pairs(term, context.facts))
 
@@ -236,7 +242,7 @@ def absorb(term: Term, context: Context) -> Term | None:
     return from_powers(kept, scale * neighbours.scale) if neighbours.taken else None
 
 
-@rule("add", "gamma(x + 1) + gamma(x) = (x + 1)*gamma(x)", "x > 0", GAMMAS)
+@rule("add", "gamma(x + 1) + gamma(x) = (x + 1)*gamma(x)", "x > 0", GAMMAS, cites={"": "gamma(x + 1) = x*gamma(x)"})
 def common_gamma(term: Term, context: Context) -> Term | None:
     """Summands whose gammas are in the same classes share those gammas as a factor."""
     classes = ShiftClasses()

@@ -60,7 +60,7 @@ class Leading:
             term = tidy(term, self.facts)
         return term
 
-    def _nonzero(self, term: Term) -> bool:
+    def is_nonzero(self, term: Term) -> bool:
         if self.facts.nonzero(term):
             return True
         scale, factors = irreducible_powers(self._tidy(term))
@@ -98,7 +98,7 @@ class Leading:
     def lead(self, series: Series) -> tuple[Key, Term, Series]:
         """The leading key and coefficient, and u such that the rest is 1 + u."""
         for key, coefficient in series.terms.items():
-            if self._nonzero(coefficient):
+            if self.is_nonzero(coefficient):
                 coefficient = (
                     factor(coefficient) if isinstance(coefficient, Add) and "mul" in coefficient.heads else coefficient
                 )

@@ -28,7 +28,15 @@ from dirderive.terms.nodes import (
 )
 
 
-@rule("log", "log(Product(x[k], (k, 1, K))) = Sum(log(x[k]), (k, 1, K))", "x > 0")
+@rule(
+    "log",
+    "log(Product(x[k], (k, 1, K))) = Sum(log(x[k]), (k, 1, K))",
+    "x > 0",
+    cites={
+        "prod": "log(Product(x[k], (k, 1, K))) = Sum(log(x[k]), (k, 1, K))",
+        "mul": "log(x**a*y) = a*log(x) + log(y) if x, y > 0",
+    },
+)
 def log_of_product(term: Term, context: Context) -> Term | None:
     (x,) = term.parts
     scale, factors = powers(x)
@@ -106,6 +114,13 @@ def exp_of_log(term: Term, context: Context) -> Term | None:
     return exponent and term / exp(exponent) * exponential(exponent)
 
 
+_RECURRENCES = {
+    "digamma": "digamma(x + 1) = digamma(x) + 1/x",
+    "polygamma": "polygamma(m, x + 1) = polygamma(m, x) + (-1)**m*factorial(m)/x**(m + 1) if x > 0, m positive integer",
+    "harmonic": "harmonic(n + 1, m) = harmonic(n, m) + 1/(n + 1)**m if n, m positive integer",
+}
+
+
 def polygamma(order: int, x: Term) -> Term:
     return Call("polygamma", Num(order), x)
 
@@ -118,7 +133,7 @@ def _difference(node: Term, x: Term) -> Term | None:
     return (x + 1) ** -order if node.head == "harmonic" else x ** (-order - 1) * ((-1) ** order * factorial(order))
 
 
-@rule("add", "digamma(x + 1) - digamma(x) = 1/x", "x > 0", "polygamma harmonic")
+@rule("add", "digamma(x + 1) - digamma(x) = 1/x", "x > 0", "polygamma harmonic", cites=_RECURRENCES)
 def digamma_recurrence(term: Term, context: Context) -> Term | None:
     classes = ShiftClasses()
     families: dict[object, list[tuple[int, Term, Term]]] = {}
@@ -137,7 +152,7 @@ def digamma_recurrence(term: Term, context: Context) -> Term | None:
     return expand(substitute(term, values)) if values else None
 
 
-@rule("add", "digamma(x) + 1/x = digamma(x + 1)", "x > 0", "polygamma harmonic")
+@rule("add", "digamma(x) + 1/x = digamma(x + 1)", "x > 0", "polygamma harmonic", cites=_RECURRENCES)
 def digamma_absorb(term: Term, context: Context) -> Term | None:
     for node, scale in summands(term).items():
         if node.head in ("polygamma", "harmonic"):
@@ -149,7 +164,15 @@ def digamma_absorb(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("polygamma", "digamma(n + 1) = harmonic(n) - EulerGamma", "n nonnegative integer")
+@rule(
+    "polygamma",
+    "digamma(n + 1) = harmonic(n) - EulerGamma",
+    "n nonnegative integer",
+    cites={
+        "digamma harmonic": "digamma(n + 1) = harmonic(n) - EulerGamma",
+        "polygamma harmonic": "trigamma(n + 1) = pi**2/6 - harmonic(n, 2)",
+    },
+)
 def to_harmonic(term: Term, context: Context) -> Term | None:
     order, x = integer(term.parts[0]), term.parts[1]
     if (order, x) == (0, HALF):
@@ -159,7 +182,7 @@ def to_harmonic(term: Term, context: Context) -> Term | None:
     return Call("harmonic", x - 1) - EULER if order == 0 else PI**2 / 6 - Call("harmonic", x - 1, Num(2))
 
 
-@rule("harmonic loggamma", "harmonic(3) = 11/6")
+@rule("harmonic loggamma", "harmonic(3) = 11/6", cites={})
 def evaluate_harmonic(term: Term, context: Context) -> Term | None:
     n, order = integer(term.parts[0]), integer((*term.parts, ONE)[1])
     if n is None or order is None or not (0 <= n <= 20 and abs(order) <= 10):

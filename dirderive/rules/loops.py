@@ -25,6 +25,12 @@ from dirderive.terms.nodes import (
 Weighted = tuple[Term, Term]  # a factor with its exponent, or a summand with its coefficient
 
 
+_LAST_APART = {
+    "sum": "Sum(a[k], (k, 1, K + 1)) = a[K + 1] + Sum(a[k], (k, 1, K))",
+    "prod": "Product(a[k], (k, 1, K + 1)) = a[K + 1]*Product(a[k], (k, 1, K))",
+}
+
+
 def operands(head: str, term: Term) -> list[Weighted]:
     if head == "sum":
         return [(part, Num(scale)) for part, scale in summands(term).items()]
@@ -63,7 +69,15 @@ def _replacing(term: Term, old: Iterable[Term], new: Term) -> Term:
     return joined(head, ((new, ONE) if p == first else (p, w) for p, w in operands(head, term) if p not in others))
 
 
-@rule("mul add", "Product(a[k], (k, 1, K))*Product(b[j], (j, 1, K)) = Product(a[k]*b[k], (k, 1, K))", needs="sum prod")
+@rule(
+    "mul add",
+    "Product(a[k], (k, 1, K))*Product(b[j], (j, 1, K)) = Product(a[k]*b[k], (k, 1, K))",
+    needs="sum prod",
+    cites={
+        "sum": "Sum(a[k], (k, 1, K)) + Sum(b[k], (k, 1, K)) = Sum(a[k] + b[k], (k, 1, K))",
+        "prod": "Product(a[k], (k, 1, K))*Product(b[k], (k, 1, K)) = Product(a[k]*b[k], (k, 1, K))",
+    },
+)
 def merge(term: Term, context: Context) -> Term | None:
     alike: dict[Term, list[tuple[Big, Term]]] = {}
     for node, weight in _loops(term, context):
@@ -79,7 +93,14 @@ def merge(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("sum prod", "Sum(a[k] + b[k], (k, 1, K)) = Sum(a[k], (k, 1, K)) + Sum(b[k], (k, 1, K))")
+@rule(
+    "sum prod",
+    "Sum(a[k] + b[k], (k, 1, K)) = Sum(a[k], (k, 1, K)) + Sum(b[k], (k, 1, K))",
+    cites={
+        "sum": "Sum(a[k] + b[k], (k, 1, K)) = Sum(a[k], (k, 1, K)) + Sum(b[k], (k, 1, K))",
+        "prod": "Product(a[k]*b[k], (k, 1, K)) = Product(a[k], (k, 1, K))*Product(b[k], (k, 1, K))",
+    },
+)
 def split(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
     items = operands(term.head, term.body)
@@ -92,7 +113,15 @@ def split(term: Term, context: Context) -> Term | None:
     )
 
 
-@rule("sum prod", "Product(a*x[k], (k, 1, K)) = a**K*Product(x[k], (k, 1, K))", "K >= 0")
+@rule(
+    "sum prod",
+    "Product(a*x[k], (k, 1, K)) = a**K*Product(x[k], (k, 1, K))",
+    "K >= 0",
+    cites={
+        "sum": "Sum(a*x[k] + b, (k, 1, K)) = a*Sum(x[k], (k, 1, K)) + K*b",
+        "prod": "Product(a*x[k], (k, 1, K)) = a**K*Product(x[k], (k, 1, K))",
+    },
+)
 def pull_constants(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
     index = [term.loop.index.name]
@@ -106,7 +135,7 @@ def pull_constants(term: Term, context: Context) -> Term | None:
     return constant * with_body(term, moving)
 
 
-@rule("sum prod", "Sum(a[k], (k, n, n)) = a[n]")
+@rule("sum prod", "Sum(a[k], (k, n, n)) = a[n]", cites={})
 def short_range(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
     if context.facts.holds(lt(term.loop.high, term.loop.low)):
@@ -122,7 +151,7 @@ def written_out(node: Big, most: int) -> Term | None:
     return joined(node.head, ((body_at(node, node.loop.low + j), ONE) for j in range(last + 1)))
 
 
-@rule("sum prod", "Sum(a[k], (k, 1, 2)) = a[1] + a[2]")
+@rule("sum prod", "Sum(a[k], (k, 1, 2)) = a[1] + a[2]", cites={})
 def unroll(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
     return written_out(term, 12 if term.free else 100) if term.body.heads.isdisjoint(("sum", "prod")) else None
@@ -133,7 +162,13 @@ def _over(node: Big, low: Term, high: Term) -> Term:
     return big(node.head, body_at(node, index), Loop(index, low, high))
 
 
-@rule("mul add", "Product(a[k], (k, 1, K + 1))/Product(a[k], (k, 1, K)) = a[K + 1]", "K >= 0", "sum prod")
+@rule(
+    "mul add",
+    "Product(a[k], (k, 1, K + 1))/Product(a[k], (k, 1, K)) = a[K + 1]",
+    "K >= 0",
+    "sum prod",
+    cites=_LAST_APART,
+)
 def split_off(term: Term, context: Context) -> Term | None:
     """Where two ranges share an end, take from the longer what the shorter lacks."""
     loops = [(node, weight) for node, weight in _loops(term, context) if not node.where]
@@ -154,7 +189,13 @@ def split_off(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("mul add", "a[K + 1]*Product(a[k], (k, 1, K)) = Product(a[k], (k, 1, K + 1))", "K >= 0", "sum prod")
+@rule(
+    "mul add",
+    "a[K + 1]*Product(a[k], (k, 1, K)) = Product(a[k], (k, 1, K + 1))",
+    "K >= 0",
+    "sum prod",
+    cites=_LAST_APART,
+)
 def extend(term: Term, context: Context) -> Term | None:
     """A neighbouring term or range joins the range; a term that undoes one of its ends leaves it."""
     head = _head(term)
@@ -184,7 +225,15 @@ def extend(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("mul add", "Sum(a[k + 1], (k, 0, K - 1)) - Sum(a[k], (k, 1, K)) = 0", needs="sum prod")
+@rule(
+    "mul add",
+    "Sum(a[k + 1], (k, 0, K - 1)) - Sum(a[k], (k, 1, K)) = 0",
+    needs="sum prod",
+    cites={
+        "sum": "Sum(a[k + 1], (k, 0, K - 1)) = Sum(a[k], (k, 1, K))",
+        "prod": "Product(a[k + 1], (k, 0, K - 1)) = Product(a[k], (k, 1, K))",
+    },
+)
 def shift_index(term: Term, context: Context) -> Term | None:
     for (node, _), (other, weight) in permutations(_loops(term, context)[:12], 2):
         shift = other.loop.low - node.loop.low
@@ -195,7 +244,15 @@ def shift_index(term: Term, context: Context) -> Term | None:
     return None
 
 
-@rule("sum prod", "Sum(a[k + 1] - a[k], (k, 1, K)) = a[K + 1] - a[1]", "K >= 0")
+@rule(
+    "sum prod",
+    "Sum(a[k + 1] - a[k], (k, 1, K)) = a[K + 1] - a[1]",
+    "K >= 0",
+    cites={
+        "sum": "Sum(a[k + 1] - a[k], (k, 1, K)) = a[K + 1] - a[1]",
+        "prod": "Product(a[k + 1]/a[k], (k, 1, K)) = a[K + 1]/a[1]",
+    },
+)
 def telescope(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Big)
     index, low, high = term.loop
@@ -211,7 +268,10 @@ def telescope(term: Term, context: Context) -> Term | None:
 
 
 @rule(
-    "mul add", "Sum(Sum(a[j, k], (j, 1, J)), (k, 1, K)) - Sum(Sum(a[j, k], (k, 1, K)), (j, 1, J)) = 0", needs="sum prod"
+    "mul add",
+    "Sum(Sum(a[j, k], (j, 1, J)), (k, 1, K)) - Sum(Sum(a[j, k], (k, 1, K)), (j, 1, J)) = 0",
+    needs="sum prod",
+    cites={},
 )
 def swap(term: Term, context: Context) -> Term | None:
     """Two nested loops change places, where that makes them meet a neighbour."""

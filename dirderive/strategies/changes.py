@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from dirderive.kernel.chain import say
+from dirderive.kernel.prose import say
 from dirderive.kernel.script import Definition
 from dirderive.rules.elementary import decide
 from dirderive.strategies.counts import Counts, Draws, Tally, primed
 from dirderive.strategies.removal import remaining
 from dirderive.terms.algebra import expand
 from dirderive.terms.build import le, whole
-from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.model import Prior
 from dirderive.terms.nodes import ZERO, Big, Call, Template, Term, Var, powers, substitute, summands
 

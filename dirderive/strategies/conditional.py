@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail, say
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail
+from dirderive.kernel.prose import Dropped, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules import factorials, gamma, indicators, loops
 from dirderive.rules.conjugacy import likelihood
@@ -129,7 +130,7 @@ class Resampling:
         chain = Chain(
             probability([self.event()], self.given),
             counts.facts.given(*scope, *bounds),
-            where=case.where,
+            where=tuple(case.stated),
             resampled=self.target,
             varying=self.varying,
         )
@@ -156,7 +157,7 @@ class Resampling:
                 below = all(exponent == -ONE for exponent in powers(dropped)[1].values()) and powers(dropped)[0] == 1
                 reason = say(
                     "drop-denominator" if below else "drop-constant",
-                    factor=1 / dropped if below else dropped,
+                    factor=Dropped(1 / dropped if below else dropped, below),
                     value=self.value,
                 )
                 chain = chain.then(reason, moving, PROPORTIONAL)
@@ -192,7 +193,7 @@ class Resampling:
     def _opening_betas(self) -> Rule:
         increments = {name.key for name in self._changes.blocks.values()}
 
-        @rule("mul", needs="beta")
+        @rule("mul", needs="beta", cites={"": "beta(a, b) = gamma(a)*gamma(b)/gamma(a + b) if a, b > 0"})
         def to_gamma(term: Term, context: Context) -> Term | None:
             """Papers keep a ratio of beta functions only where a whole block of draws moves."""
             scale, factors = powers(term)

@@ -7,14 +7,15 @@ from dataclasses import replace
 from itertools import count, permutations
 from typing import NamedTuple
 
-from dirderive.kernel.chain import Message, say
+from dirderive.kernel.prose import Message, say
 from dirderive.kernel.rule import Context, rule
 from dirderive.kernel.script import Definition, Style
 from dirderive.rules.elementary import decide
 from dirderive.rules.indicators import sift_sum
 from dirderive.rules.loops import length
 from dirderive.terms.build import eq, le, nest, separate, variables, whole, with_body
-from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.model import Draw, Model, Prior
 from dirderive.terms.nodes import ONE, Big, Call, Loop, Template, Term, Var, add, fresh, mul, substitute
 
@@ -140,6 +141,10 @@ class Counts:
             self.tallies[prior.name] = [self._first_tally(prior)]
         for prior in priors:
             self.tallies[prior.name].append(self._second_tally(prior))
+
+    @property
+    def defined(self) -> tuple[Definition, ...]:
+        return tuple(self.definitions.values())
 
     def letter(self, preferred: str = "") -> str:
         options = (*preferred, *"nmrquhgs", *(f"n{number}" for number in range(1, len(self.taken) + 2)))

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dirderive.errors import Unsupported
-from dirderive.kernel.chain import Chain, Detail, say
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.kernel.script import Definition
 from dirderive.rules import calculus, elementary, factorials, gamma, indicators, logs, loops
+from dirderive.rules.aggregation import aggregating, as_part, entries_sum_to_one
 from dirderive.rules.conjugacy import conjugate_integral, inserting_density, own_density, require_convergence
 from dirderive.strategies.layout import paired
 from dirderive.strategies.simplify import settle, simplify, spell_out
-from dirderive.terms.build import addends, integer, separate, subterms, transform, ungroup, variables
-from dirderive.terms.facts import Each, Fact
+from dirderive.terms.build import addends, integer, lt, separate, subterms, transform, ungroup, variables
+from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.model import Model, Prior
-from dirderive.terms.nodes import ONE, ZERO, Big, Call, Mul, Num, Term, Var, add, powers, substitute
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Mul, Num, Term, Var, add, powers, substitute, summands
 from dirderive.terms.spelling import spell_condition
 
 _LAST_TOUCHES = (
@@ -35,7 +37,7 @@ def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
     """From a ratio of two conjugate integrals to its lowest terms."""
     term = transform(ungroup(chain.term), lambda node: factorials.gamma_ratio(node) if node.head == "beta" else node)
     if "beta" in chain.term.heads:
-        chain = chain.then(say("to-gamma"), term)
+        chain = chain.then(say("to-gamma"), term, cites=factorials.to_gamma.cites)
     for tidy in (
         indicators.sift_sum,
         *totals,
@@ -56,16 +58,27 @@ def _as_integral(prior: Prior) -> Rule:
     @rule("E")
     def expectation_as_integral(term: Term, context: Context) -> Term | None:
         for base, exponent in powers(term.parts[0])[1].items():
-            entry = base.body if isinstance(base, Big) and base.head == "prod" else base
-            inner = separate(entry, [prior.parameter.key])[1]
-            bases = powers(inner)[1]
-            if prior.parameter.key in exponent.free or not all(
-                isinstance(b, Var) and prior.parameter.key not in e.free for b, e in bases.items()
-            ):
+            if prior.parameter.key in exponent.free or not (as_part(base, prior) or _is_monomial(base, prior)):
                 raise Unsupported(f"there is no rule for the expectation of {base**exponent}")
         return prior.integral(Call("density", prior.entry) * term.parts[0])
 
     return expectation_as_integral
+
+
+def _is_monomial(base: Term, prior: Prior) -> bool:
+    """Whether it is an entry, or a product of powers of entries."""
+    key = prior.parameter.key
+    body = base.body if isinstance(base, Big) and base.head == "prod" else base
+    return all(isinstance(b, Var) and key not in e.free for b, e in powers(separate(body, [key])[1])[1].items())
+
+
+def _knowing_parts_positive(chain: Chain, prior: Prior) -> Chain:
+    """A sum of entries is positive, as the logarithm of a product needs to know."""
+    parts = {node: part for node in subterms(chain.term) if (part := as_part(node, prior)) and part.scale > 0}
+    known: list[Fact] = [lt(0, node) for node in parts if node.free <= chain.term.free]
+    if any(node.head == "add" and ONE in summands(node) for node in parts):
+        known.append(Each(prior.parameter, lt(prior.parameter, 1)))
+    return replace(chain, facts=chain.facts.given(*known)) if known else chain
 
 
 def _opening_logs(model: Model) -> Rule:
@@ -92,7 +105,8 @@ def _gathering_logs(prior: Prior) -> Rule:
 def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition] = ()) -> Chain:
     """Continue a chain whose last term has E[…] in it. `concrete` gives the parameters their values."""
     prior = next(iter(model.priors.values()))
-    chain = chain.apply(_opening_logs(model), _gathering_logs(prior))
+    chain = chain.apply(entries_sum_to_one(prior), _opening_logs(model), _gathering_logs(prior))
+    chain = _knowing_parts_positive(chain, prior)
     if any(
         node.head == "log" and prior.parameter.key in node.free and not isinstance(node.parts[0], Var)
         for node in subterms(chain.term)
@@ -103,9 +117,11 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
     if any(isinstance(n, Big) and n.head == "prod" and prior.parameter.key in n.free for n in subterms(chain.term)):
         chain = chain.apply(_split_products(prior))
     taken = model.names | {key for node in subterms(chain.term) for key in node.free}
-    chain = chain.apply(calculus.linearity_in(prior.name), calculus.logs_as_slopes(prior.name, taken))
+    chain = chain.apply(calculus.linearity_in(prior), calculus.logs_as_slopes(prior, taken))
     if "E" in chain.term.heads:
         chain = chain.apply(_as_integral(prior), inserting_density(model))
+        slopes = [node.parts[1] for node in subterms(chain.term) if node.head == "slope"]
+        chain = chain.apply(aggregating(prior, slopes))
         context = Context(chain.facts, may_assume=True)
         require_convergence(chain.term, context)
         chain = chain.assuming(context.assumed).apply(conjugate_integral)

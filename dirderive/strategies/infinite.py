@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from dirderive.errors import Unsupported
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail, Message, say
-from dirderive.kernel.script import Block, Heading, Script, Summary
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail
+from dirderive.kernel.prose import Law, Message, Quantity, say
+from dirderive.kernel.script import Block, Heading, Remark, Script, Summary
 from dirderive.rules import factorials
 from dirderive.strategies.conditional import Conditional, Resampling, split_constants
 from dirderive.strategies.events import probability
@@ -48,7 +49,7 @@ def to_infinity(chain: Chain, size: Var) -> Chain:
     return limit.amended(detail=Detail.BRIEF)
 
 
-def _case(heading: Message, chain: Chain, *notes: Message) -> Script:
+def _case(heading: Message, chain: Chain, *notes: Message | Remark) -> Script:
     return Script((Heading(heading), *notes, chain), chain)
 
 
@@ -61,22 +62,26 @@ def label_cases(
         weight = split_constants(weight, value.free | size.free)[1]
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
     occupancy = labels.occupancy_of(value)
-    start = replace(finite.chain, steps=(), varying=None, facts=facts)
+    # Each case starts from a probability, and all leave out the same constant.
+    normaliser = None if finite.normalised else big("sum", weight, resampling.varying)
+    relation = EQUAL if finite.normalised else PROPORTIONAL
+    detail = Detail.NORMAL if finite.normalised else Detail.BRIEF
+    start = replace(finite.chain, steps=(), varying=None, normaliser=normaliser, facts=facts)
 
+    in_use = lt(0, occupancy)
     existing = replace(
         start,
-        over=(Loop(value, ONE, labels.used),),
+        over=(resampling.varying,),
+        where=(*start.where, in_use),
         facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
     )
-    existing = existing.then(say("recall"), weight) if finite.normalised else replace(existing, head=weight)
+    existing = existing.then(say("recall"), weight, relation, detail)
     existing = to_infinity(existing.apply(labels.splitting()), limit)
 
     # One unused label has limit 0, so they are gathered first.
     where = [eq(occupancy, 0)]
-    gathered = big("sum", weight, resampling.varying, where)
-    unused = probability([Call("unused", resampling.target)], resampling.given)
-    new = replace(start, head=unused)
-    new = new.then(say("gather-unused"), gathered) if finite.normalised else replace(new, head=gathered)
+    new = replace(start, head=probability([Call("unused", resampling.target)], resampling.given))
+    new = new.then(say("gather-unused"), big("sum", weight, resampling.varying, where), relation, detail)
     # α/c stays in one piece, for the reader to recognise.
     shares = (
         part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term)
@@ -86,23 +91,18 @@ def label_cases(
     if value.name in empty.free:
         raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
     new = new.then(say("unused-counts", count=occupancy), big("sum", empty, resampling.varying, where))
-    new = to_infinity(
-        new.then(say("count-unused", number=size - labels.used), _times(size - labels.used, empty, size)), limit
-    )
+    number = Quantity(Call("unused-labels", size), size - labels.used)
+    new = to_infinity(new.then(say("count-unused", number=number), _times(number.shown, empty, size)), limit)
 
     notes = _degeneracy(existing, new, finite.normalised, limit)
-    relation = EQUAL if finite.normalised else PROPORTIONAL
-    rows = (
-        (finite.chain.head, existing.term, say("row-existing", condition=lt(0, occupancy))),
-        (unused, new.term, say("row-new")),
-    )
+    rows = ((existing, say("row-existing", condition=in_use)), (new, say("row-new")))
     shared: tuple[Message, ...] = () if finite.normalised else (say("same-constant"),)
     shared += (say("numbered", used=labels.used),) * (labels.used.name in existing.term.free)
     cases = {
-        "existing": _case(say("heading-existing", condition=lt(0, occupancy)), existing, *shared),
-        "new": _case(say("heading-new"), new, say("new-intro", number=size - labels.used)),
+        "existing": _case(say("heading-existing", condition=in_use), existing, *shared),
+        "new": _case(say("heading-new"), new, Remark(new, say("new-intro", number=number))),
     }
-    return cases, [Heading(say("heading-result")), Summary(relation, rows), *notes]
+    return cases, [Heading(say("heading-result")), Summary(rows), *notes]
 
 
 def _times(number: Term, weight: Term, size: Term) -> Term:
@@ -154,7 +154,7 @@ def feature_cases(
 
     head = probability([resampling.event(ONE)], resampling.given)
     existing = replace(start, head=head, where=(*start.where, lt(0, ones)), facts=facts.given(le(1, ones)))
-    existing = to_infinity(existing.then(say("set-value", left=resampling.value, right=ONE), chance), limit)
+    existing = to_infinity(existing.then(say("set-value", value=resampling.value), chance), limit)
 
     number = fresh(next((n for n in "jlr" if n not in resampling.counts.taken), "j"), resampling.counts.taken)
     unused, p = size - labels.used, substitute(chance, {ones: ZERO})
@@ -163,12 +163,13 @@ def feature_cases(
     head = probability([Call("adds", target, number)], [Call("rows", target)])
     new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
     binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
-    new = to_infinity(new.then(say("binomial-count", number=unused), binomial), limit)
-    notes = [say("poisson", rate=rate) if rate != ZERO else say("degenerate-never-new")]
+    trials, each = (Law(Call("Binomial", unused, p), number, parameter) for parameter in (0, 1))
+    new = to_infinity(new.then(say("binomial-count", number=trials), binomial), limit)
+    intro = Remark(new, say("new-features-intro", number=trials, chance=each, count=number))
     cases = {
         "existing": _case(say("heading-existing-feature", condition=lt(0, ones)), existing),
-        "new": _case(
-            say("heading-new-features"), new, say("new-features-intro", number=unused, chance=p, count=number)
-        ),
+        "new": _case(say("heading-new-features"), new, intro),
     }
-    return cases, list(notes)
+    if rate == ZERO:
+        return cases, [say("degenerate-never-new")]
+    return cases, [Remark(new, say("poisson", rate=Law(Call("Poisson", rate), number, 0, in_the_limit=True)))]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dirderive.errors import Unsupported
-from dirderive.kernel.chain import Chain, Detail, Message, say
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import Equation, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.kernel.script import Block, Definition, Heading
 from dirderive.rules.conjugacy import conjugate_integral, density, inserting_density, likelihood
@@ -86,13 +87,13 @@ def summing_counts(counts: Counts) -> Rule:
     return sum_counts
 
 
-def _total_facts(counts: Counts, priors: Iterable[Prior]) -> list[Message]:
-    facts: list[Message] = []
+def _totals(counts: Counts, priors: Iterable[Prior]) -> list[Equation]:
+    equations = []
     for prior in priors:
         count, total = counts.tallies[prior.name]
         if prior.label:
-            facts.append(say("equation", left=big("sum", count.name, prior.label), right=counts.shown(total.name)))
-    return facts
+            equations.append(Equation(big("sum", count.name, prior.label), counts.shown(total.name), prior.loops))
+    return equations
 
 
 def integrate(chain: Chain, counts: Counts, priors: list[Prior]) -> Chain:
@@ -103,7 +104,7 @@ def integrate(chain: Chain, counts: Counts, priors: list[Prior]) -> Chain:
     summed = chain.apply(summing_counts(counts))
     if summed is chain:
         return chain
-    return summed.amended(reason=say("sum-counts", sums=_total_facts(counts, priors)))
+    return summed.amended(reason=say("sum-counts", sums=_totals(counts, priors)))
 
 
 def with_known_totals(chain: Chain, counts: Counts) -> Chain:
@@ -133,13 +134,15 @@ def density_blocks(counts: Counts, priors: Iterable[Prior]) -> list[Block]:
         chain = Chain(prior_density(prior), counts.facts, over=prior.loops)
         formula = pull_constants(density(prior), counts.facts.given(*prior.scope))
         label, (weight, *_) = prior.label, prior.hyperparameters
-        support = say(f"on-{prior.domain}", x=big("sum", prior.parameter, label) if label else prior.parameter)
+        support = say(
+            f"on-{prior.domain}", x=Equation(big("sum", prior.parameter, label), ONE) if label else prior.parameter
+        )
         if label and len(counts.model.priors) == 1 and not prior.loops and label.index.name not in weight.free:
             names = [v.name for v in variables(weight) if counts.model.inputs.get(v.key) == "hyperparameter"]
             general = Var(names[0] if names else counts.letter("a"), (label.index,))
             counts.definitions[general.key] = Definition(general, weight)
             chain = chain.then(say("density", support=support), density(prior, (general,)))
-            chain = chain.then(say("symmetric", left=general, right=weight), formula)
+            chain = chain.then(say("symmetric", equation=Equation(general, weight, (label,))), formula)
         else:
             chain = chain.then(say("density", support=support), formula)
         blocks.append(chain)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dirderive.errors import Unsupported
-from dirderive.kernel.chain import say
+from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules import factorials, loops
 from dirderive.strategies.counts import Counts, all_of, tally_sum

@@ -1,20 +1,20 @@
 """Limits: the exact steps that a textbook shows first, then the limit with the equivalences it rests on."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 
 from dirderive.errors import InputError, Unsupported
-from dirderive.kernel.chain import TENDS, Approach, Chain, Step, say
+from dirderive.kernel.chain import TENDS, Approach, Chain, Step
+from dirderive.kernel.later import Later
+from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules import closed_forms, elementary, factorials, gamma, loops
 from dirderive.rules.asymptotics import Expander
 from dirderive.rules.leading import Depends, NotReal, TooShort
-from dirderive.rules.series import CONSTANT, Series
+from dirderive.rules.series import CONSTANT
 from dirderive.strategies.limit_cases import DEPTHS, by_cases, varying_power
 from dirderive.strategies.limit_form import tidy
-from dirderive.strategies.simplify import joins, simplify
+from dirderive.strategies.simplify import simplify
 from dirderive.terms.build import GAMMA_FAMILY, exp, is_over_numbers, le, linear_in, lt, subterms, ungroup
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, E, Num, Term, Var, from_powers, powers, summands
@@ -68,21 +68,8 @@ def take_limit(chain: Chain, towards: Approach) -> Chain:
 def _limit_steps(chain: Chain, towards: Approach) -> Chain:
     name = towards.variable.name
     context = Context(chain.facts, chain.may_assume)
-    values = {}
-    for side in towards.sides:
-        try:
-            values[side] = by_cases(ungroup(chain.term), towards, side, context)
-        except NotReal:
-            if not values and side == towards.sides[-1]:
-                raise
-    value, *others = values.values()
-    if (
-        others
-        and value != others[0]
-        and ("oo" in value.heads | others[0].heads or not joins(Chain(value, chain.facts), others[0]))
-    ):
-        raise Unsupported(f"the limit does not exist: it is {value} from above, and {others[0]} from below")
-    towards = towards._replace(sides=tuple(values))
+    value = by_cases(ungroup(chain.term), towards, context)
+    towards = towards._replace(sides=_real_sides(chain.term, towards, chain.facts.given(*context.assumed)))
     chain = replace(chain.assuming(context.assumed), approach=towards)
     if (name in chain.term.free and not chain.term.heads <= _RATIONAL) or varying_power(chain.term, name):
         prepared = chain.apply(_leave_poles(towards))
@@ -94,9 +81,22 @@ def _limit_steps(chain: Chain, towards: Approach) -> Chain:
     reason = say(
         "limit-stirling" if _needs_stirling(chain, towards) else "limit", variable=towards.variable, point=towards.point
     )
-    last = chain
-    step = Step("limit", TENDS, value, reason, equivalents=cache(lambda: list(_equivalents(last, towards))))
+    step = Step("limit", TENDS, value, reason, equivalents=Later(_equivalents, chain.term, towards, chain.facts))
     return replace(chain, steps=(*chain.steps, step))
+
+
+def _real_sides(term: Term, towards: Approach, facts: Facts) -> tuple[int, ...]:
+    """The sides, without one on which the term is plainly not a real number."""
+    sides = []
+    for side in towards.sides if len(towards.sides) > 1 else ():
+        try:
+            Expander(towards, side, 2, Context(facts))(ungroup(term))
+        except NotReal:
+            continue
+        except (TooShort, Depends, Unsupported, ZeroDivisionError):
+            pass
+        sides.append(side)
+    return tuple(sides) or towards.sides
 
 
 def _needs_stirling(chain: Chain, towards: Approach) -> bool:
@@ -126,7 +126,13 @@ def _tends_to_zero(x: Term, towards: Approach, context: Context) -> bool:
 
 
 def _leave_poles(towards: Approach) -> Rule:
-    @rule("gamma rf beta")
+    @rule(
+        "gamma rf beta",
+        cites={
+            "gamma": "gamma(x) = gamma(x + 1)/x if x > 0",
+            "rf": "rf(x, n) = x*rf(x + 1, n - 1) if n positive integer",
+        },
+    )
     def leave_pole(term: Term, context: Context) -> Term | None:
         """Γ(x) = Γ(x + 1)/x takes the pole at x = 0 out of the gamma function."""
         x = term.parts[0]
@@ -141,7 +147,7 @@ def _leave_poles(towards: Approach) -> Rule:
 
 
 def _as_exponential(towards: Approach) -> Rule:
-    @rule("mul")
+    @rule("mul", cites={"": "f**g = exp(g*log(f)) if f > 0"})
     def as_exponential(term: Term, context: Context) -> Term | None:
         """f^g = exp(g log f), where f tends to 1 and g to infinity."""
         scale, factors = powers(term)
@@ -157,11 +163,18 @@ def _as_exponential(towards: Approach) -> Rule:
     return as_exponential
 
 
-def _equivalents(chain: Chain, towards: Approach) -> Iterator[tuple[Term, Term]]:
-    """The leading behaviour of each part that does not simply converge."""
-    if len(towards.sides) > 1 and "abs" in chain.term.heads:
-        return
-    term, name = ungroup(chain.term), towards.variable.name
+def _equivalents(term: Term, towards: Approach, facts: Facts) -> list[tuple[Term, Term]]:
+    """The leading behaviour of each part that does not simply converge, where it is the same from every side."""
+    found = []
+    for part in _moving_parts(ungroup(term), towards):
+        first, *others = (_leading(part, towards, side, facts) for side in towards.sides)
+        if first is not None and first != part and all(other == first for other in others):
+            found.append((part, first))
+    return found
+
+
+def _moving_parts(term: Term, towards: Approach) -> list[Term]:
+    name = towards.variable.name
     parts = [node for node in subterms(powers(term)[1].get(E, ONE)) if node.head == "log"]
     family: dict[Term, list[tuple[Term, Term]]] = {}
     for base, exponent in powers(term)[1].items():
@@ -172,16 +185,23 @@ def _equivalents(chain: Chain, towards: Approach) -> Iterator[tuple[Term, Term]]
         elif name in base.free and not isinstance(base, Var):
             parts.append(base)
     parts += [from_powers(pairs) if len(pairs) > 1 else pairs[0][0] for pairs in family.values()]
-    for part in parts:
-        for depth in DEPTHS if part != term and name in part.free and "prod" not in part.heads else ():
-            with suppress(TooShort, Depends, Unsupported):
-                expander = Expander(towards, towards.sides[0], depth, Context(chain.facts))
-                series: Series = expander(part)
-                if not series.terms:
-                    continue
-                lead = series.terms[series.size]
-                if (series.scale or series.size != CONSTANT) and (chain.may_assume or chain.facts.nonzero(lead)):
-                    leading = tidy(expander.leading_term(series), chain.facts)
-                    if leading != part:
-                        yield part, leading
-                break
+    return [part for part in parts if part != term and name in part.free and "prod" not in part.heads]
+
+
+def _leading(part: Term, towards: Approach, side: int, facts: Facts) -> Term | None:
+    """The first term of the part's series, if it is sure not to vanish and is no mere constant."""
+    for depth in DEPTHS:
+        expander = Expander(towards, side, depth, Context(facts))
+        try:
+            series = expander(part)
+            if not series.terms:
+                continue
+            moves = series.scale or series.size != CONSTANT
+            if moves and expander.is_nonzero(series.terms[series.size]):
+                return tidy(expander.leading_term(series), facts)
+        except TooShort:
+            continue
+        except (Depends, Unsupported, ZeroDivisionError):
+            pass
+        break
+    return None

@@ -14,6 +14,7 @@ from dirderive.terms.algebra import TooLarge
 from dirderive.terms.build import GAMMA_FAMILY, eq, linear_in, lt, ne, subterms, ungroup, variables, with_body
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, ZERO, Big, Call, Mul, Num, Term, Var, powers, substitute
+from dirderive.terms.spelling import spell_condition
 
 DEPTHS = (1, 2, 3, 5, 8)
 
@@ -22,9 +23,13 @@ class _Impossible(InputError):
     """No case is left under the facts."""
 
 
+class _NoLimit(Unsupported):
+    """The two sides disagree."""
+
+
 def limit_of(term: Term, towards: Approach, facts: Facts) -> Term:
     """The limit alone, assuming nothing."""
-    return by_cases(ungroup(term), towards, towards.sides[0], Context(facts))
+    return by_cases(ungroup(term), towards, Context(facts))
 
 
 def varying_power(term: Term, name: str) -> bool:
@@ -56,18 +61,33 @@ def _expanded(term: Term, towards: Approach, side: int, context: Context) -> Ter
     raise Unsupported(f"the limit could not be found, and may not exist: {cause}")
 
 
+def _from_all_sides(term: Term, towards: Approach, context: Context) -> Term:
+    """The one limit that the term has from each side on which it is a real number."""
+    values = []
+    for side in towards.sides:
+        try:
+            values.append(tidy(_expanded(term, towards, side, context), context.facts))
+        except NotReal:
+            if not values and side == towards.sides[-1]:
+                raise
+    above, below = values[0], values[-1]
+    if above != below and ("oo" in above.heads | below.heads or not joins(Chain(above, context.facts), below)):
+        raise _NoLimit(f"the limit does not exist: it is {above} from above, and {below} from below")
+    return above
+
+
 def _oscillates(node: Term) -> bool:
     return node.head in ("sin", "cos") or any(isinstance(b, Num) and b.value < 0 for b in powers(node)[1])
 
 
-def by_cases(term: Term, towards: Approach, side: int, context: Context, splits: int = 4) -> Term:
-    """The limit from one side, split into cases wherever it depends on a sign that the facts leave open."""
+def by_cases(term: Term, towards: Approach, context: Context, splits: int = 4) -> Term:
+    """The limit, split into cases wherever it depends on a sign that the facts leave open."""
     mark = len(context.assumed)
     try:
-        return tidy(_expanded(term, towards, side, context), context.facts)
+        return _from_all_sides(term, towards, context)
     except ZeroDivisionError:
         raise Unsupported(f"{term} divides by zero near the limit") from None
-    except (NotReal, TooLarge):
+    except (NotReal, TooLarge, _NoLimit):
         raise
     except (Depends, Unsupported) as obstacle:
         del context.assumed[mark:]  # what a failed attempt assumed is not needed
@@ -76,13 +96,13 @@ def by_cases(term: Term, towards: Approach, side: int, context: Context, splits:
         if isinstance(obstacle, Depends):
             if not splits:
                 raise Unsupported(f"the limit has too many cases; declare the sign of {obstacle.term}") from None
-            return _split(term, obstacle.term, towards, side, context, splits - 1)
-        if (inside := _entrywise(term, towards, side, context, splits)) is None:
+            return _split(term, obstacle.term, towards, context, splits - 1)
+        if (inside := _entrywise(term, towards, context, splits)) is None:
             raise
         return inside
 
 
-def _entrywise(term: Term, towards: Approach, side: int, context: Context, splits: int) -> Term | None:
+def _entrywise(term: Term, towards: Approach, context: Context, splits: int) -> Term | None:
     """A sum or product of fixed length tends to that of the limits, if those are finite."""
     name = towards.variable.name
     for node in subterms(term):
@@ -90,14 +110,14 @@ def _entrywise(term: Term, towards: Approach, side: int, context: Context, split
             moving = [base for base in powers(term)[1] if name in base.free]
             if moving != [node] or powers(term)[1][node] != ONE or varying_power(term, name):
                 return None
-            body = by_cases(node.body, towards, side, context.inside(node.loop, node.where), splits)
+            body = by_cases(node.body, towards, context.inside(node.loop, node.where), splits)
             return None if "oo" in body.heads else tidy(term / node * with_body(node, body), context.facts)
     return None
 
 
-def _split(term: Term, subject: Term, towards: Approach, side: int, context: Context, splits: int) -> Term:
+def _split(term: Term, subject: Term, towards: Approach, context: Context, splits: int) -> Term:
     def branch(formula: Term, *conditions: Term) -> Term:
-        return by_cases(formula, towards, side, replace(context, facts=context.facts.given(*conditions)), splits)
+        return by_cases(formula, towards, replace(context, facts=context.facts.given(*conditions)), splits)
 
     name, root = _root(subject)
     cases: dict[Term, Term] = {}
@@ -107,6 +127,10 @@ def _split(term: Term, subject: Term, towards: Approach, side: int, context: Con
                 cases[condition] = branch(term, condition)
             except _Impossible:
                 continue
+            except _NoLimit as error:
+                if not cases or not context.require(lt(0, subject)):
+                    raise _NoLimit(f"{error.message}, where {spell_condition(condition)}") from None
+                return next(iter(cases.values()))
             except Unsupported:
                 # Where nothing is declared, the positive case is the one that is meant.
                 if not cases or not context.require(lt(0, subject)):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from dirderive.errors import Unsupported
-from dirderive.kernel.chain import Chain, Detail, say
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import say
 from dirderive.kernel.script import Block, Heading
 from dirderive.rules import factorials
 from dirderive.strategies.counts import Counts

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from dirderive.kernel.chain import Chain, Detail, say
-from dirderive.kernel.script import Block, Heading, Script
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import Law, say
+from dirderive.kernel.script import Block, Heading, Remark, Script
 from dirderive.rules.conjugacy import conjugate_integral, exponents
 from dirderive.strategies.counts import Counts
 from dirderive.strategies.events import expectation, observed, probability
@@ -43,5 +44,6 @@ def derive_posterior(prior: Prior, counts: Counts) -> tuple[list[Block], Chain, 
     mean = mean.amended(reason=say("conjugate-integral", kinds=[say(f"integral-{prior.domain}")]))
     mean = with_known_totals(cancel_integrals(mean, summing_counts(counts)), counts).amended(detail=Detail.BRIEF)
     chain = with_known_totals(chain, counts)
-    blocks: list[Block] = [Heading(say("heading-posterior")), chain, say("posterior-is", distribution=named)]
+    recognised = Remark(chain, say("posterior-is", distribution=Law(named, prior.entry)))
+    blocks: list[Block] = [Heading(say("heading-posterior")), chain, recognised]
     return blocks, chain, {"mean": Script((Heading(say("heading-mean")), mean), mean)}

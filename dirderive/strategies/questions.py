@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 
 from dirderive.errors import InputError, Unsupported, suggestion
-from dirderive.kernel.chain import Chain, Message, say
+from dirderive.kernel.chain import Chain
+from dirderive.kernel.later import Later
+from dirderive.kernel.prose import Message, say
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Script
 from dirderive.strategies.conditional import Conditional, Resampling
 from dirderive.strategies.counts import Counts
@@ -86,7 +87,7 @@ def answer(model: Model, question: Question) -> Script:
             *blocks,
             *cases["mean"].blocks,
         ]
-        return _finish(Script(tuple(page), chain, cases), counts, model, question)
+        return _finish(Script(tuple(page), chain, cases, counts.defined), counts, model, question)
     joint = derive_joint(probability(observed(model)), counts).chain
     labels, blocks, chain = None, [], joint
     if question.kind == "partition":
@@ -102,7 +103,8 @@ def answer(model: Model, question: Question) -> Script:
         joint,
         *blocks,
     ]
-    return _finish(Script(tuple(page), chain, used_labels=labels.size if labels else None), counts, model, question)
+    script = Script(tuple(page), chain, {}, counts.defined, used_labels=labels.size if labels else None)
+    return _finish(script, counts, model, question)
 
 
 def _used_priors(model: Model) -> list[Prior]:
@@ -180,9 +182,8 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
                 if isinstance(block, Message) and block.key == "limit-intro"
                 else [block]
             )
-    return Script(
-        tuple(page), main.main, cases, used_labels=labels.size if labels and not labels.features else None
-    ), counts
+    used_labels = labels.size if labels and not labels.features else None
+    return Script(tuple(page), main.main, cases, counts.defined, used_labels=used_labels), counts
 
 
 def _at_position(
@@ -208,9 +209,13 @@ def _at_position(
     return Script((*blocks, *(block for case in cases.values() for block in case.blocks), *closing), chain, cases)
 
 
+def _with_named_sizes(general: tuple[Model, dict[Var, Term]], question: Question) -> tuple[Script, dict[Var, Term]]:
+    model, sizes = general
+    return answer(model, question), sizes
+
+
 def _finish(script: Script, counts: Counts, model: Model, question: Question) -> Script:
     """Give the script, and each of its cases, all that is needed to check and print it alone."""
-    definitions = tuple(counts.definitions.values())
     # That each name is positive goes without saying; that a − 1 is does not.
     weights = (term for prior in model.priors.values() for term in prior.hyperparameters)
     conditions = tuple(
@@ -221,8 +226,7 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
         )
     )
 
-    named = model.general
-    general = cache(lambda: (answer(named[0], question), named[1])) if named else None
+    general = Later(_with_named_sizes, model.general, question) if model.general else None
 
     def completed(part: Script, top: bool) -> Script:
         own = (
@@ -234,7 +238,7 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
             part,
             blocks=(Heading(say("heading-model")), model, *own) if top else own,
             cases={name: completed(case, False) for name, case in part.cases.items()},
-            definitions=definitions,
+            definitions=counts.defined,
             styles=counts.styles,
             model=model,
             question=question,

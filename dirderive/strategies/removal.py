@@ -1,6 +1,6 @@
 """Which draws involve the resampled entry, and how that depends on its position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from dirderive.strategies.counts import Draws, all_of
 from dirderive.terms.build import eq, in_range, lt, negation, solve_unit, variables, whole
 from dirderive.terms.facts import Facts
 from dirderive.terms.model import Draw, Model
-from dirderive.terms.nodes import ONE, ZERO, Num, Term, Var, call, fresh
+from dirderive.terms.nodes import ONE, ZERO, Num, Term, Var, call, fresh, substitute
 from dirderive.terms.spelling import spell_condition
 
 _MOST_MENTIONS, _MOST_CASES = 8, 200
@@ -108,30 +108,43 @@ def position_cases(model: Model, target: Var, value: Var) -> list[Case]:
 
     def positional(condition: Term, group: Draws) -> bool:
         loops = {loop.index.name for loop in group.draw.loops}
-        data = any(variable.name in model.arrays for variable in variables(condition))
-        return condition.head != "differ" and not data and not condition.free & loops
+        return condition.head != "differ" and not condition.free & loops
+
+    def reads_data(condition: Term) -> bool:
+        """Such as u[i] = i, where an entry points at itself."""
+        return any(variable.name in model.arrays for variable in variables(condition))
 
     questions = list(dict.fromkeys(c for group in groups for c in group.where if positional(c, group)))
+    questions.sort(key=lambda question: (reads_data(question), len(variables(question)) * reads_data(question)))
     cases: list[Case] = []
     for line in model.arrays[target.name]:
-        for where in _regions(base, line.solved(target.index)[1], questions):
+        for where in _regions(base, line.solved(target.index)[1], questions, reads_data):
             facts = base.given(*where)
             live = [g for g in groups if all(facts.holds(c) for c in g.where if positional(c, g))]
+            live = [g for g in live if not any(_never_differ(c, facts) for c in g.where)]
             live = [
                 g._replace(where=tuple(c for c in g.where if not facts.given(*g.draw.scope).holds(c))) for g in live
             ]
-            cases.append(Case("", _plainest(where, target, base), live))
+            place = _plainest([c for c in where if not reads_data(c)], target, base)
+            cases.append(Case("", (*place, *filter(reads_data, where)), live))
             if len(cases) > _MOST_CASES:
                 raise Unsupported(f"the conditional of {target.name} has more than {_MOST_CASES} cases")
     cases.sort(key=lambda case: (sum(c.head == "eq" for c in case.where), -len(case.groups)))
-    names = [_name(case.where) for case in cases]
+    names = ["" if any(map(reads_data, case.where)) else _name(case.where) for case in cases]
     return [
         case._replace(name=name if name and names.count(name) == 1 else ", ".join(map(spell_condition, case.where)))
         for case, name in zip(cases, names, strict=True)
     ]
 
 
-def _regions(base: Facts, where: list[Term], questions: list[Term]) -> Iterator[list[Term]]:
+def _never_differ(condition: Term, facts: Facts) -> bool:
+    pairs = zip(condition.parts[::2], condition.parts[1::2], strict=True)
+    return condition.head == "differ" and all(facts.holds(eq(a, b)) for a, b in pairs)
+
+
+def _regions(
+    base: Facts, where: list[Term], questions: list[Term], reads_data: Callable[[Term], bool]
+) -> Iterator[list[Term]]:
     """Split the positions until each question has one answer."""
     if ZERO in where or not base.possible(*where):
         return
@@ -139,13 +152,24 @@ def _regions(base: Facts, where: list[Term], questions: list[Term]) -> Iterator[
     for place, question in enumerate(questions):
         if not (facts.holds(question) or facts.holds(negation(question))):
             a, b = question.parts
-            answers = (
-                [lt(a, b), eq(a, b), lt(b, a)] if question.head in ("eq", "ne") else [question, negation(question)]
-            )
+            if reads_data(question):
+                answers = [answer for answer in (question, negation(question)) if _consistent(answer, where, facts)]
+            elif question.head in ("eq", "ne"):
+                answers = [lt(a, b), eq(a, b), lt(b, a)]
+            else:
+                answers = [question, negation(question)]
             for answer in answers:
-                yield from _regions(base, [*where, answer], questions[place + 1 :])
+                yield from _regions(base, [*where, answer], questions[place + 1 :], reads_data)
             return
     yield where
+
+
+def _consistent(answer: Term, where: list[Term], facts: Facts) -> bool:
+    """Where u[i] = i, u[u[i]] is i too. The prover does not look into subscripts."""
+    known = {c.parts[0]: c.parts[1] for c in where if c.head == "eq" and c.parts[0].head == "var" and c.parts[0].parts}
+    for _ in variables(answer):
+        answer = substitute(answer, known)
+    return answer == ONE or facts.possible(answer)
 
 
 def _plainest(where: list[Term], target: Var, base: Facts) -> tuple[Term, ...]:

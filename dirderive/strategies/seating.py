@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dirderive.errors import InputError, Unsupported
-from dirderive.kernel.chain import UNPROVED, Chain, Detail, say
+from dirderive.kernel.chain import UNPROVED, Chain, Detail
+from dirderive.kernel.prose import Quantity, say
 from dirderive.kernel.rule import Context, rule
-from dirderive.kernel.script import Block, Definition, Heading, Script
+from dirderive.kernel.script import Block, Definition, Heading, Input, Remark, Script
 from dirderive.strategies.simplify import joins, simplify
 from dirderive.terms.build import body_at, eq, group, in_range, le, subterms, ungroup, whole
-from dirderive.terms.facts import Each, Fact, Facts
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, Big, Call, Loop, Template, Term, Var, big, fresh, substitute
 
 K, N, _J = Var("K"), Var("N"), Var("j")
@@ -37,13 +39,15 @@ def _ratio(
     return replace(rest, head=head, steps=(*cancelled.steps, *rest.steps)).amended(detail=Detail.BRIEF)
 
 
-def derive_seating(probability: Term, facts: Facts, definitions: Sequence[Definition]) -> Script:
+def derive_seating(formula: Input, facts: Facts, definitions: Sequence[Definition]) -> Script:
+    probability = formula.term
     definitions = (CUSTOMERS, *definitions)
     table = fresh("i", probability.free)
     tables = Loop(table, ONE, K)
     joined = substitute(probability, {N: N + 1}, {_SIZE.key: Template((_J,), _SIZE + eq(_J, table))})
     at_table = facts.given(whole(table), *in_range(table, tables))
     existing = _ratio(Call("seats", table, probability), joined, probability, "joins-table", at_table, definitions)
+    existing = replace(existing, over=(tables,))
 
     opened = substitute(_last_table(substitute(probability, {N: N + 1, K: K + 1}), facts), {Var("n", (K + 1,)): ONE})
     for node in subterms(opened):
@@ -51,13 +55,16 @@ def derive_seating(probability: Term, facts: Facts, definitions: Sequence[Defini
             raise Unsupported(f"there is no rule that takes the new table out of {node}")
     new = _ratio(Call("seats", K + 1, probability), opened, probability, "opens-table", facts, definitions)
 
-    total = Chain(big("sum", ungroup(existing.term), tables) + ungroup(new.term), facts, may_assume=True)
-    total = simplify(total, definitions)
+    total = Chain(big("sum", existing.head, tables) + new.head, facts, may_assume=True)
+    total = total.then(say("recall"), big("sum", ungroup(existing.term), tables) + ungroup(new.term))
+    rest = simplify(replace(total, head=total.term, steps=()), definitions)
+    total = replace(rest, head=total.head, steps=(*total.steps, *rest.steps))
     if total.term != ONE:
         total = total.then(say(UNPROVED), ONE)
+    headed = {"existing": (say("heading-table", table=table), existing), "new": (say("heading-new-table"), new)}
     cases = {
-        "existing": Script((Heading(say("heading-table", table=table)), existing), existing),
-        "new": Script((Heading(say("heading-new-table")), new), new),
+        name: Script((Heading(heading), chain), chain, {}, tuple(definitions), inputs=(formula,))
+        for name, (heading, chain) in headed.items()
     }
     intro = say("seating-intro", size=_SIZE, tables=K, customers=N)
     shown = Definition(fresh("p", probability.free), probability)
@@ -71,7 +78,6 @@ def derive_seating(probability: Term, facts: Facts, definitions: Sequence[Defini
     with suppress(ZeroDivisionError, InputError):
         alone = substitute(probability, {N: ONE, K: ONE}, {_SIZE.key: Template((_J,), ONE)})
         if not joins(Chain(alone, facts), ONE):
-            blocks.append(say("seating-factor", value=simplify(Chain(alone, facts)).term))
-    return Script(
-        tuple(blocks), total, cases, tuple(definitions), title=say("title-seating"), free_terms=(probability,)
-    )
+            value = Quantity(Call("one-customer", probability), simplify(Chain(alone, facts)).term)
+            blocks.append(Remark(total, say("seating-factor", value=value)))
+    return Script(tuple(blocks), total, cases, tuple(definitions), title=say("title-seating"), inputs=(formula,))

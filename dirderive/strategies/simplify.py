@@ -17,6 +17,7 @@ from dirderive.terms.nodes import ONE, ZERO, Add, Big, Mul, Term, substitute, su
 _COMPOUND = frozenset(factorials.COMPOUND.split())
 ALWAYS = (
     elementary.decide,
+    elementary.power_of_zero,
     loops.short_range,
     indicators.sift_sum,
     loops.telescope,

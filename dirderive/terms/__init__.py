@@ -1,1 +1,1 @@
-"""Terms, what is known about them, and their bridge to SymPy."""
+"""Terms, and what is known about them."""

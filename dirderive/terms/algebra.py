@@ -27,8 +27,8 @@ _MOST_FACTORED = (120, 12, 8)  # terms, degree and unknowns up to which factorin
 
 
 class TooLarge(Unsupported):
-    def __init__(self) -> None:
-        super().__init__(f"multiplying out would give more than {_MOST_TERMS} terms")
+    def __init__(self, message: str = f"multiplying out would give more than {_MOST_TERMS} terms") -> None:
+        super().__init__(message)
 
 
 def expand(term: Term) -> Term:

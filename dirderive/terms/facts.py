@@ -3,54 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import permutations
-from typing import NamedTuple
 
 from dirderive.terms.algebra import factor_content
 from dirderive.terms.build import in_range, integer, negation, offset, variables, whole
+from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.constants import constant_sign
 from dirderive.terms.linear import Inequality, contradictory
-from dirderive.terms.nodes import (
-    CONDITIONS,
-    EULER,
-    ONE,
-    PI,
-    ZERO,
-    Add,
-    Big,
-    E,
-    Loop,
-    Mul,
-    Num,
-    Template,
-    Term,
-    Var,
-    summands,
-)
+from dirderive.terms.nodes import CONDITIONS, EULER, ONE, PI, ZERO, Add, Big, E, Loop, Mul, Num, Term, Var, summands
 
 # A sign is the set of these that a term can take.
 NEGATIVE, NULL, POSITIVE = 1, 2, 4
 ANY = NEGATIVE | NULL | POSITIVE
 
 
-class Each(NamedTuple):
-    """A condition on every entry of an array: `entry` has plain names for subscripts."""
-
-    entry: Var
-    condition: Term
-
-    def at(self, index: Iterable[Term]) -> Term:
-        parameters = tuple(part for part in self.entry.index if isinstance(part, Var))
-        return Template(parameters, self.condition).at(index)
-
-    @property
-    def free(self) -> frozenset[str]:
-        return self.condition.free - self.entry.free | {self.entry.key}
-
-
-Fact = Term | Each
-_instance = lru_cache(maxsize=8192)(Each.at)  # nested sums ask about the same entries again and again
 _LOOPS = frozenset(("sum", "prod"))
 
 
@@ -67,6 +34,9 @@ class Facts:
     def all(self) -> tuple[Fact, ...]:
         facts = self._source() if callable(self._source) else self._source
         return tuple(dict.fromkeys(fact for fact in facts if fact != ONE))
+
+    def __reduce__(self) -> tuple[type[Facts], tuple[tuple[Fact, ...]]]:
+        return Facts, (self.all,)
 
     def given(self, *facts: Fact) -> Facts:
         return Facts((*self.all, *facts))
@@ -97,7 +67,7 @@ class Facts:
                 if not isinstance(fact, Each):
                     yield fact
                 elif len(fact.entry.index) == len(variable.index):
-                    yield _instance(fact, variable.index)
+                    yield fact.at(variable.index)
 
     def integer(self, term: Term) -> bool:
         if isinstance(term, Num):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dirderive.errors import Place
 from dirderive.terms.build import eq, in_range, lt, negation, solve_unit, variables, whole
+from dirderive.terms.conditions import Fact
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, ZERO, Integral, Loop, Term, Var, substitute
 
@@ -117,12 +118,17 @@ class Question(NamedTuple):
 class Model:
     title: str
     statements: tuple[Statement, ...]
-    facts: Facts
+    conditions: tuple[Fact, ...]  # what the lines say of their names: that sizes are whole, and so on
     inputs: dict[str, str]  # `Var.key` to size, hyperparameter, probability, distribution or exposure
     value_names: dict[str, str]
     question: Question | None
     # The same model with a name for each large fixed size, and the numbers that those names stand for.
     general: "tuple[Model, dict[Var, Term]] | None" = None
+    as_typed: tuple[tuple[Term, Term], ...] = ()  # each formula in the lines, literally and collected
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(self.conditions)
 
     @cached_property
     def priors(self) -> dict[str, Prior]:

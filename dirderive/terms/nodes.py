@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from fractions import Fraction
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Rational = int | Fraction
 MAX_BITS = 13_000  # just under 4,000 digits; a larger power stays unevaluated
@@ -35,8 +35,9 @@ def bits(value: Rational) -> int:
 class Term:
     """`free` holds the free names (`n[]` for an array); `heads` the kinds of node below."""
 
-    __slots__ = ("_hash", "_key", "free", "heads")
+    __slots__ = ("_hash", "_key", "code", "free", "heads")
     _key: Hashable
+    code: Any  # set by the evaluator, so that a term is compiled once and the code goes when the term does
     _hash: int
     free: frozenset[str]
     heads: frozenset[str]
@@ -61,6 +62,10 @@ class Term:
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Term) and self._hash == other._hash and self._key == other._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A term is built afresh when it is unpickled, because the hash of a name differs between processes."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         from dirderive.terms.spelling import spell
@@ -106,6 +111,9 @@ class Num(Term):
         self.value = self._key = value if type(value) is int else reduced(value)
         self._hash, self.free, self.heads = hash(self.value), _NONE, _NONE
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return lift, (self.value,)
+
 
 class Var(Term):
     """A name, or an entry of an array. `n` and `n[j]` are unrelated."""
@@ -129,6 +137,12 @@ class Var(Term):
     def rebuilt(self, parts: list[Term]) -> Term:
         return Var(self.name, tuple(parts))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Var, (self.name, self.index)
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.index else self.name
+
 
 class Add(Term):
     """Summands with their coefficients; the constant is the coefficient of `ONE`."""
@@ -146,6 +160,9 @@ class Add(Term):
 
     def rebuilt(self, parts: list[Term]) -> Term:
         return combine(zip(parts, self.terms.values(), strict=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Add, (self.terms,)
 
 
 class Mul(Term):
@@ -166,6 +183,9 @@ class Mul(Term):
         count = len(self.factors)
         return from_powers(zip(parts[:count], parts[count:], strict=True), self.coefficient)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mul, (self.coefficient, self.factors)
+
 
 class Call(Term):
     """A function, a constant (no arguments) or a condition (worth 1 if it holds, else 0)."""
@@ -183,6 +203,9 @@ class Call(Term):
     def rebuilt(self, parts: list[Term]) -> Term:
         return call(self.head, *parts)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Call, (self.head, *self.args)
+
 
 class Loop(NamedTuple):
     """`index` runs from `low` to `high`, and takes no value if `high < low`."""
@@ -199,11 +222,28 @@ class Big(Term):
 
     def __init__(self, head: str, body: Term, loop: Loop, where: tuple[Term, ...] = ()) -> None:
         self.head, self.body, self.loop, self.where = head, body, loop, where
-        inner = (body, *where)
-        nameless = {loop.index: Var(f"@{max(map(_depth, inner))}")}
-        first, *rest = (substitute(part, nameless) for part in inner)
-        self._seal((head, first, frozenset(rest), loop.low, loop.high), self.parts)
-        self.free = (self.free - {loop.index.name}) | loop.low.free | loop.high.free
+        self.heads = _NONE.union((head,), *map(_HEADS, self.parts))
+        inner = _NONE.union(body.free, *map(_FREE, where)) - {loop.index.name}
+        self.free = inner | loop.low.free | loop.high.free
+        # The hash is coarse, so that the costly key is built only for terms that may well be equal.
+        self._hash, self._key = hash((head, loop.low, loop.high, inner, body.head, body.heads)), None
+
+    def _nameless(self) -> Hashable:
+        """The node without the name of its index."""
+        if self._key is None:
+            inner = (self.body, *self.where)
+            nameless = {self.loop.index: Var(f"@{max(map(_depth, inner))}")}
+            body, *where = (substitute(part, nameless) for part in inner)
+            self._key = (self.head, body, frozenset(where), self.loop.low, self.loop.high)
+        return self._key
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        return isinstance(other, Big) and self._hash == other._hash and self._nameless() == other._nameless()
 
     @property
     def parts(self) -> tuple[Term, ...]:
@@ -211,6 +251,9 @@ class Big(Term):
 
     def rebuilt(self, parts: list[Term]) -> Term:
         return big(self.head, parts[2], Loop(self.loop.index, parts[0], parts[1]), parts[3:])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Big, (self.head, self.body, self.loop, self.where)
 
 
 class Integral(Term):
@@ -234,6 +277,9 @@ class Integral(Term):
 
     def rebuilt(self, parts: list[Term]) -> Term:
         return Integral(parts[0], Var(self.variable.name, tuple(parts[2:])), self.domain, parts[1])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Integral, (self.body, self.variable, self.domain, self.size)
 
 
 ZERO: Term = Num(0)

@@ -1,20 +1,20 @@
 """The world in which a derivation's result is evaluated at a user's data."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
-from dirderive.checking.data import Data, load, load_names, load_parameter, number, require
 from dirderive.checking.defined import define
 from dirderive.checking.evaluate import Index, World
 from dirderive.checking.exact import Undefined, Value
-from dirderive.checking.functions import sign
 from dirderive.checking.worlds import remove, renumber
 from dirderive.errors import InputError
 from dirderive.kernel.script import Script
 from dirderive.terms.build import in_range, linear_in, variables
 from dirderive.terms.facts import Facts
 from dirderive.terms.model import Draw, Model, Question
-from dirderive.terms.nodes import ONE, Num, Term, Var, substitute
+from dirderive.terms.nodes import ONE, Loop, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell_condition
+from dirderive.values.data import Data, load, load_names, load_parameter, number, require
 
 _PLENTY = 10**30  # stands in for a number of labels that has gone to infinity
 
@@ -23,7 +23,10 @@ def _needs(script: Script, term: Term, data: Data) -> set[str]:
     """The names that the term rests on, through each definition that the data does not override."""
     needed = set(term.free)
     for definition in reversed(script.definitions):
-        if definition.name.key in needed and (script.model or definition.name.name not in data):
+        name = definition.name
+        # In a model, a key such as "n" is the size, and "K" may be anything: only "n[]" stands in for a count.
+        given = (bool(name.index) and name.key in data) or (script.model is None and name.name in data)
+        if name.key in needed and not given:
             needed = needed - {definition.name.key} | definition.template.free
     return needed
 
@@ -107,61 +110,95 @@ def _moved_last(data: Data, target: Var, at: Index | None) -> tuple[Data, Index]
 
 def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
     """A world in which the term has a value. A count such as n[i] may be given directly, as "n_i"."""
+    counts = _direct_counts(script, term, data)
+    term = substitute(term, counts)
+    needed = _needs(script, term, data)
+    if script.model and any(key.removesuffix("[]") in script.model.arrays for key in needed):
+        world = _from_draws(script, needed, data)
+    else:
+        world = _from_names(script, needed, data)
+    for count, value in counts.items():
+        _require_possible(script, count, counts, world, value)
+    return world, term
+
+
+def _direct_counts(script: Script, term: Term, data: Data) -> dict[Var, Term]:
+    defined = {definition.name.key for definition in script.definitions}
+    keys = {count: _direct_name(count) for count in variables(term) if count.index and count.key in defined}
+    return {count: Num(number(data[key], key)) for count, key in keys.items() if key in data}
+
+
+def _direct_name(count: Var) -> str:
+    return "_".join([count.name, *map(repr, count.index)])
+
+
+def _require_possible(script: Script, count: Var, counts: dict[Var, Term], world: World, value: Term) -> None:
+    """Refuse a count that no data could give, such as 30 of 4 draws."""
+    for condition in script.main.facts.about(count):
+        if count.key in condition.free:
+            with suppress(Undefined, KeyError):  # it is about something that the data leaves out
+                if not world(substitute(condition, counts)):
+                    raise InputError(f"data: needs {spell_condition(condition)}, but {_direct_name(count)} = {value}")
+
+
+def _from_draws(script: Script, needed: set[str], data: Data) -> World:
+    """The counts are computed from the model's own arrays."""
+    chain, model = script.main, script.model
+    assert model
+    if chain.varying and chain.varying.index.name not in data:
+        raise InputError(
+            f"data: a conditional has a value at a position and a '{chain.varying.index}'; see probabilities"
+        )
+    world, labels = model_world(script, data, _position(script, data), chain.approach is not None)
+    for name in model.priors.keys() & {key.removesuffix("[]") for key in needed}:
+        load_parameter(model, name, data, world)
+    loops = [loop for loop in (*chain.over, *filter(None, [chain.varying])) if loop.index.name in needed]
+    load_names(data, (loop.index.name for loop in loops), world)
+    defined = {definition.name.key for definition in script.definitions}
+    bounds: list[Term] = []
+    for loop in loops:
+        if labels and loop.high == script.used_labels:
+            _renumber(world, loop, labels)
+        # In the limit there is no end to the number of new features.
+        endless = loop.low != ONE and bool(loop.high.free & defined)
+        bounds += in_range(loop.index, loop)[: 1 if endless else 2]
+    for condition in (*bounds, *chain.where):
+        if condition.free & {loop.index.name for loop in chain.over} <= needed and not all_hold(world, [condition]):
+            raise InputError(f"data: this result is for {spell_condition(condition)}")
+    return world
+
+
+def _position(script: Script, data: Data) -> Index | None:
+    """The subscripts of the resampled entry, as the data gives them."""
+    target = script.main.resampled
+    if target is None or script.model is None:
+        return None
+    indices = [i for i in target.index if isinstance(i, Var) and i.key not in script.model.inputs]
+    if target.index and not indices:
+        return None
+    return tuple(map(load_names(data, map(repr, indices)), indices))
+
+
+def _renumber(world: World, loop: Loop, labels: dict[Value, Value]) -> None:
+    """The loop's label by its new number. An unused one comes after those in use; one out of range stays so."""
+    label = world(loop.index)
+    numbers = {old: new for new, old in labels.items()}
+    if label in numbers:
+        world.scalars[loop.index.name] = numbers[label]
+    elif all_hold(world, in_range(loop.index, loop)):
+        world.scalars[loop.index.name] = len(labels) + 1
+
+
+def _from_names(script: Script, needed: set[str], data: Data) -> World:
+    """The data gives every name in the formula."""
     chain, model = script.main, script.model
     defined = {definition.name.key for definition in script.definitions}
-    direct = {v: "_".join([v.name, *map(repr, v.index)]) for v in variables(term) if v.index and v.key in defined}
-    term = substitute(term, {v: Num(number(data[key], key)) for v, key in direct.items() if key in data})
-    needed = _needs(script, term, data)
-    if model and any(key.removesuffix("[]") in model.arrays for key in needed):
-        if chain.varying and chain.varying.index.name not in data:
-            raise InputError(
-                f"data: a conditional has a value at a position and a '{chain.varying.index}'; see probabilities"
-            )
-        position = [
-            i
-            for i in (chain.resampled.index if chain.resampled else ())
-            if isinstance(i, Var) and i.key not in model.inputs
-        ]
-        at = (
-            tuple(map(load_names(data, map(repr, position)), position))
-            if position or (chain.resampled and not chain.resampled.index)
-            else None
-        )
-        world, labels = model_world(script, data, at, chain.approach is not None)
-        for name in model.priors.keys() & {key.removesuffix("[]") for key in needed}:
-            load_parameter(model, name, data, world)
-        loops = [loop for loop in (*chain.over, *filter(None, [chain.varying])) if loop.index.name in needed]
-        load_names(data, (loop.index.name for loop in loops), world)
-        numbers = {label: place for place, label in labels.items()}
-        for loop in loops:
-            if labels and (loop.high == script.used_labels or loop.high.free & defined):
-                unused = (
-                    len(labels) + 1
-                    if sign(world(loop.high - loop.index)) >= 0 or loop != chain.varying
-                    else world(loop.index)
-                )
-                world.scalars[loop.index.name] = numbers.get(
-                    world(loop.index), unused if sign(world(loop.index)) > 0 else 0
-                )
-        bounded = [
-            c
-            for loop in loops
-            for c in in_range(loop.index, loop)[: 1 if loop.low != ONE and loop.high.free & defined else 2]
-        ]
-        for condition in (*bounded, *chain.where):
-            if not all_hold(world, [condition]):
-                raise InputError(f"data: this result is for {spell_condition(condition)}")
-        return world, term
+    gone = chain.approach.variable.name if chain.approach else None
+    known = Facts(fact for fact in chain.facts.all if gone not in fact.free)
+    mentioned = {key for fact in known.all for key in fact.free} - needed - defined
     world = load_names(data, needed)
-    known = Facts(
-        fact for fact in chain.facts.all if not (chain.approach and chain.approach.variable.name in fact.free)
-    )
-    load_names(
-        data,
-        (k for fact in known.all for k in fact.free - needed - defined if k in data and k + "[]" not in needed),
-        world,
-    )
+    load_names(data, (key for key in mentioned if key in data and key + "[]" not in needed), world)
     require(world, known)
     if model and not model.draws and all(key.removesuffix("[]") in data for key in model.inputs):
         load(model, data, {})
-    return define(world, (d for d in script.definitions if d.name.key not in needed)), term
+    return define(world, (d for d in script.definitions if d.name.key not in needed))

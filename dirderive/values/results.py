@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dirderive.checking.data import Data, number
 from dirderive.checking.evaluate import World, chosen_case
-from dirderive.checking.exact import Undecided, Undefined, Value, minus, total
-from dirderive.checking.functions import as_number, longest_run, quotient, sign
-from dirderive.checking.setting import all_hold, model_world, world_for
+from dirderive.checking.exact import Undecided, Undefined, Value, longest_run, minus, total
+from dirderive.checking.functions import as_number, quotient, sign
 from dirderive.errors import InputError, Unsupported
-from dirderive.kernel.chain import TENDS
+from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
 from dirderive.kernel.script import Script
-from dirderive.terms.nodes import INFINITY, ONE, Num, Term, substitute
+from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, substitute
+from dirderive.values.data import Data, number
+from dirderive.values.setting import all_hold, model_world, world_for
 
 
 @contextmanager
@@ -34,7 +34,15 @@ def value(script: Script, data: Data) -> Any:
         term = chosen_case(term, world)
         if "oo" in term.heads:
             return float("inf") * sign(world(substitute(term, {INFINITY: ONE})))
-        return as_number(world(term))
+        number = as_number(world(term))
+    if _is_probability(script.main) and not 0 <= number <= 1:
+        raise InputError(f"data: no draws have these counts; they would give a probability of {number}")
+    return number
+
+
+def _is_probability(chain: Chain) -> bool:
+    is_density = chain.head.head == "P" and isinstance(chain.head.parts[0].parts[0], Var)
+    return chain.head.head == "P" and not is_density and all(step.relation != PROPORTIONAL for step in chain.steps)
 
 
 def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:

@@ -12,7 +12,8 @@ from dirderive.checking.functions import sign
 from dirderive.checking.layout import Use, prior_use, tree, uses
 from dirderive.checking.urn import hyperparameters
 from dirderive.errors import InputError
-from dirderive.terms.facts import Each, Facts
+from dirderive.terms.conditions import Each
+from dirderive.terms.facts import Facts
 from dirderive.terms.model import Model
 from dirderive.terms.nodes import ONE, absolute, reduced
 from dirderive.terms.spelling import spell_condition

@@ -1,0 +1,33 @@
+"""The general identities that a page cites, in its reasons and in its legend."""
+
+from functools import cache
+
+from dirderive.checking.formulas import try_claim
+from dirderive.checking.lines import Claim
+from dirderive.checking.verdict import Verdict
+from dirderive.kernel.chain import EQUAL
+from dirderive.kernel.prose import LEGEND, Identity
+from dirderive.kernel.script import Script
+from dirderive.reading.identities import cited_by, sides_of
+from dirderive.reading.problem import Reader
+
+_POINTS = 6
+
+
+def identities_in(script: Script) -> list[Identity]:
+    cited = [
+        identity
+        for chain in script.chains
+        for before, step in zip(chain.lines, chain.steps, strict=False)
+        for identity in cited_by(step, before)
+    ]
+    shown = [*(line for chain in script.chains for line in chain.lines), *(s for i in cited for s in sides_of(i))]
+    heads = frozenset().union(*(term.heads for term in shown))
+    return list(dict.fromkeys([*cited, *(identity for head, identity in LEGEND.items() if head in heads)]))
+
+
+@cache
+def check_identity(identity: Identity) -> Verdict:
+    left, right = sides_of(identity)
+    problem = Reader().problem([left, right], [identity.given] if identity.given else [])
+    return try_claim(Claim(left, EQUAL, right), problem.conditions, (), _POINTS)

@@ -1,0 +1,102 @@
+"""A chain about a model, tested in small random data sets of that model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from dirderive.checking.claims import Numbered
+from dirderive.checking.evaluate import Budget, World
+from dirderive.checking.exact import Undecided, Undefined
+from dirderive.checking.functions import as_number
+from dirderive.checking.lines import Judge, Mismatch
+from dirderive.checking.verdict import Counterexample, Verdict
+from dirderive.checking.worlds import Worlds, chain_worlds
+from dirderive.kernel.chain import TENDS, Chain
+from dirderive.kernel.script import Script
+from dirderive.terms.build import is_indicator, subterms, ungroup
+from dirderive.terms.nodes import Add, Term
+
+_WORLDS, _WORLDS_FOR_A_LIMIT, _WORLDS_FOR_POSITIONS = 6, 4, 12
+_TURNS = 15_000
+
+
+def in_model(script: Script, chain: Chain, claims: Sequence[Numbered]) -> Verdict:
+    """Checked, or else the verdict on the first claim that fails; its `step` is that claim's place."""
+    if not claims:
+        return Verdict("checked")
+    source, worlds = chain_worlds(script, chain, [side for one in claims if one.in_prose for side in one.claim.terms])
+    judges: Iterator[Judge] = (Judge(world, chain.varying) for world in worlds)
+    if script.inputs:  # the names in a user's formula take only values at which it is defined
+        judges = (judge for judge in judges if _has_value(chain.head, judge))
+    count, place, spent, largest = 0, 0, 0.0, 0
+    try:
+        for count, judge in enumerate(_varied(judges, chain), 1):
+            for place, one in enumerate(claims):
+                if one.claim.relation == TENDS and count > _WORLDS_FOR_A_LIMIT:
+                    continue
+                try:
+                    found = judge.mismatch(one.claim)
+                except Undefined as error:
+                    found = Mismatch("defined", f"not: {error}", {})
+                if found:
+                    return Verdict("refuted", "", _counterexample(source, judge.world, found), count, place)
+            largest = max([largest, *(len(judge.world.arrays.get(name, ())) for name in source.model.arrays)])
+            # Large fixed sizes, or tables of many subscripts, get fewer worlds.
+            spent += Budget().turns - judge.world.budget.turns
+            if spent > _TURNS * (1 if count > 2 else 4):
+                break
+    except Undecided as error:
+        return Verdict("unknown", str(error), step=place)
+    if not count:
+        return Verdict("unknown", "no small case was found", step=0)
+    if source.too_large and source.model.draws and largest < 2:
+        return Verdict("unknown", "every data set with more than one entry is too large to check", step=0)
+    return Verdict("checked", points=count)
+
+
+def uncovered_position(script: Script) -> Counterexample | None:
+    """A position of the resampled entry that none of the cases is about."""
+    cases = [case.main for case in script.cases.values() if case.main.varying] or [script.main]
+    if not script.main.varying or not all(case.where for case in cases):
+        return None
+    source, worlds = chain_worlds(script, replace(script.main, where=(), steps=()))
+    try:
+        for world in islice(worlds, _WORLDS_FOR_POSITIONS * len(cases)):
+            if not any(all(map(world, case.where)) for case in cases):
+                return _counterexample(source, world, Mismatch("a position", "in no case", {}))
+    except Undecided:
+        pass  # the cases' own checks meet the same sizes, and report them
+    return None
+
+
+def _has_value(term: Term, judge: Judge) -> bool:
+    try:
+        judge.values(term)
+    except Undefined:
+        return False
+    return True
+
+
+def _varied(judges: Iterator[Judge], chain: Chain) -> Iterator[Judge]:
+    """Some worlds as they come; then any in which an indicator takes a value that it has not yet had."""
+    result = ungroup(chain.term)
+    indicators = {
+        part for node in subterms(result) if isinstance(node, Add) for part in node.terms if is_indicator(part)
+    }
+    unseen = {(part, value) for part in indicators if part.free <= result.free for value in (0, 1)}
+    for number, judge in enumerate(islice(judges, 60)):
+        try:
+            seen = {(part, value) for part in {part for part, _ in unseen} for value in judge.values(part)}
+        except Undefined:
+            seen = set(unseen)  # the step that reads what it must not is refuted in this world
+        if number < _WORLDS or seen & unseen:
+            yield judge
+        unseen -= seen
+        if number + 1 >= _WORLDS and not unseen:
+            return
+
+
+def _counterexample(source: Worlds, world: World, found: Mismatch) -> Counterexample:
+    data = source.data(world)
+    others = {name: as_number(value) for name, value in world.scalars.items() if name not in source.model.priors}
+    return Counterexample({**others, **data, **{k: as_number(v) for k, v in found.at.items()}}, found.left, found.right)

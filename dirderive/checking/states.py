@@ -1,0 +1,121 @@
+"""States of a model on which to try a user's sampler: many tiny ones, and then some with large counts."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from dirderive.checking.evaluate import Budget, World
+from dirderive.checking.exact import Undecided, Undefined
+from dirderive.checking.layout import tree
+from dirderive.checking.points import Point
+from dirderive.checking.search import random_points
+from dirderive.checking.worlds import Worlds
+from dirderive.terms.build import le, variables
+from dirderive.terms.conditions import Fact, fact_about
+from dirderive.terms.model import Model
+from dirderive.terms.nodes import Term, Var
+
+_TINY_STATES, _POSITIONS = 60, 4
+_MEDIUM, _LARGE, _MOST_ENTRIES = 40, 1200, 20_000  # entries of the longest array
+_MANY_LABELS = 12
+
+
+class State(NamedTuple):
+    data: dict[str, Any]
+    at: tuple[int, ...]
+    from_zero: tuple[int, ...]  # the same position, in lists that are counted from 0
+    entries: int  # of the longest array
+
+    @property
+    def is_large(self) -> bool:
+        return self.entries > 170  # a float holds 170!, and no more
+
+
+def states(model: Model, target: str) -> Iterator[State]:
+    """The smallest come first. Each data set gives both ends of the target, and some positions between."""
+    worlds = Worlds(model)
+    tiny = sorted(islice(worlds, _TINY_STATES), key=lambda pair: _bulk(pair[0]))
+    for world, point in tiny:
+        yield from _positions(worlds, world, point, target, _POSITIONS)
+    lengths, labels = _sizes(model)
+    several = [_at_least(name, 2) for name in (*lengths, *labels)]
+    two_labels = [fact_about(name, le(name, 2)) for name in labels]
+    outermost = [name for line in model.arrays[target] for loop in line.loops[:1] for name in _names(loop.high, model)]
+    plans: list[tuple[Sequence[Var], list[Fact], int]] = [
+        (lengths, [_at_least(name, _MANY_LABELS) for name in labels], _MEDIUM),
+        *(([name], several, _MEDIUM) for name in lengths),
+        (lengths, several + two_labels, _MEDIUM),
+        (outermost, several + two_labels, _LARGE),
+    ]
+    for growing, conditions, entries in plans:
+        # Two labels may be too few for the model, and are then not insisted on.
+        grown = _grown(model, target, growing, conditions, entries) or _grown(model, target, growing, [], entries)
+        for world, point in grown:
+            yield from _positions(worlds, world, point, target, 1)
+
+
+def _bulk(world: World) -> int:
+    return sum(map(len, world.arrays.values())) + sum(v for v in world.scalars.values() if isinstance(v, int))
+
+
+def _names(size: Term, model: Model) -> list[Var]:
+    found = (name for name in variables(size) if model.inputs.get(name.key) == "size")
+    return [Var(name.name, tuple(Var(f"#{place}") for place in range(len(name.index)))) for name in found]
+
+
+def _sizes(model: Model) -> tuple[list[Var], list[Var]]:
+    """The sizes that count the data, and the others, which count labels."""
+    lines = [line for array in model.arrays.values() for line in array]
+    lengths = dict.fromkeys(name for line in lines for loop in line.loops for name in _names(loop.high, model))
+    labels = dict.fromkeys(name for line in lines if line.high for name in _names(line.high, model))
+    return list(lengths), [name for name in labels if name not in lengths]
+
+
+def _at_least(name: Var, least: int) -> Fact:
+    return fact_about(name, le(least, name))
+
+
+def _longest(model: Model, world: World) -> int:
+    return max(len(world.arrays.get(name, [0])) for name in model.arrays)
+
+
+def _grown(
+    model: Model, target: str, growing: Sequence[Var], conditions: list[Fact], entries: int
+) -> list[tuple[World, Point]]:
+    """A few worlds whose sizes have grown until an array has so many entries, and the target has some."""
+    least = 2
+    while least < 4 * _LARGE:
+        worlds = Worlds(model, [*model.conditions, *conditions, *(_at_least(name, least) for name in growing)])
+        found = []
+        try:
+            for point in islice(random_points(worlds.points, seeds=12), 3):
+                world = worlds.filled(point, Budget(5 * _MOST_ENTRIES))
+                if _longest(model, world) < entries * bool(growing) or not _entries(model, world, target):
+                    break
+                found.append((world, point))
+                if entries == _LARGE:
+                    break
+            else:
+                return found
+        except (Undefined, Undecided):
+            return found
+        if found or not growing:
+            return found
+        least += 1 + least // 3
+    return []
+
+
+def _entries(model: Model, world: World, target: str) -> list[Any]:
+    return sorted(world.arrays[target]) if model.arrays[target][0].entry.index else [()]
+
+
+def _positions(worlds: Worlds, world: World, point: Point, target: str, between: int) -> Iterator[State]:
+    entries = _entries(worlds.model, world, target)
+    if len(entries) > between + 2:
+        entries = [entries[0], entries[-1], *point.random.sample(entries[1:-1], between)]
+    world.budget = Budget(float("inf"))
+    data, rows = worlds.data(world), tree(world, worlds.uses[target])
+    for at in entries:
+        # A list starts with entry 1, unless the array itself starts lower.
+        from_zero = tuple(subscript - min(1, *rows[at[:depth]]) for depth, subscript in enumerate(at))
+        yield State(data, at, from_zero, _longest(worlds.model, world))

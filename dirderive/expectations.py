@@ -1,0 +1,164 @@
+"""A question about one Dirichlet distribution, or about two, posed and derived."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from dirderive.derivation import Derivation
+from dirderive.errors import InputError, Place
+from dirderive.kernel.chain import Chain
+from dirderive.kernel.later import Later
+from dirderive.kernel.prose import Law, say
+from dirderive.kernel.script import Definition, Input, Remark, Script
+from dirderive.posing import with_problem
+from dirderive.reading.dirichlet import Parameters
+from dirderive.reading.problem import Problem, Reader
+from dirderive.reading.resolve import name_size, placeholders
+from dirderive.strategies.events import expectation
+from dirderive.strategies.expect import derive_expectation
+from dirderive.terms.build import eq, in_range, log, lt, transform, whole
+from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.facts import Facts
+from dirderive.terms.model import Model, Prior, Question
+from dirderive.terms.nodes import ONE, Big, Call, Loop, Num, Term, Var, add, fresh, substitute
+
+_SECOND = "#q"  # the variable of the second distribution of a divergence, which no formula can mention
+
+
+class Named(NamedTuple):
+    """A distribution as a prior. A list of numbers gets a name, which `concrete` defines."""
+
+    parameters: Parameters
+    prior: Prior
+    concrete: tuple[Definition, ...]
+
+    @property
+    def law(self) -> Term:
+        (weight,), (label,) = self.prior.hyperparameters, self.prior.axes
+        if self.parameters.entries:
+            return Call("Dirichlet", Call("list", *self.parameters.entries), weight)
+        return Call("Dirichlet", weight, label.index, label.high)
+
+
+def as_prior(parameters: Parameters, variable: str, letter: str, taken: frozenset[str]) -> Named:
+    taken = frozenset(key.removesuffix("[]") for key in (*taken, *parameters.inputs, variable))
+    label = fresh(next((name for name in "jklmr" if name not in taken), "j"), taken)
+    weight, concrete = substitute(parameters.weight, {parameters.label: label}), []
+    if parameters.entries:
+        weight = Var(fresh(letter, taken).name, (label,))
+        concrete = [Definition(weight, add(*(eq(label, n) * entry for n, entry in enumerate(parameters.entries, 1))))]
+    prior = Prior(Var(variable), (), "Dirichlet", Place("", 1, 1, ""), (weight,), Loop(label, ONE, parameters.size))
+    return Named(parameters, prior, tuple(concrete))
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The expectation of `formula`; or with none, the entropy of one distribution or the divergence of two."""
+
+    distributions: tuple[Parameters, ...]
+    variable: str
+    reader: Reader
+    formula: Input | None = None
+    assume: tuple[Any, ...] = ()
+
+    def derive(self) -> Derivation:
+        return with_problem(*self._script())
+
+    @property
+    def _inputs(self) -> dict[str, str]:
+        return {key: kind for parameters in self.distributions for key, kind in parameters.inputs.items()}
+
+    def _named(self) -> list[Named]:
+        taken = frozenset((*self._inputs, self.variable, *(self.formula.term.free if self.formula else ())))
+        names = zip(self.distributions, (self.variable, _SECOND), ("alpha", "beta"), strict=False)
+        return [as_prior(parameters, variable, letter, taken) for parameters, variable, letter in names]
+
+    def _script(self) -> tuple[Script, Problem]:
+        named = self._named()
+        concrete = [definition for one in named for definition in one.concrete]
+        problem, needed = self._problem(named)
+        as_typed = tuple(pair for parameters in self.distributions for pair in parameters.as_typed)
+        model = Model("", tuple(one.prior for one in named), problem.conditions, self._inputs, {}, None, None, as_typed)
+        chain = self._start(problem.facts).assuming([c for c in needed if not problem.facts.holds(c)])
+        chain = derive_expectation(chain, model, concrete)
+        fixed = concrete or name_size(self.distributions[0].size, {}) != self.distributions[0].size
+        script = Script(
+            (*self._introduction(named, chain), chain),
+            chain,
+            definitions=(*concrete, *problem.definitions),
+            model=model,
+            question=Question("expectation"),
+            inputs=(self.formula,) if self.formula else (),
+            general=Later(self._in_general) if fixed else None,
+        )
+        return script, problem
+
+    def _problem(self, named: list[Named]) -> tuple[Problem, list[Term]]:
+        """The problem, and the conditions that keep the formula's subscripts in range."""
+        entry, (label,) = placeholders(self.variable, 1), named[0].prior.axes
+        facts: list[Fact] = [Each(entry, lt(0, entry))]
+        for one in named:
+            facts += [*one.parameters.conditions, *(Each(d.name, lt(0, d.name)) for d in one.concrete)]
+        terms = [self.formula.term] if self.formula else []
+        arrays = {entry.key, *(key for key in self._inputs if key.endswith("[]"))}
+        needed: list[Term] = []
+        for subscript in _subscripts(terms, arrays):
+            if not Facts(facts).possible(*in_range(subscript, label)):
+                raise InputError(f"the subscript {subscript} is outside 1..{label.high}")
+            needed += in_range(subscript, label)
+        free = [subscript for subscript in _subscripts(terms, arrays, ends=False) if isinstance(subscript, Var | Num)]
+        facts += [condition for subscript in free for condition in (whole(subscript), *in_range(subscript, label))]
+        weights = [
+            Call("list", *one.parameters.entries) if one.concrete else one.prior.hyperparameters[0] for one in named
+        ]
+        return self.reader.problem([*terms, *weights, label.high], self.assume, facts), needed
+
+    def _start(self, facts: Facts) -> Chain:
+        if self.formula:
+            return Chain(expectation(self.formula.term), facts, may_assume=True)
+        own = log(Call("density", Var(self.variable)))
+        if len(self.distributions) == 1:
+            quantity, meaning = "entropy", -expectation(own)
+        else:
+            quantity, meaning = "kl", expectation(own - log(Call("density", Var(self.variable), Var(_SECOND))))
+        return Chain(Call("named", Call(quantity)), facts, may_assume=True).then(say(quantity), meaning)
+
+    def _introduction(self, named: list[Named], chain: Chain) -> list[Remark]:
+        x = Var(self.variable)
+        words = [say("under", variable=Call("row", x), distribution=Law(named[0].law, x, of=Call("density", x)))]
+        words += [say("against", distribution=Law(q.law, x, of=Call("density", x, Var(_SECOND)))) for q in named[1:]]
+        return [Remark(chain, one) for one in words]
+
+    def _in_general(self) -> tuple[Script, dict[Var, Term]]:
+        """The same with names for its lists of numbers, and for its size if that is large."""
+        sizes: dict[Var, Term] = {}
+        fixed = self.distributions[0].size
+        size = name_size(fixed, sizes)
+        general = tuple(
+            Parameters(one.prior.hyperparameters[0], one.prior.axes[0].index, size) for one in self._named()
+        )
+
+        def resized(node: Term) -> Term:
+            whole_range = isinstance(node, Big) and node.loop.high == fixed
+            return node.rebuilt([node.parts[0], size, *node.parts[2:]]) if whole_range else node
+
+        term = transform(self.formula.term, resized) if self.formula else None
+        return replace(self, distributions=general, formula=Input(term, term) if term else None)._script()[0], sizes
+
+
+def _subscripts(terms: Sequence[Term], arrays: set[str], ends: bool = True) -> list[Term]:
+    """The free subscripts of the arrays; with `ends`, also the first and last values of the bound ones."""
+
+    def visit(term: Term) -> list[Term]:
+        found = [*(term.index if isinstance(term, Var) and term.key in arrays else ())]
+        found += [subscript for part in term.parts for subscript in visit(part)]
+        if not isinstance(term, Big):
+            return found
+        index, low, high = term.loop
+        bound = [subscript for subscript in found if index.name in subscript.free]
+        # An end that moves with an outer index, as in j + 1..K, may mark an empty range.
+        fixed = [end for end in (low, high) if ends and end.free <= outermost]
+        return [i for i in found if i not in bound] + [substitute(i, {index: end}) for i in bound for end in fixed]
+
+    outermost = frozenset().union(*(term.free for term in terms))
+    return list(dict.fromkeys(found for term in terms for found in visit(term)))

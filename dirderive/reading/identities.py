@@ -1,0 +1,35 @@
+"""The general identities that a page cites, as terms."""
+
+from functools import cache
+
+from dirderive.kernel.chain import Step
+from dirderive.kernel.prose import Identity
+from dirderive.reading.formula import FUNCTIONS, Parser
+from dirderive.terms.build import subterms
+from dirderive.terms.nodes import ZERO, Call, Term
+
+# Slope(f, t) is the derivative of f at t = 0. Users' formulas have no such function.
+_FUNCTIONS = {**FUNCTIONS, "slope": (lambda build, body, t: Call("slope", body, t), (2,))}
+
+
+@cache
+def sides_of(identity: Identity) -> tuple[Term, Term]:
+    parser = Parser(identity.text)
+    parser.functions = _FUNCTIONS
+    left = parser.sum()
+    parser.expect("=")
+    right = parser.sum()
+    parser.finish()
+    return left, right
+
+
+def cited_by(step: Step, before: Term) -> list[Identity]:
+    """Those of the rule's identities that this step used."""
+    if not any(identity.about for identity in step.cites):
+        return list(step.cites)
+    changed = {_head(node) for node in set(subterms(before)) ^ set(subterms(step.term))}
+    return [identity for identity in step.cites if identity.about <= changed]
+
+
+def _head(node: Term) -> str:
+    return "digamma" if node.head == "polygamma" and node.parts[0] == ZERO else node.head

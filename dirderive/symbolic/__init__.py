@@ -1,0 +1,1 @@
+"""SymPy expressions, the form in which results go out. `reading.importer` is the way in."""

@@ -1,0 +1,53 @@
+"""The definitions of a derivation's counts, as text that `assume` reads."""
+
+from collections.abc import Mapping
+
+from dirderive.kernel.script import Definition, Script
+from dirderive.symbolic.names import with_arrays_renamed
+from dirderive.terms.build import eq, transform, ungroup, variables
+from dirderive.terms.model import Model
+from dirderive.terms.nodes import Big, Term, Var, fresh, mul, substitute
+from dirderive.terms.spelling import spell
+
+
+def needed_by(term: Term, script: Script) -> list[Definition]:
+    """The definitions that the term rests on, each after those that it uses."""
+    keys = set(term.free)
+    for definition in reversed(script.definitions):
+        if definition.name.key in keys:
+            keys |= definition.template.free
+    return [definition for definition in script.definitions if definition.name.key in keys]
+
+
+def as_assumptions(script: Script, arrays: Mapping[str, str]) -> tuple[str, ...]:
+    definitions = needed_by(script.main.term, script)
+    free = script.main.term.free.union(*(definition.template.free for definition in definitions))
+    lines = []
+    for name, body, _ in definitions:
+        # A subscript that is also a free name would mean that one entry, not each.
+        taken = free | name.free | {variable.name for variable in variables(body)}
+        generic = {i: fresh(i.name, taken) for i in name.index if isinstance(i, Var) and i.name in free}
+        sides = (substitute(side, generic) for side in (name, transform(ungroup(body), _spellable)))
+        lines.append(" = ".join(spell(with_arrays_renamed(side, arrays)) for side in sides))
+    if script.model:
+        counted = {key.removesuffix("[]") for definition in definitions for key in definition.body.free}
+        lines += [_values_of(script.model, name, free) for name in script.model.arrays if name in counted]
+    return tuple(lines)
+
+
+def _spellable(node: Term) -> Term:
+    """The formula language has no conditions on a sum, and compares no tuples."""
+    if node.head == "differ":
+        return 1 - mul(*map(eq, node.parts[::2], node.parts[1::2]))
+    if isinstance(node, Big) and node.where:
+        return Big(node.head, mul(*node.where, node.body), node.loop)
+    return node
+
+
+def _values_of(model: Model, name: str, free: frozenset[str]) -> str:
+    """The values that the entries take, without which a row's counts need not add up to its total."""
+    rank = len(model.arrays[name][0].entry.index)
+    entry = Var(name, tuple(fresh("jklmpq"[place % 6] + "'" * (place // 6), free) for place in range(rank)))
+    low, high = model.values_of(entry)
+    bounds = f"{low} <= {entry} <= {high}" if high else f"{entry} >= {low}"
+    return f"{entry} integer, {bounds}"

@@ -1,0 +1,1 @@
+"""A derivation's result as a number, at the user's data."""
