@@ -20,11 +20,10 @@ import sympy
 from sympy.core.cache import clear_cache
 
 import dirderive as dd
-from dirderive.checking import evaluate, functions, intervals
+from dirderive.checking import cited, defined, functions, intervals
 from dirderive.files import built_ins
-from dirderive.terms import facts
 
-CACHES = (evaluate.compiled, functions._small_gamma, intervals._function, facts._instance)
+CACHES = (cited.check_identity, defined._passes, functions._small_gamma, intervals._atom)
 
 
 def seconds(call, runs=3):

@@ -1,7 +1,10 @@
 """Seeded generators of models, formulas and limits."""
 
 import re
+from fractions import Fraction
 from itertools import count
+
+import sympy
 
 SIZES = ("K", "L", "V")
 
@@ -21,6 +24,9 @@ def random_model(random):
             {"i": "i in 1..N", "e": "e in 1..E"},
         ]
     )
+    pointers = "e" in plates and random.random() < 0.5
+    if pointers:
+        lines.append("next[i] in 1..N for i in 1..N")
     if "e" in plates:
         lines += ["u[e] in 1..N for e in 1..E", "g[e] in 1..N for e in 1..E"]
 
@@ -34,6 +40,8 @@ def random_model(random):
             if (own, plate) == ("i", "i,j"):
                 yield f"{name}[j]", values
                 yield from [(f"{name}[i-1]", values)] * plates[plate].endswith("i-1")
+            if (own, plate, "e" in plates) == ("i", "i", True) and pointers:
+                yield f"{name}[next[i]]", values
             if (own, plate) == ("i", "e"):
                 yield from ((f"{name}[{end}[e]]", values) for end in "ug")
         yield from (
@@ -202,3 +210,84 @@ def mistyped(random, text):
         end = place + random.choice([0, 1, 1, 1, 2, 4])
         words[place:end] = random.choice([[""], [other], [other], [random.choice(_STRAYS) + " "], words[place:end] * 2])
     return "".join(words)
+
+
+def random_switch(rng):
+    """A formula in x, y and the integer n that is 0 almost everywhere, and a point at which it is not."""
+    point = {
+        "x": Fraction(rng.randint(-300, 300), rng.choice([1, 1, 2, 7])),
+        "y": rng.randint(-50, 50),
+        "n": rng.randint(-90, 90),
+    }
+
+    def gap():
+        """A formula that is 0 at the point."""
+        name, other = rng.sample(sorted(point), 2)
+        a, b = rng.randint(1, 5), rng.choice([0, 0, 1, -1]) * (name != "n")
+        value = a * point[name] + b * point[other]
+        linear = f"({a}*{name} + ({b})*{other} - ({value}))"
+        return rng.choice([linear, linear, f"({name}**2 - ({point[name] ** 2}))", f"{linear}/({other}**2 + 1)"])
+
+    name, slope = rng.choice("xn"), rng.choice([1, -1])
+    beyond = f"({slope}*({name} - ({point[name]})) - 1)"  # it is −1 at the point
+    makers = [
+        lambda: f"KroneckerDelta({gap()}, 0)",
+        lambda: f"KroneckerDelta({gap()}, 0)*KroneckerDelta({gap()}, 0)",
+        lambda: f"(Abs({beyond}) - {beyond})",
+        lambda: f"(sqrt({beyond}**2) - {beyond})",
+        lambda: f"Piecewise((1, -1/1000 < {gap()} < 1/1000), (0, True))",
+        lambda: f"Sum(KroneckerDelta(k + {gap()}, 2), (k, 2, 2))",
+    ]
+    return rng.choice(makers)(), point
+
+
+def random_expectation(rng):
+    """A Dirichlet and a formula whose bound indices are drawn from the same few letters as its free names."""
+    weight, size, first, second = rng.choice("ajkm"), rng.choice("KJ"), *(rng.choice("ajkmKJt") for _ in range(2))
+    under = rng.choice([f"{weight}, {size}", f"{weight}/{size}, {size}", f"{weight}[1..{size}]"])
+    formulas = [
+        "Sum(pi[{0}]**2, ({0}, 1, {K}))",
+        "Sum({0}*pi[{0}], ({0}, 1, {K}))*Sum(pi[{1}]**2, ({1}, 1, {K}))",
+        "Product(pi[{0}], ({0}, 1, {K}))",
+        "Sum(pi[{0}]*log(pi[{0}]), ({0}, 1, {K}))",
+        "pi[1]*Sum(log(pi[{0}]), ({0}, 1, {K}))",
+        "log(1 - pi[1]) + Sum(pi[{0}], ({0}, 1, {K}))**3",
+    ]
+    formula = rng.choice(formulas)
+    return under, formula.format(first, second, K=size), formula.format("p", "q", K=size), weight, size
+
+
+DECLARATIONS = {
+    "positive": [Fraction(1, 3), 1, 7],
+    "negative": [Fraction(-1, 3), -1, -7],
+    "nonnegative": [0, Fraction(1, 3), 7],
+    "nonpositive": [0, Fraction(-1, 3), -7],
+    "nonzero": [Fraction(1, 3), -1, 1],
+    "zero": [0],
+    "integer": [-3, -1, 0, 1, 2],
+    "even": [-2, 0, 4],
+    "odd": [-3, -1, 1],
+    "real": [Fraction(-1, 3), 0, 1],
+}
+
+
+def random_declared(rng):
+    """A SymPy object that declares something, values that stand for all it allows, and a claim that may need it."""
+    word, name = rng.choice(sorted(DECLARATIONS)), rng.choice(["x", "α", r"\beta", "n_{k}", "lamda", r"\hat{x}"])
+    low = rng.randint(-3, 2)
+    x, values = rng.choice(
+        [
+            (sympy.Symbol(name, **{word: True}), DECLARATIONS[word]),
+            (sympy.Dummy(name, **{word: True}), DECLARATIONS[word]),
+            (sympy.IndexedBase(name, **{word: True})[1], DECLARATIONS[word]),
+            (sympy.Idx(name, (low, low + 3)), range(low, low + 4)),
+        ]
+    )
+    claims = [
+        (sympy.Abs(x, evaluate=False), x),
+        (sympy.Abs(x, evaluate=False), -x),
+        (sympy.sin(sympy.pi * x, evaluate=False), sympy.S(0)),
+        (sympy.cos(sympy.pi * x, evaluate=False), sympy.S(1)),
+        (sympy.Piecewise((1, sympy.Eq(x, 0, evaluate=False)), (0, True), evaluate=False), sympy.S(0)),
+    ]
+    return x, values, *rng.choice(claims)

@@ -1,11 +1,25 @@
 """What must hold for every generated input. The tests try a few seeds; `scripts/soak.py` tries many."""
 
+import math
+import multiprocessing
 import random
 import re
+from fractions import Fraction
 
 import mpmath
+import sympy
 from enumeration import Enumerated, same
-from generators import ASSUME, mistyped, random_formula, random_limit, random_model
+from generators import (
+    ASSUME,
+    DECLARATIONS,
+    mistyped,
+    random_declared,
+    random_expectation,
+    random_formula,
+    random_limit,
+    random_model,
+    random_switch,
+)
 from numerics import close, evaluate, expression, sample
 from test_check import NOTATION
 
@@ -118,3 +132,55 @@ def typo_property(seed):
             # A formula that is no partition probability is refuted, and rightly.
             if not isinstance(error, dd.Error) or (isinstance(error, dd.Refuted) and call is not calls[5][0]):
                 raise
+
+
+def switch_property(seed):
+    """A formula that is not 0 at some point never passes for 0, and a counterexample is one."""
+    text, point = random_switch(random.Random(seed))
+    verdict = dd.verify(text, "0", assume=["n integer"])
+    assert verdict.status in ("refuted", "unknown"), (text, point, verdict)
+    assert dd.verify(f"{text}*(x + 1)", f"{text}*x + {text}", assume=["n integer"]).status != "refuted", text
+
+
+def clash_property(seed):
+    """The letter of a bound index makes no difference."""
+    under, clashing, plain, weight, size = random_expectation(random.Random(seed))
+    data = {size: 3, weight: [2, 1, Fraction(3, 2)] if ".." in under else Fraction(3, 2)}
+    first, second = (dd.Dirichlet(under).expect(formula) for formula in (clashing, plain))
+    assert first.verdict.status == second.verdict.status == "proved", (under, clashing, first.verdict)
+    assert math.isclose(first.value(data), second.value(data)), (under, clashing)
+
+
+def declared_property(seed):
+    """A claim passes just if it holds at the values that its SymPy object allows."""
+    x, values, left, right = random_declared(random.Random(seed))
+    holds = all((left - right).xreplace({x: sympy.S(value)}).doit() == 0 for value in values)
+    assert bool(dd.verify(left, right)) == holds, (sympy.srepr(x), left, right)
+
+
+def order_property(seed):
+    """Calls give the same in any order, on shared objects, as each gives alone in a fresh process."""
+    rng, shared = random.Random(seed), {}
+    calls = [(rng.choice(["formula", "limit", "declared", "expect", "expect"]), rng.randrange(10**6)) for _ in range(6)]
+    with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+        alone = dict(zip(calls, pool.starmap(answer_to, [(*call, {}) for call in calls], chunksize=1), strict=True))
+    for call in rng.sample(calls * 2, 12):
+        assert answer_to(*call, shared) == alone[call], call
+
+
+def answer_to(kind, seed, distributions):
+    rng = random.Random(seed)
+    try:
+        if kind == "formula":
+            return str(dd.simplify(random_formula(rng), assume=ASSUME))
+        if kind == "limit":
+            text, to = random_limit(rng)
+            return str(dd.limit(text, "c", to, assume=ASSUME))
+        if kind == "declared":
+            return dd.verify(*random_declared(rng)[2:]).status
+        under, formula, *_ = random_expectation(rng)
+        p = distributions.setdefault(under, dd.Dirichlet(under))
+        x = sympy.Symbol("x", **{rng.choice(sorted(DECLARATIONS)): True})
+        return [str(p.expect(f)) for f in ("Abs(x)*pi[1]", x * sympy.IndexedBase("pi")[1], formula)]
+    except dd.Error as error:
+        return str(error)

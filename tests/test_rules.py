@@ -3,9 +3,19 @@ import random
 import mpmath
 import pytest
 from numerics import close, evaluate, expression
-from properties import formula_property, limit_property, model_property, typo_property
+from properties import (
+    clash_property,
+    declared_property,
+    formula_property,
+    limit_property,
+    model_property,
+    order_property,
+    switch_property,
+    typo_property,
+)
 
 import dirderive.strategies.simplify  # noqa: F401  (declares the rules)
+from dirderive.checking.cited import check_identity
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.lines import Claim
 from dirderive.kernel.rule import RULES, Context
@@ -28,6 +38,11 @@ def test_a_rules_identity_holds(name):
     left, right = problem.terms
     assert try_claim(Claim(left, "=", right), problem.conditions).status == "checked"
     assert try_claim(Claim(left, "=", right + 1), problem.conditions).status == "refuted"
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_the_identities_that_a_rule_cites_hold(name):
+    assert all(check_identity(identity).status == "checked" for identity in RULES[name].cites)
 
 
 @pytest.mark.parametrize("name", RULES)
@@ -58,6 +73,21 @@ def test_random_models(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_random_typos(seed):
     typo_property(seed)
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("holds", [switch_property, declared_property])
+def test_random_verdicts(holds, seed):
+    holds(seed)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_names_that_clash(seed):
+    clash_property(seed)
+
+
+def test_random_calls_in_any_order():
+    order_property(0)
 
 
 def random_arithmetic(rng, depth=3):

@@ -58,7 +58,7 @@ def test_every_line_can_be_computed_with(name):
         numbers, arrays = by_name(expr)
         for symbol in numbers:
             assert symbol not in expr.subs(symbol, Symbol("other")).free_symbols
-        values = [{"theta": 0.5, "K": 4, "c": 4, "K_+": 2, "j": 1}.get(symbol.name, 3) for symbol in numbers]
+        values = [{"theta": 0.5, "K": 4, "c": 4, "K_+": 2, "j": 1, "v": 1}.get(symbol.name, 3) for symbol in numbers]
         function = sympy.lambdify([*numbers, *arrays], expr, "mpmath", dummify=True)
         assert not mpmath.isnan(function(*values, *[Everywhere()] * len(arrays)))
 

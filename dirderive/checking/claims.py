@@ -9,7 +9,7 @@ from dirderive.kernel.prose import Equation, Lines, Message
 from dirderive.kernel.script import Script
 from dirderive.terms.build import in_range, whole
 from dirderive.terms.conditions import Fact
-from dirderive.terms.nodes import MINUS_ONE, ONE, Big, Term
+from dirderive.terms.nodes import MINUS_ONE, ONE, ZERO, Big, Call, Term
 from dirderive.terms.typed import LITERAL
 
 
@@ -35,7 +35,7 @@ def claims_of(script: Script, chain: Chain) -> list[Numbered]:
     for number, (before, step) in enumerate(zip(chain.lines, chain.steps, strict=False)):
         claims.append(Numbered(number, _step(chain, before, step, conditions)))
         for f, g in step.equivalents():
-            ratio = LITERAL.product([(f, ONE), (g, MINUS_ONE)])
+            ratio = _ratio(f, g)
             claims.append(Numbered(number, _limit(chain, ratio, ONE, conditions), "an equivalence that it cites"))
         claims += _quotes(step.reason, Lines(chain.head, before, step.term), number, "a formula in its reason")
     if chain.varying and chain.steps:
@@ -53,6 +53,12 @@ def _step(chain: Chain, before: Term, step: Step, conditions: Sequence[Fact]) ->
     if step.relation == PROPORTIONAL and chain.normaliser is not None:
         return Claim(LITERAL.product([(before, ONE), (chain.normaliser, ONE)]), EQUAL, step.term)
     return Claim(before, step.relation, step.term)
+
+
+def _ratio(f: Term, g: Term) -> Term:
+    """f/g; and where g is 0, 1 just if f is 0 too."""
+    quotient = LITERAL.product([(f, ONE), (g, MINUS_ONE)])
+    return Call("cases", Call("eq", f, ZERO), Call("eq", g, ZERO), quotient, ONE)
 
 
 def _limit(chain: Chain, left: Term, right: Term, conditions: Sequence[Fact]) -> Claim:

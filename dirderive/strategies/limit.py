@@ -12,12 +12,12 @@ from dirderive.rules import closed_forms, elementary, factorials, gamma, loops
 from dirderive.rules.asymptotics import Expander
 from dirderive.rules.leading import Depends, NotReal, TooShort
 from dirderive.rules.series import CONSTANT
-from dirderive.strategies.limit_cases import DEPTHS, by_cases, varying_power
-from dirderive.strategies.limit_form import tidy
+from dirderive.strategies.equivalents import equivalents
+from dirderive.strategies.limit_cases import by_cases, varying_power
 from dirderive.strategies.simplify import simplify
 from dirderive.terms.build import GAMMA_FAMILY, exp, is_over_numbers, le, linear_in, lt, subterms, ungroup
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, E, Num, Term, Var, from_powers, powers, summands
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Big, Call, Num, Term, Var, from_powers, powers, summands
 
 _STIRLING = GAMMA_FAMILY | {"loggamma"}
 _RATIONAL = frozenset(("var", "add", "mul", "group"))
@@ -81,7 +81,7 @@ def _limit_steps(chain: Chain, towards: Approach) -> Chain:
     reason = say(
         "limit-stirling" if _needs_stirling(chain, towards) else "limit", variable=towards.variable, point=towards.point
     )
-    step = Step("limit", TENDS, value, reason, equivalents=Later(_equivalents, chain.term, towards, chain.facts))
+    step = Step("limit", TENDS, value, reason, equivalents=Later(equivalents, chain.term, towards, chain.facts))
     return replace(chain, steps=(*chain.steps, step))
 
 
@@ -161,47 +161,3 @@ def _as_exponential(towards: Approach) -> Rule:
         return from_powers(pairs, scale)
 
     return as_exponential
-
-
-def _equivalents(term: Term, towards: Approach, facts: Facts) -> list[tuple[Term, Term]]:
-    """The leading behaviour of each part that does not simply converge, where it is the same from every side."""
-    found = []
-    for part in _moving_parts(ungroup(term), towards):
-        first, *others = (_leading(part, towards, side, facts) for side in towards.sides)
-        if first is not None and first != part and all(other == first for other in others):
-            found.append((part, first))
-    return found
-
-
-def _moving_parts(term: Term, towards: Approach) -> list[Term]:
-    name = towards.variable.name
-    parts = [node for node in subterms(powers(term)[1].get(E, ONE)) if node.head == "log"]
-    family: dict[Term, list[tuple[Term, Term]]] = {}
-    for base, exponent in powers(term)[1].items():
-        x = gamma.argument(base)
-        if name in base.free and x is not None:
-            line = linear_in(x, towards.variable)
-            family.setdefault(line[0] if line else x, []).append((base, exponent))
-        elif name in base.free and not isinstance(base, Var):
-            parts.append(base)
-    parts += [from_powers(pairs) if len(pairs) > 1 else pairs[0][0] for pairs in family.values()]
-    return [part for part in parts if part != term and name in part.free and "prod" not in part.heads]
-
-
-def _leading(part: Term, towards: Approach, side: int, facts: Facts) -> Term | None:
-    """The first term of the part's series, if it is sure not to vanish and is no mere constant."""
-    for depth in DEPTHS:
-        expander = Expander(towards, side, depth, Context(facts))
-        try:
-            series = expander(part)
-            if not series.terms:
-                continue
-            moves = series.scale or series.size != CONSTANT
-            if moves and expander.is_nonzero(series.terms[series.size]):
-                return tidy(expander.leading_term(series), facts)
-        except TooShort:
-            continue
-        except (Depends, Unsupported, ZeroDivisionError):
-            pass
-        break
-    return None

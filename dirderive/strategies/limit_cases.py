@@ -119,7 +119,7 @@ def _split(term: Term, subject: Term, towards: Approach, context: Context, split
     def branch(formula: Term, *conditions: Term) -> Term:
         return by_cases(formula, towards, replace(context, facts=context.facts.given(*conditions)), splits)
 
-    name, root = _root(subject)
+    name, root = root_of(subject)
     cases: dict[Term, Term] = {}
     for condition in (lt(0, subject), lt(subject, 0)):
         if context.facts.possible(condition):
@@ -177,7 +177,7 @@ def _vanishes(term: Term, facts: Facts) -> bool:
     return any(joins(Chain(base, facts), ZERO) for base in sums if not base.heads <= {"var", "add", "mul"})
 
 
-def _root(subject: Term) -> tuple[Var, Term]:
+def root_of(subject: Term) -> tuple[Var, Term]:
     """A name, and the value of it at which the subject is 0."""
     for name in variables(subject):
         if (
