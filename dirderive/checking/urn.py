@@ -61,12 +61,21 @@ def likelihood(family: str, parameter: Value, value: Value) -> Value:
     return minus(1, parameter) if family == "Bernoulli" and value == 0 else parameter
 
 
+def _can_read(entries: list[Var], world: World) -> bool:
+    try:
+        for entry in entries:
+            world(entry)
+    except Undefined:
+        return False
+    return True
+
+
 class Oracle:
     """Gives P(…), p(θ) and E[…] their meaning in a model."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._known: dict[tuple[object, ...], Value] = {}
+        self._known: dict[object, Value] = {}
 
     def __call__(self, node: Term, world: World) -> Value:
         meanings = {
@@ -76,6 +85,7 @@ class Oracle:
             "law": self._law,
             "named": self._information,
             "unused-labels": self._unused,
+            "over-the-rest": self._over_the_rest,
         }
         if node.head not in meanings:
             raise Undecided(f"{node.head} cannot be evaluated")
@@ -127,6 +137,13 @@ class Oracle:
         (size,) = node.parts
         return minus(world(size), len(self._labels(size, world)))
 
+    def _over_the_rest(self, node: Term, world: World) -> Value:
+        """A joint, over that of the draws which do not involve the entry that the world leaves out."""
+        if "rest" not in self._known:
+            urns, known = self._run(world, only_readable=True)
+            self._known["rest"] = product((*known, *(factor for urn in urns.values() for factor in urn.factors)))
+        return quotient(world(node.parts[0]), self._known["rest"])
+
     def _law(self, node: Term, world: World) -> Value:
         law, at = node.parts
         if law.head != "Dirichlet":
@@ -167,13 +184,16 @@ class Oracle:
     def _urn(self, name: str, row: Index, world: World) -> Urn:
         return self._run(world)[0].get((name, row)) or Urn(self.model.priors[name], row, world)
 
-    def _run(self, world: World) -> tuple[dict[tuple[str, Index], Urn], list[Value]]:
+    def _run(self, world: World, only_readable: bool = False) -> tuple[dict[tuple[str, Index], Urn], list[Value]]:
         """Every urn after all the draws, and the probabilities of the draws that need none."""
         urns: dict[tuple[str, Index], Urn] = {}
         known = []
         for draw in self.model.draws:
             inside = world.but({})
+            data = [entry for entry in draw.reads if entry.name in self.model.arrays] if only_readable else []
             for _ in iterate(inside, draw.loops):
+                if not _can_read(data, inside):
+                    continue
                 value = inside(draw.entry)
                 if draw.known:
                     known.append(likelihood(draw.family, inside(draw.parameter), value))

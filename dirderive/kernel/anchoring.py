@@ -8,10 +8,10 @@ the conditions under which a chain is checked, and quotes. Anything else is a fa
 from collections.abc import Iterable, Sequence
 
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
-from dirderive.kernel.prose import Law, Message, Quantity, Quote
+from dirderive.kernel.prose import Described, Law, Message, Quantity, Quote
 from dirderive.terms.nodes import Add, Big, Term, Var
 
-_OF_THE_MODEL = frozenset(("P", "density", "named", "unused-labels"))
+_OF_THE_MODEL = frozenset(("P", "density", "named", "unused-labels", "over-the-rest"))
 _OF_AN_INPUT = frozenset(("seats", "one-customer"))  # the last part of each is the user's formula
 _NAMES = frozenset(("var", "row", "all", "one", "class"))
 
@@ -58,7 +58,7 @@ class Anchors:
                 raise Unanchored(f"the message '{words.key}' holds {value}, which is no checked claim")
 
     def _is_anchored(self, quote: Quote) -> bool:
-        if isinstance(quote, Quantity):
+        if isinstance(quote, Quantity | Described):
             return self.is_statement(quote.meaning)
         return not isinstance(quote, Law) or quote.of is None or self.is_statement(quote.of)
 

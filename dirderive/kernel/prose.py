@@ -68,6 +68,16 @@ class Quantity:
 
 
 @dataclass(frozen=True)
+class Described:
+    """Nothing more is printed. The words say what the step's own line is, which is more than its ∝ says."""
+
+    meaning: Term
+
+    def sides(self, lines: Lines) -> tuple[Term, Term]:
+        return self.meaning, lines.after
+
+
+@dataclass(frozen=True)
 class Dropped:
     """A factor, or a denominator, that a step leaves out."""
 
@@ -101,7 +111,7 @@ class Law:
         return subject, Call("law", self.distribution, self.at)
 
 
-Quote = Equation | Quantity | Dropped | Law
+Quote = Equation | Quantity | Described | Dropped | Law
 
 
 @dataclass(frozen=True)

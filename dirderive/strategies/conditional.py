@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail
-from dirderive.kernel.prose import Dropped, say
+from dirderive.kernel.prose import Described, Dropped, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules import factorials, gamma, indicators, loops
 from dirderive.rules.conjugacy import likelihood
@@ -142,11 +142,12 @@ class Resampling:
             and case.groups[0].value == self.value
             and self.value.name not in case.groups[0].draw.source.free
         )
-        reason = (
-            say("one-more-draw", count=self._own_count())
-            if self.sequence
-            else say("ratio-of-joints" if leaf else "over-the-rest", value=self.value)
-        )
+        if self.sequence:
+            reason = say("one-more-draw", count=self._own_count())
+        elif leaf:
+            reason = say("ratio-of-joints")
+        else:
+            reason = say("over-the-rest", value=self.value, line=Described(Call("over-the-rest", probability(both))))
         chain = chain.then(reason, regrouped(ratios), EQUAL if leaf else PROPORTIONAL)
         chain = self._cancelled(chain, ratios, {d.name.key: d.template for d in named.values()})
         weight = chain.term
