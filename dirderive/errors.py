@@ -41,6 +41,10 @@ class Unsupported(Error):
     status = 3
 
 
+class Divergent(Unsupported):
+    """An integral has no finite value."""
+
+
 class Refuted(Error):
     """A derivation failed its check, so it is not printed."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from dirderive.derivation import Derivation
-from dirderive.errors import InputError, Place
+from dirderive.errors import Divergent, InputError, Place, Unsupported
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.later import Later
 from dirderive.kernel.prose import Law, say
@@ -14,13 +14,14 @@ from dirderive.posing import with_problem
 from dirderive.reading.dirichlet import Parameters
 from dirderive.reading.problem import Problem, Reader
 from dirderive.reading.resolve import name_size, placeholders
+from dirderive.rules.aggregation import as_part
 from dirderive.strategies.events import expectation
 from dirderive.strategies.expect import derive_expectation
-from dirderive.terms.build import eq, in_range, log, lt, transform, whole
+from dirderive.terms.build import eq, in_range, log, lt, subterms, transform, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
 from dirderive.terms.model import Model, Prior, Question
-from dirderive.terms.nodes import ONE, Big, Call, Loop, Num, Term, Var, add, fresh, substitute
+from dirderive.terms.nodes import ONE, Big, Call, Loop, Num, Term, Var, add, fresh, substitute, summands
 
 _SECOND = "#q"  # the variable of the second distribution of a divergence, which no formula can mention
 
@@ -80,7 +81,15 @@ class Asked:
         as_typed = tuple(pair for parameters in self.distributions for pair in parameters.as_typed)
         model = Model("", tuple(one.prior for one in named), problem.conditions, self._inputs, {}, None, None, as_typed)
         chain = self._start(problem.facts).assuming([c for c in needed if not problem.facts.holds(c)])
-        chain = derive_expectation(chain, model, concrete)
+        try:
+            chain = derive_expectation(chain, model, concrete)
+        except Divergent:
+            if self.formula and _may_cancel(self.formula.term, named[0].prior):
+                raise Unsupported(
+                    "there is no rule for this expectation: it would be taken term by term and without its "
+                    "logarithms, and one such term diverges"
+                ) from None
+            raise
         fixed = concrete or name_size(self.distributions[0].size, {}) != self.distributions[0].size
         script = Script(
             (*self._introduction(named, chain), chain),
@@ -144,6 +153,15 @@ class Asked:
 
         term = transform(self.formula.term, resized) if self.formula else None
         return replace(self, distributions=general, formula=Input(term, term) if term else None)._script()[0], sizes
+
+
+def _may_cancel(term: Term, prior: Prior) -> bool:
+    """Whether a logarithm or a difference may vanish just where a power grows without bound."""
+    for node in subterms(term):
+        if prior.parameter.key in node.free and not as_part(node, prior):
+            if node.head == "log" or (node.head == "add" and min(summands(node).values()) < 0):
+                return True
+    return False
 
 
 def _subscripts(terms: Sequence[Term], arrays: set[str], ends: bool = True) -> list[Term]:

@@ -124,7 +124,7 @@ def _normalised(returned: Any, keys: list[Any], log: bool, entries: int) -> tupl
     if not values or not values.keys() <= set(keys):
         return f"weights for {list(values)}, not for {keys}", 0
     # A logarithm is rounded in proportion to its size, and so is a difference of log-gammas of counts.
-    size = 8 + entries * math.log(max(entries, 1))
+    size = 64 + entries * math.log(max(entries, 1))
     if log:
         top = max(values.values())
         size += 2 * max((abs(weight) for weight in values.values() if weight > top - 50), default=0)

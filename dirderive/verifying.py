@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import combinations
 from typing import Any
 
 from dirderive.checking.claims import conditions_of
@@ -21,10 +22,10 @@ from dirderive.reading.implied import real_domain
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
 from dirderive.strategies.simplify import check_defined, joins
 from dirderive.symbolic.names import with_arrays_renamed
-from dirderive.terms.build import eq, in_range, ungroup, whole
+from dirderive.terms.build import eq, in_range, subterms, ungroup, whole
 from dirderive.terms.conditions import Fact, condition_of
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import Big, Term
+from dirderive.terms.nodes import ONE, Big, Term, powers
 from dirderive.terms.spelling import spell_condition
 
 _POINTS_WITH_A_PROOF, _POINTS = 12, 96
@@ -145,16 +146,32 @@ def verify_limit(
     assert claimed
     if towards.variable.name in claimed.term.free:
         raise InputError(f"the expected limit cannot depend on {towards.variable}")
-    verdict = None
+    verdict, critical = None, []
     with suppress(Unsupported):
-        verdict = _by_the_rules(posed.derive(), claimed, problem)
+        derivation = posed.derive()
+        verdict = _by_the_rules(derivation, claimed, problem)
+        critical = _edges(derivation._checked.main)
     if verdict is None:
         sides = (1,) if "oo" in towards.point.heads else (1, -1)
         term = posed.spelled_out(posed.given.term)
         claim = tends(term, claimed.term, towards._replace(sides=sides), problem.conditions, unproved=True)
+        claim = claim._replace(critical=(*critical, *_rates(term, towards.variable.name)))
         impossible = partial(_is_impossible, problem.facts)
         verdict = try_claim(claim, problem.conditions, problem.definitions, unproved=True, impossible=impossible)
     return replace(verdict, statement=Later(_statement, posed.given.term, TENDS, claimed.term, problem.styles))
+
+
+def _edges(chain: Chain) -> list[Term]:
+    """Terms that are 0 where a condition that the rules had to assume begins to fail."""
+    conditions = [fact for fact in chain.assumed if isinstance(fact, Term)]
+    return [c.parts[0] if len(c.parts) == 1 else c.parts[1] - c.parts[0] for c in conditions]
+
+
+def _rates(term: Term, name: str) -> list[Term]:
+    """Terms whose signs say which of 1, aˣ and bˣ outgrows which."""
+    raised = (base for node in subterms(term) for base, exponent in powers(node)[1].items() if name in exponent.free)
+    bases = dict.fromkeys([ONE, *(base for base in raised if name not in base.free and base.free <= term.free)])
+    return [gap for a, b in combinations(bases, 2) if (gap := a - b).free]
 
 
 def _by_the_rules(derivation: Derivation, claimed: Input, problem: Problem) -> Verdict | None:

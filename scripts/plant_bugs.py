@@ -1,11 +1,12 @@
 """Plant one-line bugs in a copy of dirderive, and see that the verdict alone refutes what each of them prints.
 
-Usage: plant_bugs.py [WORD]. With a word, only the bugs whose file or text contains it are planted.
+Usage: plant_bugs.py [WORD…]. With words, only the bugs whose file or text contains one are planted.
 
 For each bug of planted_bugs.toml, every probe there is derived, and typeset with the check switched off. A page that
 differs from the sound one must be refuted. No test is run, and no expected value is used.
 """
 
+import difflib
 import json
 import os
 import shutil
@@ -86,8 +87,8 @@ def outcome(bug, sound_pages, snapshot):
     found = run(bug, sound_pages, snapshot)
     statuses = {status for _, status in found}
     passed = [
-        (probe, page, status)
-        for probe, (page, status) in zip(PLAN["probes"], found, strict=True)
+        (probe, difflib.unified_diff(sound.splitlines(), page.splitlines(), n=1, lineterm=""), status)
+        for probe, sound, (page, status) in zip(PLAN["probes"], sound_pages, found, strict=True)
         if status not in ("same", "error", "refuted")
     ]
     if passed:
@@ -95,12 +96,12 @@ def outcome(bug, sound_pages, snapshot):
     return "refuted" if "refuted" in statuses else "stopped by an error" if "error" in statuses else "no effect", []
 
 
-def main(snapshot, word=""):
+def main(snapshot, *words):
     sound = run(None, [""] * len(PLAN["probes"]), snapshot)
     if failing := [probe for probe, (_, status) in zip(PLAN["probes"], sound, strict=True) if status != "proved"]:
         sys.exit(f"with no bug, these are not proved: {failing}")
     pages = [page for page, _ in sound]
-    bugs = [bug for bug in PLAN["bugs"] if word in " ".join(bug)]
+    bugs = [bug for bug in PLAN["bugs"] if not words or any(word in " ".join(bug) for word in words)]
     tally = Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = pool.map(lambda bug: outcome(bug, pages, snapshot), bugs)
@@ -108,8 +109,8 @@ def main(snapshot, word=""):
             tally[kind] += 1
             if kind != "refuted":
                 print(f"{kind}: {file}: {old!r} -> {new!r}", flush=True)
-            for probe, page, status in passed:
-                print(f"  {status}: {probe}", page if word else "", flush=True)
+            for probe, changes, status in passed:
+                print(f"  {status}: {probe}", *list(changes)[2:], sep="\n    ", flush=True)
     print(f"{len(bugs)} bugs, {len(pages)} probes: " + ", ".join(f"{count} {kind}" for kind, count in tally.items()))
     return int("NOT REFUTED" in tally)
 

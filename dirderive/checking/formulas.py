@@ -12,7 +12,7 @@ from dirderive.checking.lines import Claim, Judge, Mismatch
 from dirderive.checking.points import Point, Points
 from dirderive.checking.search import random_points, switch_points
 from dirderive.checking.smallest import smallest
-from dirderive.checking.switches import Branch, branches, gaps
+from dirderive.checking.switches import Branch, branches, gaps, has_unknown_roots, sign_tests
 from dirderive.checking.verdict import Verdict
 from dirderive.kernel.chain import TENDS
 from dirderive.kernel.script import Definition
@@ -70,6 +70,7 @@ class Trial:
         self._records = [_Record(claim, for_a_limit if claim.relation == TENDS else wanted) for claim in claims]
         self._terms = list({id(side): side for claim in claims for side in claim.terms}.values())
         plain = [collected(term) for term in self._terms]
+        plain += [test for claim in claims for term in claim.critical for test in sign_tests(term)]
         self._points = Points([*self._terms, *plain], conditions, definitions)
         self._switches = gaps(plain, thresholds=unproved)
         self._untaken = {branch: branch.times_taken for branch in branches(plain)} if unproved else {}
@@ -162,6 +163,9 @@ class Trial:
             return record.doubt or (few if record.passes else record.obstacle)
         if branch := self._open_branch():
             return f"no point was found at which {' and '.join(map(spell_condition, branch.conditions))}"
+        for condition in self._points.conditions if self._unproved else ():
+            if has_unknown_roots(condition):
+                return f"{spell_condition(condition)} may have solutions that were not found"
         return ""
 
 

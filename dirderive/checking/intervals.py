@@ -173,7 +173,8 @@ def _precision_to_tell(value: Exact) -> int:
     for part in _sums(value):
         sizes = [_rough_size(Exact(dict([term]))) for term in part.terms.items()] if len(part.terms) > 1 else []
         known = [size for size in sizes if size is not None]
-        spread = max(spread, max(known, default=0) - min(known, default=0))
+        own = max(known, default=0) - min(known, default=0)
+        spread = max(spread, own if part is value else 3 * own)  # cos x is 1 to twice the digits that x is 0 to
         for monomial, scale in part.terms.items():
             length = max(length, bits(scale))
             for base, exponent in monomial:

@@ -13,7 +13,7 @@ from dirderive.checking.intervals import approximate, magnitude, working_at
 from dirderive.checking.oscillation import oscillating
 from dirderive.kernel.chain import Approach
 from dirderive.terms.build import subterms
-from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, bits, powers, substitute, summands
+from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, absolute, bits, powers, substitute, summands
 
 _MOST_DIGITS = 700
 
@@ -44,7 +44,10 @@ def limit_gap(
             nearby(term)
         except Undefined:
             continue
-        if found := _from_one_side(term, name, points, world, target, infinite):
+        found = _from_one_side(term, name, points, world, target, infinite)
+        if (found or unproved) and _may_turn_late(term, name):
+            raise Undecided("the limit may set in too far out for its values to confirm or refute it")
+        if found:
             return found
         if unproved and (culprit := oscillating(term, approach, nearby, integer)):
             raise Undecided(f"{culprit} oscillates, so values at some points cannot confirm the limit")
@@ -52,6 +55,21 @@ def limit_gap(
     if not tried:
         raise Undefined("the formula has no value near the limit")
     return None
+
+
+def _may_turn_late(term: Term, name: str) -> bool:
+    """Whether very unequal powers compete through a logarithm or an exponential, as in log²⁰x / x^(1/100)."""
+    moving = [node for node in subterms(term) if name in node.free]
+    factors = [pair for node in moving for pair in powers(node)[1].items()]
+    exponents = [
+        1.0,
+        *(float(min(absolute(n.value), 10**9)) for base, n in factors if name in base.free and isinstance(n, Num)),
+    ]
+    has_logarithm = any(node.head in ("log", "harmonic", "polygamma") for node in moving)
+    has_exponential = any(name in exponent.free for _, exponent in factors)
+    if has_logarithm or (has_exponential and min(exponents) < 1):
+        return max(exponents) > 10 * min(exponents)
+    return False
 
 
 def _from_one_side(

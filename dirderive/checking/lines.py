@@ -28,6 +28,7 @@ class Claim(NamedTuple):
     domain: tuple[Term, ...] = ()  # the assumptions on the limit's variable
     over: tuple[Loop, ...] = ()  # an equation holds for all values of these loops
     unproved: bool = False  # no rule backs the limit, so one that oscillates can't be confirmed
+    critical: tuple[Term, ...] = ()  # the claim may hold for one sign of such a term only, so each sign must be tried
 
     @property
     def terms(self) -> list[Term]:

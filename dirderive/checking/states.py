@@ -1,7 +1,10 @@
 """States of a model on which to try a user's sampler: many tiny ones, and then some with large counts."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import islice
+from math import ceil
+from random import Random
 from typing import Any, NamedTuple
 
 from dirderive.checking.evaluate import Budget, World
@@ -12,11 +15,11 @@ from dirderive.checking.search import random_points
 from dirderive.checking.worlds import Worlds
 from dirderive.terms.build import le, variables
 from dirderive.terms.conditions import Fact, fact_about
-from dirderive.terms.model import Model
-from dirderive.terms.nodes import Term, Var
+from dirderive.terms.model import Draw, Model
+from dirderive.terms.nodes import Rational, Term, Var, reduced
 
-_TINY_STATES, _POSITIONS = 60, 4
-_MEDIUM, _LARGE, _MOST_ENTRIES = 40, 1200, 20_000  # entries of the longest array
+_TINY_STATES, _STRETCHED_STATES, _POSITIONS = 60, 8, 4
+_MEDIUM, _LONG, _LARGE, _MOST_ENTRIES = 40, 200, 1200, 20_000  # entries of the longest array
 _MANY_LABELS = 12
 
 
@@ -24,7 +27,7 @@ class State(NamedTuple):
     data: dict[str, Any]
     at: tuple[int, ...]
     from_zero: tuple[int, ...]  # the same position, in lists that are counted from 0
-    entries: int  # of the longest array
+    entries: int  # of the longest array, or more if the state holds large numbers
 
     @property
     def is_large(self) -> bool:
@@ -37,6 +40,8 @@ def states(model: Model, target: str) -> Iterator[State]:
     tiny = sorted(islice(worlds, _TINY_STATES), key=lambda pair: _bulk(pair[0]))
     for world, point in tiny:
         yield from _positions(worlds, world, point, target, _POSITIONS)
+    for world, point in tiny[-_STRETCHED_STATES:]:
+        yield from (_stretched(state, model, point.random) for state in _positions(worlds, world, point, target, 1))
     lengths, labels = _sizes(model)
     several = [_at_least(name, 2) for name in (*lengths, *labels)]
     two_labels = [fact_about(name, le(name, 2)) for name in labels]
@@ -46,12 +51,45 @@ def states(model: Model, target: str) -> Iterator[State]:
         *(([name], several, _MEDIUM) for name in lengths),
         (lengths, several + two_labels, _MEDIUM),
         (outermost, several + two_labels, _LARGE),
+        *(([name], several + two_labels, _LONG) for name in lengths if name not in outermost),
     ]
     for growing, conditions, entries in plans:
         # Two labels may be too few for the model, and are then not insisted on.
         grown = _grown(model, target, growing, conditions, entries) or _grown(model, target, growing, [], entries)
         for world, point in grown:
+            _favour_one_label(world, model.arrays[target][0], point.random)
             yield from _positions(worlds, world, point, target, 1)
+
+
+def _favour_one_label(world: World, draw: Draw, random: Random) -> None:
+    """Labels that are drawn evenly have nearly equal counts, and a mistake that is common to them cancels."""
+    if draw.high is not None and draw.entry.index:
+        entries = world.arrays[draw.name]
+        entries.update({cell: world(draw.low) for cell in entries if random.random() < 0.4})
+
+
+def _stretched(state: State, model: Model, random: Random) -> State:
+    """The state with each hyperparameter far smaller or larger, and with larger counts as observations."""
+    data, entries = dict(state.data), state.entries
+    for name, value in state.data.items():
+        if "hyperparameter" in (model.inputs.get(name), model.inputs.get(name + "[]")):
+            factor = Fraction(random.choice([1, 200, 10_000]), 200)
+        elif name in model.arrays and model.arrays[name][0].high is None:
+            factor = Fraction(random.choice([3, 17]))
+        else:
+            continue
+        data[name] = _times(value, factor)
+        if factor > 1:  # a sum over the labels may stand inside a gamma function
+            entries += _MANY_LABELS * ceil(_total(data[name]))
+    return state._replace(data=data, entries=entries)
+
+
+def _times(value: Any, factor: Rational) -> Any:
+    return [_times(item, factor) for item in value] if isinstance(value, list) else value and reduced(value * factor)
+
+
+def _total(value: Any) -> Any:
+    return sum(map(_total, value)) if isinstance(value, list) else value or 0
 
 
 def _bulk(world: World) -> int:
@@ -93,7 +131,7 @@ def _grown(
                 if _longest(model, world) < entries * bool(growing) or not _entries(model, world, target):
                     break
                 found.append((world, point))
-                if entries == _LARGE:
+                if entries > _MEDIUM:
                     break
             else:
                 return found

@@ -6,8 +6,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from dirderive.terms.algebra import TooLarge, factor_content
-from dirderive.terms.build import GAMMA_FAMILY, integer, linear_in, lt, negation, nest, variables
-from dirderive.terms.nodes import ONE, Big, E, Loop, Mul, Num, Term, mul, powers, substitute
+from dirderive.terms.build import GAMMA_FAMILY, eq, integer, linear_in, lt, ne, negation, nest, variables
+from dirderive.terms.nodes import ONE, Big, E, Loop, Mul, Num, Term, Var, mul, powers, substitute
 
 COMPARISONS = frozenset(("eq", "ne", "lt", "le"))
 _MOST_GAPS = 40
@@ -42,7 +42,40 @@ def branches(terms: Iterable[Term]) -> list[Branch]:
             found += [Branch((lt(0, node.parts[0]),), loops), Branch((lt(node.parts[0], 0),), loops)]
         elif isinstance(node, Mul) and len(tests := [b for b in node.factors if b.head in COMPARISONS]) > 1:
             found.append(Branch(tuple(tests), loops))
+        elif _needs_many_switches(node):
+            found.append(Branch((ne(node, 0),), loops))
     return [branch for branch in dict.fromkeys(found) if branch.times_taken.free]
+
+
+def _needs_many_switches(node: Term) -> bool:
+    """Whether a product may be 0 until many switches are set at once, which a search along one name does not find."""
+    if node.head == "prod":
+        return _has_switch(node.parts[2])
+    return isinstance(node, Mul) and len(node.free) > 2 and sum(map(_has_switch, node.factors)) > 2
+
+
+def _has_switch(term: Term) -> bool:
+    return "abs" in term.heads or not COMPARISONS.isdisjoint(term.heads)
+
+
+def sign_tests(term: Term) -> list[Term]:
+    return [lt(term, 0), eq(term, 0), lt(0, term)]
+
+
+def _is_algebraic(term: Term) -> bool:
+    if not term.free or isinstance(term, Var):
+        return True
+    if isinstance(term, Mul):
+        return all(_is_algebraic(base) and not exponent.free for base, exponent in term.factors.items())
+    return term.head in ("add", "sum", "prod", "abs", *COMPARISONS) and all(map(_is_algebraic, term.parts))
+
+
+def has_unknown_roots(condition: Term) -> bool:
+    """Whether it is an equation like sin x = 0, which is neither algebraic nor solved for one of its names."""
+    if condition.head != "eq" or _is_algebraic(gap := condition.parts[1] - condition.parts[0]):
+        return False
+    lines = (linear_in(gap, name) for name in variables(gap))
+    return not any(line and _is_algebraic(line[0]) for line in lines)
 
 
 def _sharp_gaps(node: Term) -> list[Term]:

@@ -11,8 +11,11 @@ from dirderive.terms.nodes import MINUS_ONE, ONE, Big, Loop, Mul, Num, Term, Var
 from dirderive.terms.typed import collected, operands
 
 
-def implied_facts(terms: Sequence[Term], facts: Facts) -> Facts:
-    """Bounds and subscripts are integers, subscripts lie in range, and each function has a value."""
+def implied_facts(terms: Sequence[Term], facts: Facts, sized: Collection[str] = ()) -> Facts:
+    """Bounds and subscripts are integers, subscripts lie in range, and each function has a value.
+
+    The `sized` arrays have a known range, so a sum over them may cover only a part.
+    """
     nodes = [found for term in terms for found in _scoped(term, ())]
     counted: list[Fact] = []
     for node, loops in nodes:
@@ -28,7 +31,7 @@ def implied_facts(terms: Sequence[Term], facts: Facts) -> Facts:
             length = node.loop.high - node.loop.low + 1
             if any(_unbounded(name, declared) for name in variables(length)):
                 facts = _adding(facts, le(0, length))
-    for subscript, loop in _subscript_ranges(nodes, facts):
+    for subscript, loop in _subscript_ranges([pair for pair in nodes if _is_unsized(pair[0], sized)], facts):
         facts = _adding(facts, *in_range(subscript, loop))
     defined = (condition for term in terms for condition in _defined(term))
     return facts.given(*(condition for condition in defined if condition.free))
@@ -57,6 +60,10 @@ def _scoped(term: Term, loops: tuple[Loop, ...]) -> Iterator[tuple[Term, tuple[L
         return
     for place, part in enumerate(term.parts):
         yield from _scoped(part, (*loops, term.loop) if isinstance(term, Big) and place > 1 else loops)
+
+
+def _is_unsized(node: Term, sized: Collection[str]) -> bool:
+    return isinstance(node, Var) and node.key not in sized
 
 
 def _bound(term: Term, loops: tuple[Loop, ...]) -> bool:

@@ -130,7 +130,8 @@ class _Reading:
         if expr.is_Float:
             if expr and not 1e-300 < abs(expr) < 1e300:
                 raise InputError(f"the float {expr} is too extreme; write it as a power of 10")
-            number, sure = meant_by(str(expr))
+            is_double = expr == sympy.Float(float(expr))  # SymPy prints two digits fewer than a double has
+            number, sure = meant_by(repr(float(expr)) if is_double else str(expr))
             self.importer.rounded |= not sure
         else:
             number = Fraction(expr.p, expr.q) if expr.q > 1 else expr.p

@@ -1,7 +1,7 @@
 """A user's formulas with their assumptions, from text or SymPy."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
@@ -91,7 +91,7 @@ class Reader:
         self,
         terms: Sequence[Term],
         assume: Assumptions = (),
-        given: Iterable[Fact] = (),
+        given: Sequence[Fact] = (),
         definitions: Sequence[Definition] = (),
     ) -> Problem:
         """`given` and `definitions` hold as well, though the user did not state them."""
@@ -103,7 +103,8 @@ class Reader:
         stated = list(lift_conditions(conditions, everything)) if conditions else []
         declared = Facts([*self._declared([*everything, *conditions]), *given])
         importer = self._importer
-        problem = pose(everything, stated, declared, importer.symbols if importer else {}, definitions)
+        sized = {fact.entry.key for fact in given if isinstance(fact, Each)}
+        problem = pose(everything, stated, declared, importer.symbols if importer else {}, definitions, sized)
         if importer:
             require_forward(everything, importer.loops, problem.facts, Facts([*stated, *declared.all]))
             problem = replace(problem, styles=importer.styles)
@@ -219,6 +220,7 @@ def pose(
     given: Facts,
     symbols: dict[str, Any],
     defined: Sequence[Definition] = (),
+    sized: Collection[str] = (),
 ) -> Problem:
     """Settle the definitions and the implied facts, and refuse assumptions that contradict each other."""
     declared = Facts(lambda: (*stated, *given.all))
@@ -228,7 +230,8 @@ def pose(
             raise InputError(f"the assumption {spell_condition(condition).replace('#', '')} contradicts the others")
     definitions = (*defined, *_definitions(stated))
 
-    known = Facts(lambda: implied_facts([*terms, *(d.body for d in definitions if not d.name.index)], declared).all)
+    terms_and_bodies = [*terms, *(d.body for d in definitions if not d.name.index)]
+    known = Facts(lambda: implied_facts(terms_and_bodies, declared, sized).all)
 
     def complete() -> Iterable[Fact]:
         facts = known

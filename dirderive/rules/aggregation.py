@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import combinations
 from typing import NamedTuple
 
-from dirderive.errors import Unsupported
+from dirderive.errors import Divergent, Unsupported
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules.conjugacy import exponents
 from dirderive.rules.indicators import sift_sum
@@ -143,7 +143,7 @@ def aggregating(prior: Prior, slopes: Collection[Term]) -> Rule:
         )
         at_zero = dict.fromkeys(slopes, ZERO)
         if not context.require(lt(0, substitute(own + power, at_zero)), lt(0, substitute(own, at_zero))):
-            raise Unsupported(f"the expectation diverges: {base} has too little weight for the power {power}")
+            raise Divergent(f"the expectation diverges: {base} has too little weight for the power {power}")
         moment = gamma(own + power) * gamma(whole) / (gamma(own) * gamma(whole + power))
         rest = Integral(from_powers(factors.items(), powers(term.body)[0]), term.variable, term.domain, term.size)
         return Num(outermost.scale) ** power * group(moment) * rest

@@ -1,6 +1,6 @@
 """Densities, likelihoods, and the three integrals that join them."""
 
-from dirderive.errors import Unsupported
+from dirderive.errors import Divergent, Unsupported
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.rules.indicators import picked
 from dirderive.rules.loops import merge, pull_constants
@@ -145,4 +145,4 @@ def _require_positive(shapes: Big, context: Context) -> None:
         shape = substitute(shape, {shapes.loop.index: value}) if value else shape
         scope = context if value else context.inside(shapes.loop)
         if not scope.require(lt(-offset(shape), shape - offset(shape))):
-            raise Unsupported(f"the expectation diverges: a parameter becomes {shape}, which is not positive")
+            raise Divergent(f"the expectation diverges: a parameter becomes {shape}, which is not positive")

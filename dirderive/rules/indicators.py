@@ -6,7 +6,7 @@ from itertools import pairwise
 from dirderive.kernel.rule import Context, rule
 from dirderive.rules.elementary import decide
 from dirderive.rules.loops import merge
-from dirderive.terms.build import ne, solve_unit, with_body
+from dirderive.terms.build import in_range, ne, solve_unit, with_body
 from dirderive.terms.nodes import ONE, ZERO, Big, Term, Var, big, mul, substitute
 
 
@@ -49,6 +49,18 @@ def sift_sum(term: Term, context: Context) -> Term | None:
         if context.require_in(value, term.loop):
             rest = _without(term.body, tests)
             return with_body(term, rest) + _at(term, term.body - rest, value, context)
+    return None
+
+
+@rule("sum", needs="eq")
+def sift_if_in_range(term: Term, context: Context) -> Term | None:
+    """The picked term counts only if it is in the range, which is then not assumed."""
+    assert isinstance(term, Big)
+    for value, tests in picked(term).items():
+        if open_ends := [end for end in in_range(value, term.loop) if not context.facts.holds(end)]:
+            rest = _without(term.body, tests)
+            if context.facts.integer(value):
+                return with_body(term, rest) + mul(*open_ends) * _at(term, term.body - rest, value, context)
     return None
 
 

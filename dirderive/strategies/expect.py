@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dirderive.errors import Unsupported
+from dirderive.errors import Divergent, Unsupported
 from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
@@ -128,9 +128,9 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
         chain = chain.amended(reason=say("conjugate-integral", kinds=[say("integral-simplex")]))
         chain = cancel_integrals(chain)
         chain = chain.amended(ungroup(chain.term)) if "slope" in chain.term.heads else chain
-        chain = chain.apply(calculus.differentiate)
+        chain = chain.apply(calculus.differentiate, indicators.sift_if_in_range)
     if concrete:
-        chain = _with_values(chain, concrete, integer(prior.axes[0].high) or 0)
+        chain = _with_values(chain, concrete, integer(prior.axes[0].high) or 0).apply(indicators.sift_if_in_range)
     plain = replace(chain, head=ungroup(chain.term), steps=())
     last = simplify(plain) if concrete or "polygamma" not in plain.head.heads else settle(plain, _LAST_TOUCHES)
     chain = replace(last, head=chain.head, steps=(*chain.steps, *last.steps))
@@ -170,7 +170,7 @@ def _with_values(chain: Chain, concrete: Sequence[Definition], size: int) -> Cha
     for fact in chain.assumed:
         if ZERO in (found := instances(fact)):
             condition = fact.condition if isinstance(fact, Each) else fact
-            raise Unsupported(f"the expectation diverges: it needs {spell_condition(condition)}")
+            raise Divergent(f"the expectation diverges: it needs {spell_condition(condition)}")
         assumed += [fact] if isinstance(fact, Each) and set(found) != {ONE} else [c for c in found if c != ONE]
     term = filled(ungroup(chain.term))
     chain = replace(chain, assumed=tuple(assumed))

@@ -108,6 +108,16 @@ class Product(_EqualToItsBase, _WritesCode, sympy.Product):
     def _eval_subs(self, old: Any, new: Any) -> Any:
         return new if self == old else super()._eval_subs(old, new)
 
+    def doit(self, **hints: Any) -> Any:
+        """SymPy's own recurses without end on a product of products that has no closed form."""
+        *inner, (index, low, high) = self.limits
+        body = Product(self.function, *inner) if inner else self.function
+        if not body.has(sympy.Product):
+            return super().doit(**hints)
+        if low.is_Integer and high.is_Integer and low <= high + 1:
+            return sympy.Mul(*(body.subs(index, value).doit(**hints) for value in range(low, high + 1)))
+        return Product(body.doit(**hints), (index, low, high))
+
     def _latex(self, printer: Any) -> str:
         """A condition on the index goes under the sign, not into a list of cases."""
         body = self.function

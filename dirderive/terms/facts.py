@@ -8,7 +8,7 @@ from itertools import permutations
 
 from dirderive.terms.algebra import factor_content
 from dirderive.terms.build import in_range, integer, negation, offset, variables, whole
-from dirderive.terms.conditions import Each, Fact
+from dirderive.terms.conditions import Each, Fact, condition_of
 from dirderive.terms.constants import constant_sign
 from dirderive.terms.linear import Inequality, contradictory
 from dirderive.terms.nodes import CONDITIONS, EULER, ONE, PI, ZERO, Add, Big, E, Loop, Mul, Num, Term, Var, summands
@@ -45,9 +45,7 @@ class Facts:
         """The facts in a loop's body, where its index hides any outer name like it."""
         if (loop, where) not in self._inside:
             # A fact about a whole sum would send each query about its body back to the sum.
-            kept = (
-                f for f in self.all if loop.index.name not in f.free and not (isinstance(f, Term) and f.heads & _LOOPS)
-            )
+            kept = (f for f in self.all if loop.index.name not in f.free and not condition_of(f).heads & _LOOPS)
             index = loop.index
             self._inside[loop, where] = Facts((*kept, whole(index), *in_range(index, loop), *where))
         return self._inside[loop, where]
