@@ -4,6 +4,9 @@ Usage: plant_bugs.py [WORD…]. With words, only the bugs whose file or text con
 
 For each bug of planted_bugs.toml, every probe there is derived, and typeset with the check switched off. A page that
 differs from the sound one must be refuted. No test is run, and no expected value is used.
+
+A bug may change a page and leave it true, as when a rule no longer fires. Such a bug has a fourth entry, which says
+why. Its unrefuted changes are printed all the same, to be read again.
 """
 
 import difflib
@@ -71,7 +74,7 @@ def run(bug, sound_pages, snapshot):
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(snapshot, Path(folder, "dirderive"))
         if bug:
-            file, old, new = bug
+            file, old, new, *_ = bug
             path = Path(folder, "dirderive", file)
             source = path.read_text(encoding="utf-8")
             if source.count(old) != 1:
@@ -91,8 +94,10 @@ def outcome(bug, sound_pages, snapshot):
         for probe, sound, (page, status) in zip(PLAN["probes"], sound_pages, found, strict=True)
         if status not in ("same", "error", "refuted")
     ]
-    if passed:
+    if passed and len(bug) < 4:
         return "NOT REFUTED", passed
+    if passed:
+        return "refuted, or left true" if "refuted" in statuses else "left true", passed
     return "refuted" if "refuted" in statuses else "stopped by an error" if "error" in statuses else "no effect", []
 
 
@@ -105,10 +110,10 @@ def main(snapshot, *words):
     tally = Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = pool.map(lambda bug: outcome(bug, pages, snapshot), bugs)
-        for (file, old, new), (kind, passed) in zip(bugs, outcomes, strict=True):
+        for (file, old, new, *why), (kind, passed) in zip(bugs, outcomes, strict=True):
             tally[kind] += 1
             if kind != "refuted":
-                print(f"{kind}: {file}: {old!r} -> {new!r}", flush=True)
+                print(f"{kind}: {file}: {old!r} -> {new!r}", *why, flush=True)
             for probe, changes, status in passed:
                 print(f"  {status}: {probe}", *list(changes)[2:], sep="\n    ", flush=True)
     print(f"{len(bugs)} bugs, {len(pages)} probes: " + ", ".join(f"{count} {kind}" for kind, count in tally.items()))

@@ -34,6 +34,8 @@ def claims_of(script: Script, chain: Chain) -> list[Numbered]:
     claims: list[Numbered] = []
     for number, (before, step) in enumerate(zip(chain.lines, chain.steps, strict=False)):
         claims.append(Numbered(number, _step(chain, before, step, conditions)))
+        if step.term.head == "cases" and before.head != "cases":
+            claims.append(Numbered(number, Claim(_some_case(step.term), EQUAL, ONE), "its cases leave something out"))
         for f, g in step.equivalents():
             ratio = _ratio(f, g)
             claims.append(Numbered(number, _limit(chain, ratio, ONE, conditions), "an equivalence that it cites"))
@@ -53,6 +55,11 @@ def _step(chain: Chain, before: Term, step: Step, conditions: Sequence[Fact]) ->
     if step.relation == PROPORTIONAL and chain.normaliser is not None:
         return Claim(LITERAL.product([(before, ONE), (chain.normaliser, ONE)]), EQUAL, step.term)
     return Claim(before, step.relation, step.term)
+
+
+def _some_case(cases: Term) -> Term:
+    """1 where one of the cases applies, and 0 elsewhere."""
+    return Call("cases", *(part for condition in cases.parts[1::2] for part in (ONE, condition)), ZERO, ONE)
 
 
 def _ratio(f: Term, g: Term) -> Term:
