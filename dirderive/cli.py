@@ -5,12 +5,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import dirderive as dd
 from dirderive import options
-from dirderive.files import FORMATS, built_in, built_ins, format_of, read_file, read_stream, write_whole
+from dirderive.files import FORMATS, built_in, built_ins, format_of, read_stream, write_whole
 
 _STATUS = {"proved": 0, "checked": 0, "refuted": 1, "unknown": 3}
 _MASK = "\0"  # no real argument can hold it
@@ -130,31 +131,32 @@ def _standard_input() -> str:
 
 
 def _check(arguments: Namespace) -> Outcome:
-    from dirderive.proofreading import Finding
-    from dirderive.proofreading.findings import check_text
+    from dirderive.proofreading.findings import check_file, check_text
 
-    def progress(done: int, steps: int) -> None:
+    def show_progress(done: int, steps: int) -> None:
         print(f"\r\x1b[K{name}: step {done + 1} of {steps}", end="", file=sys.stderr, flush=True)
 
-    steps: list[Finding] = []
-    errors, terminal = [], os.isatty(2)
+    reports, progress = [], show_progress if os.isatty(2) else None
     for name in arguments.files:
         try:
-            content = _standard_input() if name == "-" else read_file(Path(name))
-            steps += check_text(
-                content, "<stdin>" if name == "-" else name, arguments.assume, progress if terminal else None
-            ).steps
+            if name == "-":
+                reports.append(check_text(_standard_input(), "<stdin>", arguments.assume, progress))
+            else:
+                reports.append(check_file(Path(name), arguments.assume, progress))
         except dd.Error as error:
-            errors.append(str(error))
-        if terminal:
+            reports.append(dd.Report((), (str(error),)))
+        if progress:
             print("\r\x1b[K", end="", file=sys.stderr)
-    for message in errors:
+    report = dd.Report.joined(reports)
+    for message in report.errors:
         _complain(message)
-    report = dd.Report(tuple(steps), tuple(errors))
     colour = os.isatty(1) and not os.environ.get("NO_COLOR")
-    text = _json(report.record()) if arguments.format == "json" else report.text(colour, arguments.all)
-    undecided = arguments.strict and any(step.status == "unknown" for step in steps)
-    return Outcome(text + "\n", 2 if errors else 1 if report.first_wrong else 3 if undecided else 0)
+    text = (
+        _json(report.record()) if arguments.format == "json" else replace(report, errors=()).text(colour, arguments.all)
+    )
+    if report.errors or report.first_wrong:
+        return Outcome(text + "\n", 2 if report.errors else 1)
+    return Outcome(text + "\n", 3 if arguments.strict and not all(one.is_decided for one in reports) else 0)
 
 
 def _list(arguments: Namespace) -> Outcome:

@@ -1,158 +1,104 @@
-"""What a document says of its names: definitions and conditions, from its own mathematics or from the user."""
+"""What a document says of its names, and which of it a given step may rely on."""
 
-import re
-from bisect import bisect
-from collections.abc import Iterable, Iterator
+from bisect import bisect, insort
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from dirderive.errors import InputError
-from dirderive.reading.latex.chains import Side, split_remarks, split_sides
-from dirderive.reading.latex.cleaning import clean
-from dirderive.reading.latex.cursor import COMPARE, Opaque, Reading
-from dirderive.reading.latex.parser import Parser
-from dirderive.reading.latex.tokens import Macro, Unread, expand, tokenize
-from dirderive.reading.problem import parse_assumption
-from dirderive.reading.tokens import spelled
-from dirderive.terms.build import PROPERTIES, eq, linear_in, transform, variables, whole
-from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Num, Template, Term, Var, big, substitute
+from dirderive.proofreading.givens import Given, Handle, handles
+from dirderive.proofreading.steps import TypedStep
+from dirderive.terms.build import subterms, variables
+from dirderive.terms.nodes import Big, Term
 
-Position = tuple[int, int]  # the cell, and the offset in it
+_NEARBY = 600  # characters; a value such as K = 1 from further off belongs to some example
+_WINDOW = 12
 
 
-class Given(NamedTuple):
-    """`name` stands for `body`; or, with no name, the condition `body` holds. `text` is the user's own."""
+class Statements(NamedTuple):
+    """Those that a step may rely on, and those that it may not. The nearest come first."""
 
-    name: Var | None
-    body: Term
-    text: str
-    position: Position = (0, 0)
-
-    def touches(self, term: Term) -> bool:
-        try:
-            return self.applied(term) != term
-        except ZeroDivisionError:
-            return False
-
-    def applied(self, term: Term) -> Term:
-        name = self.name
-        if name is None:
-            return term
-        parameters = tuple(i for i in name.index if isinstance(i, Var) and not i.index)
-        if name.index and len(set(parameters)) == len(name.index):
-            if all(len(v.index) == len(parameters) for v in variables(term) if v.key == name.key):
-                return substitute(term, {}, {name.key: Template(parameters, self.body)})
-        return substitute(term, {name: self.body})
-
-
-def as_given(left: Term, right: Term, text: str, position: Position = (0, 0)) -> Given | None:
-    """An equation as a definition: of a name that stands alone, or of the total that a sum is said to have."""
-    for name, body in ((left, right), (right, left)):
-        if isinstance(name, Var) and name not in variables(body) and not (isinstance(body, Var) and name is right):
-            return Given(name, body, text, position)
-    for total, rest in ((left, right), (right, left)):
-        if isinstance(total, Big) and total.head == "sum" and "sum" not in rest.heads:
-            if rest == ONE and isinstance(total.body, Var):
-                return Given(None, eq(total, rest), text, position)
-            for name in variables(rest):
-                line = linear_in(rest, name) if name.key not in total.free or name.index else None
-                if line and isinstance(line[0], Num) and line[0] != ZERO and name not in variables(total):
-                    return Given(name, (total - line[1]) / line[0], text, position)
-    small = all(side.heads <= {"var", "add"} for side in (left, right))
-    for name in variables(right)[::-1] if small and not left.free & right.free else ():  # as in a + b = n − 1
-        if line := linear_in(right, name):
-            return Given(name, (left - line[1]) / line[0], text, position) if line[0] != ZERO else None
-    return None
-
-
-def statement_givens(sides: list[Side], text: str, position: Position) -> Iterator[Given]:
-    """What a statement such as a₁ = a + s, or 0 < x < 1, gives."""
-    terms: list[Term | None] = []
-    for side in sides[:4]:
-        try:
-            terms.append(Parser([], Reading({"pi": 1, "e": 1})).read(side.tokens))
-        except (Unread, Opaque):
-            terms.append(None)
-    for place, (side, left, right) in enumerate(zip(sides[1:], terms, terms[1:], strict=False)):
-        relation = side.sign
-        if left and relation == r"\in" and side.tokens and side.tokens[0].text in ("@Z", "@N", "Z", r"\bold"):
-            yield Given(None, whole(left), text, position)
-        if left is None or right is None or "oo" in right.heads:
-            continue
-        if relation in ("=", r"\equiv"):
-            stands_alone = isinstance(right, Var) or (place == 0 and (isinstance(left, Var) or len(sides) == 2))
-            if stands_alone and (given := as_given(left, right, text, position)):
-                yield given
-            if place == 1 and isinstance(terms[0], Var) and (given := as_given(terms[0], right, text, position)):
-                yield given
-        elif relation in COMPARE and (condition := COMPARE[relation](left, right)).free:
-            yield Given(None, condition, text, position)
-
-
-def assumption_givens(text: str, macros: dict[str, Macro]) -> list[Given]:
-    """An assumption in LaTeX or in formula spelling."""
-    text = text.strip().strip("$").strip()
-    if simplex := re.fullmatch(
-        r"(?:\\(?:bm|boldsymbol|mathbf)\s*)?\{?\\?(\w+)\}?\s*\\?in\s*simplex\s*\((.+)\)", text, re.IGNORECASE
-    ):
-        index = Var("#")
-        entry, (size,) = Var(spelled(simplex[1]), (index,)), assumption_givens(f"{simplex[2]} > 0", macros)
-        total = big("sum", entry, Loop(index, ONE, size.body.parts[1]))
-        return [Given(None, eq(total, 1), text)]
-    words = re.search(rf"\s((?:(?:{'|'.join(PROPERTIES)})\s*)+)$", text, re.IGNORECASE)
-    try:
-        if not re.search(r"[\\{]", text):
-            conditions = [transform(condition, _subscripted) for condition in parse_assumption(text)]
-        else:
-            tokens = clean(expand(tokenize(text, 0, words.start() if words else len(text), False), macros))
-            parser = Parser([], Reading({"pi": 1}))
-            if words:
-                subjects = [parser.read(part) for part in split_remarks(tokens)]
-                conditions = [PROPERTIES[word](subject) for word in words[1].lower().split() for subject in subjects]
-            elif found := [
-                g for part in split_remarks(tokens) for g in statement_givens(split_sides(part), text, (0, 0))
-            ]:
-                return found
-            else:
-                conditions = [parser.condition(tokens)]
-    except (Unread, Opaque) as error:
-        raise InputError(f"cannot read the assumption '{text}': {error}") from None
-    return [
-        (c.head == "eq" and as_given(c.parts[0], c.parts[1], text)) or Given(None, c, text)
-        for c in conditions
-        if c != ONE
-    ]
-
-
-def _subscripted(node: Term) -> Term:
-    """In a document n_k is the entry k of n, so it is in an assumption too."""
-    if isinstance(node, Var) and not node.index and (match := re.fullmatch(r"([A-Za-z]+)_([A-Za-z]+|\d+)", node.name)):
-        return Var(match[1], (Num(int(match[2])),) if match[2].isdigit() else tuple(map(Var, match[2])))
-    return node
+    usable: list[Given]
+    doubtful: list[Given]
 
 
 class Context:
-    """`required` always applies. The document's own statements apply where they help, the nearest first."""
-
     def __init__(self) -> None:
-        self.required: list[Given] = []
         self.limits: set[str] = set()  # the names that tend to infinity somewhere
-        self._by_name: dict[str, list[Given]] = {}
+        self.has_matrices = False
+        self._assumed: dict[Handle, list[Given]] = {}
+        self._stated: dict[Handle, list[Given]] = {}
+
+    def assume(self, given: Given) -> None:
+        """An assumption always applies."""
+        for handle in given.about:
+            self._assumed.setdefault(handle, []).append(given)
 
     def add(self, given: Given) -> None:
+        """One of the document's own statements applies where it helps."""
         totals = {key for key in given.body.free if key.endswith("[]")} if "sum" in given.body.heads else set()
-        for key in {given.name.key, *totals} if given.name else given.body.free:
-            self._by_name.setdefault(key, []).append(given)
+        for handle in given.about | totals:
+            insort(self._stated.setdefault(handle, []), given, key=lambda other: other.position)
 
-    def near(self, keys: Iterable[str], position: Position) -> list[Given]:
-        found: dict[tuple[Var | None, Term], Given] = {}
-        for key in sorted(keys):
-            givens = self._by_name.get(key, [])
+    def assumed(self, terms: Iterable[Term]) -> list[Given]:
+        """The assumptions on the terms' names, and on the names that those bring in."""
+        found: dict[Given, None] = {}
+        pending = [handle for term in terms for handle in sorted(handles(term), key=repr)]
+        seen = set(pending)
+        for handle in pending:
+            for given in self._assumed.get(handle, ()):
+                found[given] = None
+                pending += (further := sorted(handles(given.body) - seen, key=repr))
+                seen.update(further)
+        return list(found)
+
+    def statements(self, step: TypedStep) -> Statements:
+        own = handles(step.left) | handles(step.right)
+        near = [given for given in self._near(own, step.position) if _bears_on(given, step)]
+        near.sort(key=lambda given: not (given.name and given.name.key in step.one_sided))
+        further = {handle for given in near if given.name for handle in handles(given.body)} - own
+        near += [g for g in self._near(further, step.position) if g.name and g.body.free and g not in near]
+        usable = [given for given in near if _is_usable(given, step, near)]
+        return Statements(usable, [given for given in near if given not in usable])
+
+    def _near(self, wanted: set[Handle], position: int) -> list[Given]:
+        """A statement that is repeated counts once: where it last applied before the position, if it ever did."""
+        around: list[Given] = []
+        for handle in sorted(wanted, key=repr):
+            givens = self._stated.get(handle, [])
             middle = bisect(givens, position, key=lambda given: given.position)
-            for given in givens[max(0, middle - 12) : middle + 12]:
-                known = found.setdefault(given[:2], given)
-                found[given[:2]] = min(known, given, key=lambda g: distance(g.position, position))
-        return sorted(found.values(), key=lambda given: distance(given.position, position))
+            around += givens[max(0, middle - _WINDOW) : middle + _WINDOW]
+        found: dict[object, Given] = {}
+        for given in sorted(around, key=lambda given: (given.since > position, abs(given.position - position))):
+            if given.position != position:
+                found.setdefault((given.name, given.body), given)
+        return list(found.values())
 
 
-def distance(a: Position, b: Position) -> tuple[int, int]:
-    return abs(a[0] - b[0]), abs(a[1] - b[1])
+def _bears_on(given: Given, step: TypedStep) -> bool:
+    name = given.name
+    if name is None:
+        return True
+    if not any(map(given.touches, step.sides)):
+        return False
+    # α = 1 in some example says nothing of a step that keeps α.
+    is_example = not given.body.free and name.key not in step.one_sided and not name.index
+    # N = Σ n_k, over K labels, is held fixed as K grows.
+    lengths = (node.loop.high for node in subterms(given.body) if isinstance(node, Big))
+    grows = step.towards and any(step.towards[0].key in length.free for length in lengths)
+    return not is_example and not grows
+
+
+def _is_usable(given: Given, step: TypedStep, others: list[Given]) -> bool:
+    if given.since > step.position:
+        return False
+    if given.name is None:
+        return True
+    is_near = abs(given.position - step.position) <= _NEARBY
+    if any(given.name in v.index for side in step.sides for v in variables(side)):
+        return False  # k = 1 says where a subscript starts, and not that it stays there
+    if any(o.name == given.name and o.stipulated and given.since < o.since <= step.position for o in others):
+        return False  # the name has been defined anew
+    if not given.body.free:
+        return is_near or not step.right.free
+    # An equation that was merely met must not rewrite a name that the step keeps: it may be a conclusion.
+    is_kept = all(map(given.touches, step.sides))
+    return not is_kept or given.stipulated or "sum" in given.body.heads

@@ -1,122 +1,137 @@
 """A whole document, read: its chains, and what it says of its names."""
 
-from bisect import bisect
-from dataclasses import replace
-from functools import cached_property
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from dirderive.errors import InputError
-from dirderive.proofreading.context import Context, Position, assumption_givens, statement_givens
-from dirderive.proofreading.report import Finding
+from dirderive.proofreading.context import Context
 from dirderive.proofreading.sides import conditioned_values, likeliest, tends_to
+from dirderive.proofreading.statements import assumption_givens, statement_givens
+from dirderive.reading.documents.contents import Contents, Formula
 from dirderive.reading.latex.chains import STEPS, Side, read_chains, split_sides
 from dirderive.reading.latex.cleaning import clean
-from dirderive.reading.latex.regions import Text
-from dirderive.reading.latex.tokens import Macro, Token, Unread, definitions, expand, tokenize
-from dirderive.reading.tokens import place_of
+from dirderive.reading.latex.tokens import Token, Unread
 from dirderive.terms.nodes import Term
 
+_WHERE = re.compile(r"\b(where|with|here|in which|since|because|using|used?|as)\b|ただし|但し|ここで|其中|这里", re.I)
+_LET = re.compile(
+    r"\b(let(ting)?|defin\w+|denot\w+|set(ting)?|put(ting)?|writ(e|ing)|where|take)\b|ただし|ここで|令|记|其中", re.I
+)
+_CONCLUDING = re.compile(r"\b(giv\w+|get|yield\w*|solv\w+|obtain\w*|so|thus|hence|therefore|impl\w+|find)\b", re.I)
+_MATRICES = re.compile(r"matri[xc]|行列|矩阵", re.I)
+_WORDS_IN_A_ROW = re.compile(r"[^\W\d_]{2,}\s+[^\W\d_]{2,}|^[^\\=<>]*$")
+_LONGEST_LEAD, _LONGEST_STATEMENT = 80, 200
 
-class Part:
-    """A file or a cell, which knows the line and column of each offset."""
 
-    def __init__(self, name: str, text: Text) -> None:
-        self.name, self.text = name, text
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *(place + 1 for place, character in enumerate(self.text.source) if character == "\n")]
-
-    def position(self, offset: int) -> Position:
-        return self.text.cell or 0, offset
-
-    def typed(self, tokens: list[Token]) -> str:
-        return self.text.source[min(t.start for t in tokens) : max(t.end for t in tokens)] if tokens else ""
-
-    def finding(self, start: int, end: int, status: str, reason: str) -> Finding:
-        line = bisect(self._starts, start)
-        first = self._starts[line - 1]
-        source_line = self.text.source[first : self._starts[line] - 1 if line < len(self._starts) else None]
-        return Finding(
-            self.name, line, start - first + 1, status, reason, self.text.source[start:end], source_line, self.text.cell
-        )
+class Chain(NamedTuple):
+    sides: list[Side]
+    is_inline: bool
+    position: int
 
 
 class Document:
-    def __init__(self, name: str, texts: list[Text], assume: list[str]) -> None:
-        self.context = Context()
-        self.chains: list[tuple[Part, list[Side]]] = []
-        self.unread: list[Finding] = []
-        self._inline: set[int] = set()
-        self._parts: dict[int, Part] = {}  # by side, as a chain may go on in the next cell
-        defined = [definitions(text.visible) for text in texts]
-        # A macro counts from its definition on; one that is used earlier takes its first.
-        macros: dict[str, Macro] = {name: macro for found in defined[::-1] for _, name, macro in found[::-1]}
-        for text, found in zip(texts, defined, strict=True):
-            self._read(Part(name, text), found[::-1], macros)
-        self._places = {id(chain): place for place, (_, chain) in enumerate(self.chains)}
+    def __init__(self, contents: Contents, assume: Iterable[str]) -> None:
+        self.contents, self.context = contents, Context()
+        self.chains: list[Chain] = []
+        self.unread: list[tuple[int, list[Token], str]] = []  # each formula that can't be cut into sides, and why
+        self._positions: dict[int, int] = {}  # by side
+        self._explained: int | None = None  # the position of the formula that a where-clause is now about
+        self._stipulating = False
+        for formula in contents.formulas:
+            self._read(formula)
         for assumption in assume:
-            self.context.required += assumption_givens(str(assumption), macros)
-        for text in texts:
-            for offset, assumption in text.assumptions:
-                try:
-                    self.context.required += assumption_givens(assumption, macros)
-                except InputError as error:
-                    raise InputError(error.message, place_of(text.source, offset, name)) from None
+            self._assume(str(assumption))
+        for offset, assumption in contents.assumptions:
+            self._assume_from_comment(offset, assumption)
 
-    def _read(self, part: Part, pending: list[tuple[int, str, Macro]], macros: dict[str, Macro]) -> None:
-        text = part.text
-        for start, end, inline in text.regions:
-            while pending and pending[-1][0] < end:
-                macros.update([pending.pop()[1:]])
-            raw = tokenize(text.visible, start, end, text.markdown)
-            # The last display, unless words with a formula of their own have started another chain since.
-            before = next((chain for _, chain in self.chains[:-40:-1] if inline or not self.is_inline(chain)), None)
-            known = len(before or ()) - bool(before and not before[-1].tokens)
-            try:
-                chains = read_chains(clean(expand(raw, macros)), before)
-            except Unread as error:
-                if any(token.text in STEPS for token in raw):
-                    self.unread.append(replace(part.finding(raw[0].start, end, "unknown", str(error)), unread=True))
-                    self.chains.append((part, [Side(tokens=[Token(r"\unread", start, end)])]))
-                continue
-            for chain in chains:
-                self.chains.append((part, chain))
-                self._inline |= {id(chain)} if inline or (text.source[start] == "{" and len(chain) < 2) else set()
-                self._learn(part, chain)
-                for value in conditioned_values(chain[0]):
-                    self._learn(part, value)
-            for side in (*(before or ())[known:], *(side for chain in chains for side in chain)):
-                self._parts[id(side)] = part
-                for remark in side.remarks:
-                    self._learn(part, split_sides(remark))
-        for _, name, macro in pending[::-1]:
-            macros[name] = macro
+    def position(self, side: Side) -> int:
+        return self._positions[id(side)]
 
-    def _learn(self, part: Part, sides: list[Side]) -> None:
-        if towards := tends_to(sides):
-            self.context.limits |= towards[0].free if "oo" in towards[1].heads else set()
-        tokens = [token for side in sides[:3] for token in side.tokens]
-        self.context.limits |= {
-            a.text
-            for a, b, c in zip(tokens, tokens[1:], tokens[2:], strict=False)
-            if (b.text, c.text) == (r"\to", r"\infty")
-        }
-        if len(sides) > 1 and sides[1].relation and len(tokens) < 200:
-            words = " ".join(part.typed(tokens).split())
-            for given in statement_givens(sides, words, part.position(sides[1].relation.start)):
-                self.context.add(given)
-
-    def neighbours(self, chain: list[Side]) -> list[tuple[Term, Term]]:
+    def neighbours(self, number: int) -> list[tuple[Term, Term]]:
         """The equations that stand just before and just after a chain."""
-        place = self._places[id(chain)]
-        near = (other for _, other in self.chains[max(0, place - 2) : place + 3] if other is not chain)
-        pairs = (
-            (likeliest(other[-2]), likeliest(other[-1])) for other in near if len(other) > 1 and other[-1].sign == "="
-        )
+        near = [*self.chains[max(0, number - 2) : number], *self.chains[number + 1 : number + 3]]
+        equations = (sides for sides, _, _ in near if len(sides) > 1 and sides[-1].sign == "=")
+        pairs = ((likeliest(sides[-2]), likeliest(sides[-1])) for sides in equations)
         return [(left, right) for left, right in pairs if left and right]
 
-    def is_inline(self, chain: list[Side]) -> bool:
-        return id(chain) in self._inline
+    def _assume(self, text: str) -> None:
+        for given in assumption_givens(text, self.contents.expander):
+            self.context.assume(given)
 
-    def part_of(self, side: Side) -> Part:
-        return self._parts[id(side)]
+    def _assume_from_comment(self, offset: int, text: str) -> None:
+        """A comment in words is only a comment. One that is meant as a formula must be readable."""
+        try:
+            self._assume(text)
+        except InputError as error:
+            if not _WORDS_IN_A_ROW.search(re.sub(r"\\[A-Za-z]+", r"\\", text)):
+                raise InputError(error.message, self.contents.source_at(offset).place(offset)) from None
+            self.contents.notes.append(
+                f"{self.contents.where(offset)}: this comment is no formula, so it is not assumed"
+            )
+
+    def _read(self, formula: Formula) -> None:
+        self._follow_the_words(formula)
+        # The last display, unless words with a formula of their own have started another chain since.
+        before = next((chain.sides for chain in self.chains[:-40:-1] if formula.inline or not chain.is_inline), None)
+        known = len(before or ()) - bool(before and not before[-1].tokens)
+        try:
+            if formula.fault:
+                raise Unread(formula.fault)
+            chains = read_chains(clean(formula.tokens), before)
+        except Unread as error:
+            if formula.fault or any(token.text in STEPS for token in formula.tokens):
+                self.unread.append((formula.position, formula.tokens, str(error)))
+                self.chains.append(
+                    Chain([Side(fault="the line before it is unread")], formula.inline, formula.position)
+                )
+            return
+        sides = [*(before or ())[known:], *(side for chain in chains for side in chain)]
+        self._positions |= {id(side): formula.position + place for place, side in enumerate(sides)}
+        for chain in chains:
+            is_braced = formula.tokens[0].text == "{" and len(chain) < 2  # note.com's inline $${…}$$
+            self.chains.append(Chain(chain, formula.inline or is_braced, self.position(chain[0])))
+            self._learn(chain, self.position(chain[0]), self._explained, self._stipulating)
+            for value in conditioned_values(chain[0]):
+                self._learn(value, self.position(chain[0]) - 1, None, True)
+        for side in sides:
+            for remark in side.remarks:
+                self._learn(split_sides(remark), formula.position + len(sides), formula.position, True)
+
+    def _follow_the_words(self, formula: Formula) -> None:
+        """Whether the words before a formula make it explain the last one, or make it a definition."""
+        lead = re.sub(r"\\[A-Za-z]+|[$`]", " ", formula.lead).strip()
+        self.context.has_matrices |= bool(_MATRICES.search(lead))
+        sentence = re.split(r"[.。]\s", lead[-_LONGEST_LEAD:])[-1]
+        goes_on = len(lead) < _LONGEST_LEAD // 2 and sentence == lead
+        if _CONCLUDING.search(sentence) or not self.chains:
+            self._explained = None
+        elif len(lead) < _LONGEST_LEAD and _WHERE.search(sentence) and not (goes_on and self._explained is not None):
+            self._explained = next((c for c in self.chains[:-6:-1] if not c.is_inline), self.chains[-1]).position
+        elif not goes_on or not (formula.inline or re.search(r"\band\b", lead)):
+            self._explained = None
+        says_so = bool(_LET.search(sentence)) and not _CONCLUDING.search(sentence)
+        self._stipulating = says_so or (
+            goes_on and self._stipulating and formula.inline and not _CONCLUDING.search(lead)
+        )
+
+    def _learn(self, sides: list[Side], position: int, since: int | None, stipulated: bool) -> None:
+        tokens = [token for side in sides[:3] for token in side.tokens]
+        if (towards := tends_to(sides)) and "oo" in towards[1].heads:
+            self.context.limits |= towards[0].free
+        triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+        self.context.limits |= {a.text for a, b, c in triples if (b.text, c.text) == (r"\to", r"\infty")}
+        if len(sides) < 2 or not 0 < len(tokens) < _LONGEST_STATEMENT:
+            return
+        for place, given in statement_givens(sides, ""):
+            first = 0 if given.name and place == 2 and likeliest(sides[0]) == given.name else place - 1
+            own = [token for side in sides[first : place + 1] for token in side.tokens]
+            self.context.add(
+                given._replace(
+                    text=" ".join(self.contents.typed(own).replace("&", "").split()),
+                    position=position + place,
+                    since=position + place if since is None else since,
+                    stipulated=stipulated or given.stipulated,
+                    span=(min(token.start for token in own), max(token.end for token in own)),
+                )
+            )

@@ -1,6 +1,6 @@
 """The values that a document's names are meant to take, where it does not say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dirderive.reading.latex.names import stem
 from dirderive.reading.problem import Problem, lift_conditions, pose
@@ -37,7 +37,7 @@ def natural_problem(terms: Sequence[Term], conditions: Sequence[Term]) -> Proble
         facts += [Each(name, condition) if name.index else condition for condition in own]
     bound = {node.loop.index.name for node in nodes if isinstance(node, Big)}
     bound |= {node.variable.key for node in nodes if isinstance(node, Integral)}
-    known = Facts([*stated, *facts])
+    known = Facts([*stated, *facts, *_within_open_sizes(terms)])
     for node in nodes:
         wanted = {"gamma": lambda x: lt(0, x), "factorial": lambda x: le(0, x)}.get(node.head)
         condition = (
@@ -63,26 +63,44 @@ def open_sizes(terms: Sequence[Term]) -> list[Var]:
     return [Var(key) for key in sorted({key for term in terms for key in term.free}) if key[0] == "|"]
 
 
-def share_sizes(terms: Sequence[Term], elsewhere: Sequence[Term] = ()) -> list[Term]:
-    """A loop without bounds takes those of a loop with the same letter, or over the same array."""
+def _is_open(loop: Loop) -> bool:
+    return isinstance(loop.high, Var) and loop.high.name[0] == "|"
+
+
+def _ties(node: Big) -> set[object]:
+    """The loop's letter, and each array and place that it runs over."""
+    entries = variables(node.body)
+    return {node.loop.index, *((v.name, n) for v in entries for n, i in enumerate(v.index) if i == node.loop.index)}
+
+
+def may_be_size(term: Term) -> bool:
+    """Whether a bound may end a whole range. One like k or K − 1 ends a part of it."""
+    return isinstance(term, Num) or (isinstance(term, Var) and term.name not in ("i", "j", "k", "l", "t"))
+
+
+def shared_sizes(terms: Sequence[Term], elsewhere: Sequence[Term] = ()) -> dict[Var, Term]:
+    """A loop without bounds takes those of the loops with its letter or over its array, if they agree."""
     loops = [node for term in (*terms, *elsewhere) for node in subterms(term) if isinstance(node, Big)]
+    indices = {node.loop.index.name for node in loops}
+    own = open_sizes(terms)
+    sizes: dict[Var, Term] = {}
+    for node in loops:
+        if not isinstance(size := node.loop.high, Var) or size not in own or size in sizes:
+            continue
+        related = [other.loop for other in loops if _ties(other) & _ties(node) and other.loop.low == Num(1)]
+        closed = {loop.high for loop in related if not _is_open(loop) and not loop.high.free & indices}
+        if len(closed) == 1 and may_be_size(high := closed.pop()):
+            sizes[size] = high
+        elif first := next((loop.high for loop in related if _is_open(loop)), None):
+            sizes[size] = substitute(first, sizes)
+    return {size: high for size, high in sizes.items() if size != high}
 
-    def ties(node: Big) -> set[object]:
-        entries = variables(node.body)
-        places = {(v.name, place) for v in entries for place, i in enumerate(v.index) if i == node.loop.index}
-        return {node.loop.index, *places}
 
-    def is_open(loop: Loop) -> bool:
-        return isinstance(loop.high, Var) and loop.high.name[0] == "|"
-
-    sizes: dict[Term, Term] = {}
-    for node in filter(lambda node: is_open(node.loop), loops):
-        related = [other.loop for other in loops if ties(other) & ties(node) and other.loop.low == Num(1)]
-        closed = [
-            loop.high
-            for loop in related
-            if not is_open(loop) and not loop.high.free & {n.loop.index.name for n in loops}
-        ]
-        first = (closed or [loop.high for loop in related if is_open(loop)] or [node.loop.high])[0]
-        sizes.setdefault(node.loop.high, sizes.get(first, first))
-    return [substitute(term, sizes) for term in terms] if sizes else list(terms)
+def _within_open_sizes(terms: Sequence[Term]) -> Iterator[Term]:
+    """A free subscript of an array lies in the range of a sum over all of it."""
+    entries = [v for term in terms for v in variables(term) if v.free <= term.free]
+    for node in (node for term in terms for node in subterms(term)):
+        if isinstance(node, Big) and _is_open(node.loop):
+            ties = _ties(node)
+            subscripts = (i for v in entries for n, i in enumerate(v.index) if (v.name, n) in ties)
+            yield from (le(i, node.loop.high) for i in subscripts if i != node.loop.index)

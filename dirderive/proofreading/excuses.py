@@ -1,46 +1,68 @@
-"""Reasons why a step that fails as an identity may be right all the same. Each makes it unknown, never true."""
+"""Reasons why a step that fails as an identity may be right all the same. Each makes it unknown, never true.
 
-from __future__ import annotations
+An excuse returns its reason, or "" if it does not apply. A weak one does not count against a small slip.
+"""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
-from dirderive.proofreading.context import Context, Given
+from dirderive.proofreading import guesses
 from dirderive.proofreading.domain import natural_problem
-from dirderive.reading.latex.names import GREEK, as_typed, stem
-from dirderive.rendering.boxes import Box
-from dirderive.rendering.notation import Notation
-from dirderive.rendering.printer import Printer
+from dirderive.proofreading.givens import Given
+from dirderive.proofreading.spelling import typed
+from dirderive.proofreading.steps import TypedStep
+from dirderive.proofreading.trying import problem_of, saves
+from dirderive.reading.latex.names import GREEK, stem
 from dirderive.rules.cost import cost
 from dirderive.rules.loops import pull_constants, split
 from dirderive.strategies.simplify import simplify
 from dirderive.terms.algebra import factor, irreducible_powers
-from dirderive.terms.build import GAMMA_FAMILY, eq, exp, linear_in, subterms, variables
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, Mul, Num, Term, Var, bits
+from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, variables
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, E, Num, Term, Var, bits, powers
 
-if TYPE_CHECKING:
-    from dirderive.proofreading.judging import TypedStep
-
-NEW_NAME = "new here"
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
+_MOST_GUESSES = 24
 
 
-class _AsTyped(Notation):
-    def name(self, name: str, index: list[Box], bold: bool = False) -> Box:
-        size = name[0] == "|"  # of a loop without bounds
-        tex = rf"\max {name.strip('|')}" if size else as_typed(name, [box.tex for box in index])
-        return Box(tex, tex, len(tex))
+@dataclass(frozen=True)
+class Failure:
+    """A step that fails with `given` put in. `stated` is all that it may use, and `doubtful` what it may not."""
 
+    step: TypedStep
+    given: Sequence[Given] = ()
+    stated: Sequence[Given] = ()
+    doubtful: Sequence[Given] = ()
+    limits: frozenset[str] = frozenset()  # the names that tend to infinity somewhere
 
-def typed(term: Term) -> str:
-    """A term in LaTeX, in the document's own names."""
-    printer = Printer(_AsTyped())
-    return printer.condition(term).tex if term.head == "eq" else printer(term).tex
+    @cached_property
+    def sides(self) -> Sequence[Term]:
+        return problem_of(self.step, self.given).terms
+
+    @cached_property
+    def new(self) -> list[Var]:
+        return _absent(self.sides[1], self.sides[0])
+
+    @cached_property
+    def gone(self) -> list[Var]:
+        return _absent(self.sides[0], self.sides[1])
+
+    @property
+    def is_equation(self) -> bool:
+        return self.step.relation == EQUAL and bool(self.sides[0].free) and "limit" not in self.step.left.heads
+
+    def holds(self, step: TypedStep | None = None, *more: Given) -> bool:
+        return saves(step or self.step, [*more, *self.given])
+
+    def unstated(self, candidates: Iterable[Given]) -> str:
+        for guess in islice(candidates, _MOST_GUESSES):
+            if self.holds(None, guess):
+                return f"it holds if {guess.text}, which is not stated; declare it: assume: {guess.text}"
+        return ""
 
 
 def _names(term: Term) -> dict[object, Var]:
@@ -49,82 +71,179 @@ def _names(term: Term) -> dict[object, Var]:
     return {v if v.index and not any(i.free for i in v.index) else (v.key, len(v.index)): v for v in entries}
 
 
-def _absent(names: dict[object, Var], others: dict[object, Var]) -> list[Var]:
-    return [
-        v for key, v in names.items() if key not in others and (ZERO in v.index or (v.key, len(v.index)) not in others)
-    ]
+def _absent(term: Term, other: Term) -> list[Var]:
+    others = _names(other)
+    missing = (name for key, name in _names(term).items() if key not in others)
+    return [name for name in missing if ZERO in name.index or (name.key, len(name.index)) not in others]
 
 
-def excuse(
-    step: TypedStep,
-    sides: Sequence[Term],
-    stated: Sequence[Given],
-    context: Context,
-    holds: Callable[[TypedStep, list[Given]], bool],
-) -> str:
-    """`sides` are the step's own, with the definitions that link them put in."""
-    left, right = map(_names, sides)
-    new, gone = _absent(right, left), _absent(left, right)
-    if new := [v for v in new if v.key not in step.right.free & {g.name.key for g in stated if g.name and g.body.free}]:
-        subject = f"{', '.join(map(typed, new))} {'are' if new[1:] else 'is'}"
-        return f"it fails as it stands, but {subject} {NEW_NAME}; declare it, as in: assume: {typed(new[0])} = …"
-    if step.relation == PROPORTIONAL and not any(
-        v.name in (n.name for n in (*left.values(), *right.values())) for v in step.varying
-    ):
+def stated_elsewhere(failure: Failure) -> str:
+    """What would save the step comes later, or was replaced, or belongs to some example."""
+    for given in failure.doubtful[:6]:
+        if failure.holds(None, given):
+            where = "only later" if given.since > failure.step.position else "elsewhere, and may not apply here"
+            return f"it holds if {given.text}, which is stated {where}"
+    return ""
+
+
+def proportional_in_what(failure: Failure) -> str:
+    present = {name.name for side in failure.sides for name in variables(side)}
+    if failure.step.relation == PROPORTIONAL and not any(name.name in present for name in failure.step.varying):
         return "the head of the chain does not say what this is proportional in"
-    if doubt := _notation_doubt(step):
-        return f"it fails as it was read, but {doubt}"
-    if step.parameters and holds(replace(step, varying=step.parameters), []):
+    return ""
+
+
+def likelihood(failure: Failure) -> str:
+    step = failure.step
+    if step.parameters and failure.holds(replace(step, varying=step.parameters)):
         return f"it holds only as a likelihood, in {', '.join(map(typed, step.parameters))}"
-    if step.relation == PROPORTIONAL and "log" in step.left.heads:
-        if holds(replace(step, left=exp(step.left), right=exp(step.right)), []):
-            return "the sides differ by an added constant, not by a factor"
-    if step.relation == EQUAL and left and "limit" not in step.left.heads:
-        elementary = not step.left.heads & _SUBSTANTIAL and not step.right.heads & _SUBSTANTIAL
-        monomial = (
-            step.opening and step.left.heads <= {"var", "mul"} and bool(_absent(*map(_names, step.sides)) or step.alone)
-        )
-        imposed = step.right in (ZERO, ONE) or (step.alone and (not right or (elementary and gone)))
-        if monomial or imposed or (step.alone and any(_rearranges(step, *other) for other in step.neighbours())):
-            return "it is no identity, but may be an equation that is imposed or is being solved"
-    if lost := [v for v in gone if v.key not in step.left.free]:
-        return f"it fails under the definitions given, which may be meant at particular values of {typed(lost[0])}"
-    for name in (v for v in left.values() if stem(v.name) not in GREEK and ONE - v in subterms(sides[0])):
-        if all(holds(step, [Given(name, value, "")]) for value in (ZERO, ONE)):
-            return f"it holds if {typed(name)} is 0 or 1, which is not stated"
-    for name in gone if step.relation == EQUAL else ():
-        if name.key in context.limits and holds(replace(step, relation=TENDS, towards=(name, INFINITY)), []):
+    return ""
+
+
+def added_constant(failure: Failure) -> str:
+    step = failure.step
+    if step.relation == PROPORTIONAL and failure.holds(replace(step, left=exp(step.left), right=exp(step.right))):
+        return "the sides differ by an added constant, not by a factor"
+    return ""
+
+
+def imaginary_unit(failure: Failure) -> str:
+    i, sides = Var("i"), failure.step.sides
+    if any("i" in subscript.free for side in sides for name in variables(side) for subscript in name.index):
+        return ""
+    factors = [powers(node)[1] for side in sides if "i" in side.free for node in subterms(side)]
+    is_squared = any(found.get(i) == Num(2) for found in factors)
+    is_turned = any("i" in found.get(E, ONE).free for found in factors)
+    is_a_factor = any(found.get(i) == ONE and len(found) > 1 for found in factors)
+    has_waves = any(side.heads & {"sin", "cos"} for side in sides)
+    if is_turned or (is_a_factor and (has_waves or is_squared)) or sides in ((i**2, -ONE), (i, (-ONE) ** (ONE / 2))):
+        return "it fails as it was read, but i may be the imaginary unit"
+    return ""
+
+
+def average(failure: Failure) -> str:
+    names = [name for side in failure.sides for name in variables(side)]
+    for name in names:
+        if name.name.startswith("bar ") and any(other.key == name.name[4:] + "[]" for other in names):
+            return f"it fails as it was read, but {typed(name)} may be an average"
+    return ""
+
+
+def set_to_a_constant(failure: Failure) -> str:
+    """A chain ends in a typed 0, as when a derivative is set to it, or a total is set to 1."""
+    step = failure.step
+    is_total = step.alone or any(side.heads & {"sum", "integral"} for side in (step.left, *step.earlier))
+    if (
+        failure.is_equation
+        and step.closing
+        and (step.right_as_typed == "0" or (step.right_as_typed == "1" and is_total))
+    ):
+        return f"it is no identity, but may be an equation that sets something to {step.right_as_typed}"
+    return ""
+
+
+def rearranged_equation(failure: Failure) -> str:
+    step = failure.step
+    if failure.is_equation and step.alone and any(_rearranges(step, *other) for other in step.neighbours()):
+        return "it is no identity, but rearranges an equation beside it, which may be being solved"
+    return ""
+
+
+def zero_or_one(failure: Failure) -> str:
+    for name in _names(failure.sides[0]).values():
+        if stem(name.name) not in GREEK and ONE - name in subterms(failure.sides[0]):
+            if all(failure.holds(None, Given(name, value, "")) for value in (ZERO, ONE)):
+                return f"it holds if {typed(name)} is 0 or 1, which is not stated"
+    return ""
+
+
+def unmarked_limit(failure: Failure) -> str:
+    for name in failure.gone if failure.step.relation == EQUAL else ():
+        as_limit = replace(failure.step, relation=TENDS, towards=(name, INFINITY))
+        if name.key in failure.limits and failure.holds(as_limit):
             return rf"it holds only in the limit {typed(name)} \to \infty; write it with \to"
-    for values in _special_cases(gone) if step.relation == EQUAL else ():
-        if holds(step, values):
+    return ""
+
+
+def special_case(failure: Failure) -> str:
+    for values in guesses.special_cases(failure.gone) if failure.step.relation == EQUAL else ():
+        if failure.holds(None, *values):
             text = "; ".join(given.text for given in values)
             return f"it holds in the special case {text}, which is not stated; declare it: assume: {text}"
-    for guess in islice(_guesses(sides, gone, stated), 30):
-        if holds(step, [guess]):
-            return f"it holds if {guess.text}, which is not stated; declare it: assume: {guess.text}"
     return ""
 
 
-def _notation_doubt(step: TypedStep) -> str:
-    """A convention that gives a name another meaning than that of a real number."""
-    names = [name for side in step.sides for name in variables(side)]
-    i = Var("i")
-    if not any(i in name.index for name in names) and "i" in step.left.free | step.right.free:
-        if any(
-            isinstance(n, Mul) and n.factors.get(i) == ONE and len(n.factors) > 1
-            for s in step.sides
-            for n in subterms(s)
-        ):
-            return "i may be the imaginary unit"
-    for name in names:
-        if name.name.startswith("bar ") and not name.index and any(v.key == name.name[4:] + "[]" for v in names):
-            return f"{typed(name)} may be an average"
-    numbers = [step.right, *(n.parts[0] for n in subterms(step.right) if n.head in GAMMA_FAMILY)]
-    if step.left.free and any(
-        isinstance(n, Num) and bits(n.value) > 2 and n not in subterms(step.left) for n in numbers
-    ):
-        return "numbers may have been put in for its names"
+def unstated_total(failure: Failure) -> str:
+    return failure.unstated(guesses.totals(failure.sides, failure.stated))
+
+
+def one_draw_apart(failure: Failure) -> str:
+    return failure.unstated(guesses.twins(failure.gone, failure.sides[1]))
+
+
+def new_name(failure: Failure) -> str:
+    """A subscript of an array that both sides have is no new name, but an index slip."""
+    defined = failure.step.right.free & {given.name.key for given in failure.stated if given.name and given.body.free}
+    new = [name for name in failure.new if name.key not in defined and not _is_stray_subscript(name, failure)]
+    if not new:
+        return ""
+    subject = f"{', '.join(map(typed, new))} {'are' if new[1:] else 'is'}"
+    return f"it fails as it stands, but {subject} new here; declare it, as in: assume: {typed(new[0])} = …"
+
+
+def _is_stray_subscript(name: Var, failure: Failure) -> bool:
+    left, right = failure.sides
+    entries = [entry for entry in variables(right) if name in entry.index]
+    is_nested = any(i.parts and isinstance(i, Var) for entry in variables(left) for i in entry.index)  # z_i may be k
+    return bool(entries) and not is_nested and not failure.step.alone and all(e.key in left.free for e in entries)
+
+
+def numbers_put_in(failure: Failure) -> str:
+    left, right = failure.step.sides
+    numbers = [right, *(node.parts[0] for node in subterms(right) if node.head in GAMMA_FAMILY)]
+    if left.free and any(isinstance(n, Num) and bits(n.value) > 2 and n not in subterms(left) for n in numbers):
+        return "it fails as it was read, but numbers may have been put in for its names"
     return ""
+
+
+def lone_equation(failure: Failure) -> str:
+    """Like θ(m + n) = m or λ π_k = N_k, it has the looks of a condition, and not of a rewriting."""
+    step = failure.step
+    is_elementary = not (step.left.heads | step.right.heads) & _SUBSTANTIAL
+    is_monomial = step.opening and step.left.heads <= {"var", "mul"} and (step.alone or bool(_absent(*step.sides)))
+    loses_names = step.alone and (not failure.sides[1].free or (is_elementary and bool(failure.gone)))
+    if failure.is_equation and (is_monomial or loses_names):
+        return "it is no identity, but may be an equation that is imposed or is being solved"
+    return ""
+
+
+def particular_values(failure: Failure) -> str:
+    if lost := [name for name in failure.gone if name.key not in failure.step.left.free]:
+        return f"it fails under the definitions given, which may be meant at particular values of {typed(lost[0])}"
+    return ""
+
+
+def unstated_abbreviation(failure: Failure) -> str:
+    return failure.unstated(guesses.abbreviations(failure.gone, failure.sides))
+
+
+Excuse = Callable[[Failure], str]
+FIRM: tuple[Excuse, ...] = (
+    stated_elsewhere,
+    proportional_in_what,
+    likelihood,
+    added_constant,
+    imaginary_unit,
+    average,
+    set_to_a_constant,
+    rearranged_equation,
+    zero_or_one,
+    unmarked_limit,
+    special_case,
+    unstated_total,
+    one_draw_apart,
+)
+WEAK: tuple[Excuse, ...] = (new_name, numbers_put_in, lone_equation, particular_values, unstated_abbreviation)
 
 
 def _rearranges(step: TypedStep, left: Term, right: Term) -> bool:
@@ -147,55 +266,3 @@ def _rearranges(step: TypedStep, left: Term, right: Term) -> bool:
         ]
         return any(irreducible_powers(own)[1][base] == ONE for base in sums[0] & sums[1])
     return False
-
-
-def _special_cases(gone: list[Var]) -> Iterator[list[Given]]:
-    """Cases that authors state in words: a cluster that is empty, and a prior that is flat."""
-    counts = [name for name in gone if name.index and stem(name.name) in "nmNM"]
-    hyperparameters = [name for name in gone if stem(name.name) in ("a", "b", "alpha", "beta")]
-    for names, value in ((counts, ZERO), (hyperparameters * (len(hyperparameters) > 1), ONE)):
-        if names:
-            yield [Given(name, value, f"{typed(name)} = {value}") for name in names]
-
-
-def _guesses(sides: Sequence[Term], gone: list[Var], stated: Sequence[Given]) -> Iterator[Given]:
-    """Definitions that an author might have left unsaid: of a total, or of a name that the step gets rid of."""
-    nodes = [[node for node in subterms(side) if node.free <= side.free] for side in sides]
-    explained = {key for given in stated if "sum" in given.body.heads for key in given.body.free}
-    # A simplex integral sums the arrays that it multiplies over.
-    heads = [("sum", "prod") if "integral" in side.heads else ("sum",) for side in sides]
-    loops = [
-        [n for n in subterms(side) if isinstance(n, Big) and n.head in own]
-        for side, own in zip(sides, heads, strict=True)
-    ]
-    totals = [
-        {
-            Big("sum", v, n.loop)
-            for n in found
-            for v in variables(n.body)
-            if n.loop.index in v.index and (v.free | n.loop.high.free) - {n.loop.index.name} <= side.free
-        }
-        for side, found in zip(sides, loops, strict=True)
-    ]
-    for total in sorted(totals[0] ^ totals[1], key=repr):
-        assert isinstance(total, Big)
-        if isinstance(total.body, Var) and total.body.key not in explained:
-            yield Given(None, eq(total, 1), f"{typed(total)} = 1")
-            for name in {
-                v: None
-                for side in sides
-                for v in variables(side)
-                if v.free <= side.free and (v.key not in total.free or ZERO in v.index)
-            }:
-                yield from (Given(name, total + extra, f"{typed(name)} = {typed(total + extra)}") for extra in (0, 1))
-    sums = [[node for node in found if isinstance(node, Add | Big)] for found in nodes]
-    for name in gone[:3]:
-        for twin in _names(sides[1]).values():  # n_k and n_{k,−i} differ by the one draw
-            if twin.key != name.key and stem(twin.name) == stem(name.name):
-                yield from (Given(name, twin + one, f"{typed(name)} = {typed(twin + one)}") for one in (1, -1))
-        for own in (name, *(node for node in sums[0] if name in node.parts)):
-            line = linear_in(own, name)
-            for other in sums[1] if line and isinstance(line[0], Num) and line[0] != ZERO else ():
-                body = (other - line[1]) / line[0] if line else other
-                if body.free and isinstance(body, Add | Big):
-                    yield Given(name, body, f"{typed(name)} = {typed(body)}")

@@ -1,103 +1,181 @@
 """A finding for each step of a document."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from dirderive.errors import Error, InputError
 from dirderive.files import MOST_FILE_BYTES, read_file
 from dirderive.proofreading.document import Document
-from dirderive.proofreading.excuses import typed
 from dirderive.proofreading.readings import best_outcome
 from dirderive.proofreading.report import Finding, Report
 from dirderive.proofreading.sides import tends_to
+from dirderive.proofreading.spelling import typed
+from dirderive.proofreading.steps import Outcome, Suspect, holds
+from dirderive.reading.documents.contents import Contents
+from dirderive.reading.documents.formats import read_document
 from dirderive.reading.latex.chains import STEPS, Side
+from dirderive.reading.latex.cleaning import MARKED
 from dirderive.reading.latex.cursor import Opaque
 from dirderive.reading.latex.names import as_typed
-from dirderive.reading.latex.regions import read_texts
 from dirderive.reading.latex.tokens import Unread
 from dirderive.reading.problem import Assumptions
 
 MOST_STEPS = 20_000
 
-_ROUGH = (r"\approx", r"\simeq", r"\cong")
+_NO_STEPS = {
+    **dict.fromkeys((r"\approx", r"\simeq", r"\cong"), "an approximation"),
+    MARKED: "the mark on its relation makes it no plain equality",
+}
 _FAULTS = {"=": "the two sides are not equal", "∝": "the two sides are not proportional", "→": "this is not the limit"}
+_FILE_NAME = re.compile(r".*\.(tex|ltx|r?md|qmd|markdown|rst|txt|ipynb)", re.IGNORECASE)
 
 Progress = Callable[[int, int], None]
 
 
 def check(source: str | os.PathLike[str], *, assume: Assumptions = ()) -> Report:
-    """Check each step of the derivations in a LaTeX, Markdown or notebook file, or in a text."""
+    """Check each step of the derivations in a LaTeX, Markdown, reStructuredText or notebook file, or in a text."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"check takes a path or a text, not {source!r:.60}")
-    named = isinstance(source, os.PathLike) or (
-        "\n" not in source
-        and (os.path.isfile(source) or not any(sign in source for sign in "$=\\"))
-        and bool(source.strip())
-    )
-    return (
-        check_text(read_file(Path(source)), str(source), assume) if named else check_text(str(source), "<text>", assume)
-    )
+    if isinstance(source, str) and not _is_path(source):
+        return check_text(source, "<text>", assume)
+    return check_file(Path(source), assume)
 
 
-def check_text(content: str, name: str, assume: Assumptions = (), progress: Progress | None = None) -> Report:
-    if len(content) > MOST_FILE_BYTES:
+def _is_path(text: str) -> bool:
+    """One line is a path unless it has mathematics in it and does not end as a file's name does."""
+    if "\n" in text.strip() or not text.strip():
+        return False
+    has_mathematics = re.search(r"\$.*\$|\\[\[(]|\\begin|\[tex:|math\W?`", text)
+    return not has_mathematics or os.path.isfile(text) or bool(_FILE_NAME.fullmatch(text) and " " not in text)
+
+
+def check_file(path: Path, assume: Assumptions = (), progress: Progress | None = None) -> Report:
+    return check_text(read_file(path), str(path), assume, progress, Path(os.path.expanduser(path)))
+
+
+def check_text(
+    text: str, name: str, assume: Assumptions = (), progress: Progress | None = None, path: Path | None = None
+) -> Report:
+    if len(text) > MOST_FILE_BYTES:
         raise InputError(f"{name} is larger than {MOST_FILE_BYTES // 1_000_000} MB")
-    document = Document(name, read_texts(content, name), [assume] if isinstance(assume, str) else list(assume or ()))
+    contents = read_document(text, name, path)
+    document = Document(contents, [assume] if isinstance(assume, str) else assume or ())
     steps = [
-        (chain, n) for _, chain in document.chains for n in range(1, len(chain)) if chain[n].sign in (*STEPS, *_ROUGH)
+        (number, place)
+        for number, chain in enumerate(document.chains)
+        for place, side in enumerate(chain.sides)
+        if place and (side.sign in STEPS or side.sign in _NO_STEPS)
     ]
     if len(steps) > MOST_STEPS:
         raise InputError(f"{name} has more than {MOST_STEPS:,} steps")
-    findings = list(document.unread)
-    for done, (chain, place) in enumerate(steps):
+    findings = Findings(document)
+    for done, (number, place) in enumerate(steps):
         if progress:
             progress(done, len(steps))
-        findings += filter(None, [_finding(document, chain, place)])
-    return Report(tuple(sorted(findings, key=lambda finding: (finding.cell or 0, finding.line, finding.column))))
+        findings.add(number, place)
+    found = findings.in_order()
+    if not any(step.kind in ("holds", "wrong") for step in found):
+        contents.notes.append(f"{name}: no step was {'decided' if found else 'found'}")
+    return Report(found, tuple(contents.errors), tuple(contents.notes))
 
 
-def _finding(document: Document, chain: list[Side], place: int) -> Finding | None:
-    """None for a mere mention, such as k = 1 in a sentence or K → ∞."""
-    left, right = chain[place - 1 : place + 1]
-    if tends_to([left, right]) or not left.tokens:
-        return None
-    part = document.part_of(right)
-    found = partial(part.finding, *_extent(part.text.visible, right))
-    try:
-        outcome = best_outcome(document, chain, place) if right.sign in STEPS else None
-    except Opaque as error:
-        return found("skipped", f"{error} has no formula to check")
-    except (Error, ZeroDivisionError) as error:
-        return found("unknown", getattr(error, "message", "it divides by zero"))
-    except Unread as error:
-        return replace(found("unknown", str(error)), unread=True)
-    if outcome is None:
-        kind = "a definition" if right.sign in STEPS else "an approximation"
-        return None if document.is_inline(chain) else found("skipped", kind)
-    verdict, used, should_be = outcome
-    if example := verdict.counterexample:
+class Findings:
+    def __init__(self, document: Document) -> None:
+        self.document, self.contents = document, document.contents
+        self._found: dict[int, Finding] = {}  # by position
+        self._outcomes: dict[int, Outcome] = {}
+        for position, tokens, reason in document.unread:
+            start = tokens[0].start if tokens else 0
+            finding = _at(self.contents, start, max(start, tokens[-1].end if tokens else 0), "unknown", reason)
+            self._found[position] = replace(finding, unread=True)
+
+    def add(self, number: int, place: int) -> None:
+        """A mere mention, such as k = 1 in a sentence or K → ∞, gets no finding."""
+        chain = self.document.chains[number]
+        left, right = chain.sides[place - 1 : place + 1]
+        if tends_to([left, right]) or not (left.tokens or left.fault):
+            return
+        position, extent = self.document.position(right), _extent(self.contents, right)
+        try:
+            outcome = best_outcome(self.document, number, place) if right.sign in STEPS else None
+        except Opaque as error:
+            self._found[position] = _at(self.contents, *extent, "skipped", f"{error} has no formula to check")
+        except (Error, ZeroDivisionError) as error:
+            reason = getattr(error, "message", "it divides by zero")
+            self._found[position] = _at(self.contents, *extent, "unknown", reason)
+        except Unread as error:
+            self._found[position] = replace(_at(self.contents, *extent, "unknown", str(error)), unread=True)
+        else:
+            if outcome:
+                self._outcomes[position] = outcome
+                self._found[position] = _of_outcome(_at(self.contents, *extent, "", ""), outcome, right)
+            elif not chain.is_inline:
+                self._found[position] = _at(
+                    self.contents, *extent, "skipped", _NO_STEPS.get(right.sign, "a definition")
+                )
+
+    def in_order(self) -> tuple[Finding, ...]:
+        suspects = {position: outcome.suspect for position, outcome in self._outcomes.items() if outcome.suspect}
+        trusted = {given for outcome in self._outcomes.values() if holds(outcome.verdict) for given in outcome.used}
+        witnesses = Counter(suspect[:2] for suspect in suspects.values())
+        for position, suspect in suspects.items():
+            if suspect.definition not in trusted:
+                self._blame(position, suspect, suspect.is_sole or witnesses[suspect[:2]] > 1)
+        return tuple(self._found[position] for position in sorted(self._found))
+
+    def _blame(self, position: int, suspect: Suspect, is_sure: bool) -> None:
+        """The definition is at fault if only a change of it mends the step, or if one change mends several."""
+        step, definition = self._found[position], suspect.definition
+        assert definition.span and definition.name
+        where, mended = self.contents.where(definition.span[0]), f"{typed(definition.name)} = {typed(suspect.mended)}"
+        if not is_sure:
+            self._found[position] = replace(
+                step, reason=f"{step.reason}, unless the definition at {where} means {mended}"
+            )
+            return
+        reason = f"this definition makes the step at {step.place} fail; that step needs {mended}"
+        if definition.position not in self._found or self._found[definition.position].kind != "wrong":
+            blamed = _at(self.contents, *definition.span, "refuted", reason)
+            self._found[definition.position] = replace(blamed, counterexample=step.counterexample)
+        reason = f"it rests on the definition at {where}, and holds if that is {mended}"
+        self._found[position] = replace(step, status="unknown", reason=reason, counterexample=None, should_be=None)
+
+
+def _at(contents: Contents, start: int, end: int, status: str, reason: str) -> Finding:
+    source = contents.source_at(start)
+    _, line, column, source_line = source.place(start)
+    return Finding(source.name, line, column, status, reason, source.between(start, end), source_line, source.cell)
+
+
+def _of_outcome(finding: Finding, outcome: Outcome, side: Side) -> Finding:
+    if example := outcome.verdict.counterexample:
         example = replace(example, point={_label(name): value for name, value in example.items()})
-        if right.sign == r"\propto":
+        if side.sign == r"\propto":
             example = replace(example, sides=("the ratio of the sides", "at the primed values it"))
     return replace(
-        found(verdict.status, verdict.reason or _FAULTS[STEPS[right.sign]]),
+        finding,
+        status=outcome.verdict.status,
+        reason=outcome.verdict.reason or _FAULTS[STEPS[side.sign]],
         counterexample=example,
-        should_be=typed(should_be) if should_be else None,
-        used=tuple(given.text for given in used),
+        should_be=typed(outcome.should_be) if outcome.should_be else None,
+        used=tuple(dict.fromkeys(given.text for given in outcome.used)),
+        ambiguous=outcome.is_ambiguous,
+        excuse=outcome.excuse or None,
     )
 
 
-def _extent(text: str, side: Side) -> tuple[int, int]:
+def _extent(contents: Contents, side: Side) -> tuple[int, int]:
     """Where a side was typed, with the \\left or \\underbrace that it may start with."""
     assert side.relation
     if not side.tokens:
         return side.relation.start, side.relation.end
     start, end = min(t.start for t in side.tokens), max(t.end for t in side.tokens)
-    lead = text[max(side.relation.end, text.rfind("\n", 0, start) + 1) : start]
-    return start - len(lead.lstrip(" \t&")) * ("}" not in lead), end
+    lead = contents.source_at(start).between(max(side.relation.end, start - 200), start).rpartition("\n")[2]
+    return start - len(lead.lstrip(" \t&")) * ("}" not in lead and side.relation.end <= start), end
 
 
 def _label(name: str) -> str:

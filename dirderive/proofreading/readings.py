@@ -1,84 +1,131 @@
 """The outcome of a typed step over all the ways to read it."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
+from typing import NamedTuple
 
-from dirderive.checking.verdict import Verdict
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
 from dirderive.proofreading.document import Document
-from dirderive.proofreading.excuses import NEW_NAME
-from dirderive.proofreading.judging import Outcome, TypedStep, judge
+from dirderive.proofreading.excuses import WEAK
+from dirderive.proofreading.judging import judge
+from dirderive.proofreading.matrices import needs_commuting
+from dirderive.proofreading.rounding import may_be_rounded
 from dirderive.proofreading.sides import likeliest, parameters, tends_to, varying
+from dirderive.proofreading.spelling import typed
+from dirderive.proofreading.steps import Outcome, TypedStep, holds, unknown
 from dirderive.reading.latex.chains import STEPS, Side, split_sides
 from dirderive.reading.latex.cursor import Opaque, Reading, readings, top_level
 from dirderive.reading.latex.names import GREEK
 from dirderive.reading.latex.parser import Parser
-from dirderive.reading.latex.tokens import Token, Unread
+from dirderive.reading.latex.tokens import Token, Unread, joined
 from dirderive.terms.build import variables
 from dirderive.terms.nodes import Term, Var
 
 _MOST_READINGS = 16
+_NOTATION = "doubtful_notation"
+_WEAK = {_NOTATION, *(excuse.__name__ for excuse in WEAK)}
 
 
-def best_outcome(document: Document, chain: list[Side], place: int) -> Outcome | None:
-    """None for a definition. Raises `Unread` or `Opaque` if the likeliest reading does."""
-    sides = chain[place - 1 : place + 1]
-    doubts = [side.doubt for side in sides]
-    remarks = [split_sides(remark) for remark in sides[1].remarks]
-    if any(
-        tends_to(b) and (len(a) == 1 or tends_to(a)) and isinstance(likeliest(a[0]), Var) for a, b in pairwise(remarks)
-    ):
-        doubts.append("several names may tend to a limit at once")
-    head = [token.text for token in top_level(sides[0].tokens)]
-    if place == 1 and head[1:] == ["("] and head[0][1:] in GREEK and all(t.text != head[0] for t in sides[1].tokens):
-        doubts.append(f"{head[0]}(…) may be a function")
-    towards = next(filter(None, map(tends_to, remarks)), None)
-    outcomes, seen = [], set()
-    for (left, right), reading in islice(readings(partial(_parse, sides, place == 1)), _MOST_READINGS + 1):
-        if (left, right) in seen:
+class _Judged(NamedTuple):
+    step: TypedStep
+    outcome: Outcome
+
+
+def best_outcome(document: Document, number: int, place: int) -> Outcome | None:
+    """Of the step at this place in this chain. None for a definition.
+
+    Raises `Unread` or `Opaque` if the likeliest reading does.
+    """
+    sides = document.chains[number].sides[place - 1 : place + 1]
+    parse = partial(_parse, sides, place == 1)
+    judged: dict[tuple[Term, Term], _Judged] = {}
+    for (left, right), reading in islice(readings(parse), _MOST_READINGS + 1):
+        if (left, right) in judged:
             continue
-        seen.add((left, right))
-        step = _typed_step(document, chain, place, left, right, towards)
+        step = _typed_step(document, number, place, left, right)
         if _is_definition(step):
             return None
         outcome = judge(step, document.context)
-        if outcome.verdict.status in ("proved", "checked"):
-            return outcome
-        doubt = next(
-            filter(None, (*reading.doubts, *doubts)), "it has many other readings" * (len(seen) > _MOST_READINGS)
-        )
-        if outcome.verdict.status == "refuted" and doubt:
-            outcome = Outcome(Verdict("unknown", f"it fails as it was read, but {doubt}"))
-        outcomes.append(outcome)
+        if needs_commuting(reading, document.context.has_matrices) and outcome.verdict.status != "unknown":
+            if holds(outcome.verdict):
+                return unknown("it holds for numbers, but its names may be matrices, which need not commute")
+            reading.doubts.append("its names may be matrices")
+        if holds(outcome.verdict):
+            is_strained = "sum" in left.heads and _widens_the_right(reading, sides)
+            return _against_likeliest(_Judged(step, outcome), list(judged.values()), is_strained)
+        if outcome.verdict.status == "refuted":
+            doubts = [*reading.doubts, *_doubts(sides, place)]
+            doubts += ["a decimal may be rounded"] * may_be_rounded(parse, reading)
+            doubts += ["it has many other readings"] * (len(judged) >= _MOST_READINGS)
+            outcome = (
+                unknown(f"it fails as it was read, but {doubts[0]}")._replace(excuse=_NOTATION) if doubts else outcome
+            )
+        judged[left, right] = _Judged(step, outcome)
+    return _when_none_holds([one.outcome for one in judged.values()])
+
+
+def _against_likeliest(found: _Judged, earlier: list[_Judged], is_strained: bool) -> Outcome:
+    """A reading that holds. If a likelier one does not, both are named."""
+    if not earlier:
+        return found.outcome
+    pairs = zip(found.step.sides[::-1], earlier[0].step.sides[::-1], strict=True)
+    own, likelier = next((typed(a), typed(b)) for a, b in pairs if a != b)
+    both = (
+        f"it holds when read with {own}, but not with {likelier}" if own != likelier else found.outcome.verdict.reason
+    )
+    if is_strained:
+        return unknown(f"{both}; brackets would say which is meant", found.outcome.used)
+    return found.outcome._replace(verdict=replace(found.outcome.verdict, reason=both), is_ambiguous=own != likelier)
+
+
+def _widens_the_right(reading: Reading, sides: list[Side]) -> bool:
+    """Whether a sum on the right must reach further than it looks, as when Σ n + Vβ has lost its V."""
+    left, right = (sum(token in side.tokens for token in reading.widened) for side in sides)
+    return right > left
+
+
+def _when_none_holds(outcomes: list[Outcome]) -> Outcome:
     # A reading under which a side has no value at all is not one that the author meant.
     meant = [o for o in outcomes if not o.verdict.reason.startswith("the sides have no value")] or outcomes
-    # Nor is one that makes a new name of what the likeliest reading takes for π, e or a label.
-    meant = [o for o in meant if o is meant[0] or NEW_NAME not in o.verdict.reason]
+    # Nor is an unlikely one that fails too, and has only a weak excuse.
+    meant = [o for o in meant if o is meant[0] or o.excuse not in _WEAK]
     return next((outcome for outcome in meant if outcome.verdict.status != "refuted"), meant[0])
 
 
-def _typed_step(
-    document: Document, chain: list[Side], place: int, left: Term, right: Term, towards: tuple[Var, Term] | None
-) -> TypedStep:
+def _doubts(sides: list[Side], place: int) -> list[str]:
+    doubts = [side.doubt for side in sides if side.doubt]
+    for before, limit in pairwise(map(split_sides, sides[1].remarks)):
+        if tends_to(limit) and (len(before) == 1 or tends_to(before)) and isinstance(likeliest(before[0]), Var):
+            doubts.append("several names may tend to a limit at once")
+    head = [token.text for token in top_level(sides[0].tokens)]
+    if place == 1 and head[1:] == ["("] and head[0][1:] in GREEK and all(t.text != head[0] for t in sides[1].tokens):
+        doubts.append(f"{head[0]}(…) may be a function")
+    return doubts
+
+
+def _typed_step(document: Document, number: int, place: int, left: Term, right: Term) -> TypedStep:
+    chain = document.chains[number].sides
     side = chain[place]
-    assert side.relation
+    towards = next(filter(None, (tends_to(split_sides(remark)) for remark in side.remarks)), None)
     relation = STEPS[side.sign]
     if relation == EQUAL and towards and towards[0].key in left.free - right.free:
         relation = TENDS  # as in "… = n/N  (K → ∞)"
-    unbounded = any(key[0] == "|" for key in left.free | right.free)
+    looks_back = any(key[0] == "|" for key in left.free | right.free) or joined(side.tokens) == "1"
     return TypedStep(
         left,
         relation,
         right,
-        document.part_of(side).position(side.relation.start),
+        document.position(side),
         varying=varying(chain[0]) if relation == PROPORTIONAL else (),
         parameters=parameters(chain[0]) if relation == PROPORTIONAL else (),
         towards=towards,
         opening=place == 1 or chain[place - 1].sign not in STEPS,
-        alone=len(chain) == 2,
-        earlier=tuple(filter(None, map(likeliest, chain[max(0, place - 5) : place - 1][::-1]))) if unbounded else (),
-        neighbours=partial(document.neighbours, chain),
+        closing=place + 1 == len(chain),
+        right_as_typed=joined(side.tokens),
+        earlier=tuple(filter(None, map(likeliest, chain[max(0, place - 5) : place - 1][::-1]))) if looks_back else (),
+        neighbours=partial(document.neighbours, number),
     )
 
 
@@ -86,6 +133,8 @@ def _parse(sides: list[Side], opening: bool, reading: Reading) -> list[Term]:
     terms, errors = [], []
     for side in sides:
         try:
+            if side.fault:
+                raise Unread(side.fault)
             terms.append(Parser([], reading).read(_unnumbered(side.tokens, reading)))
         except (Unread, Opaque) as error:
             errors.append(_probability_in(side.tokens) or error)

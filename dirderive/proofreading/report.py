@@ -1,6 +1,7 @@
 """What `check` found, for a terminal, a program or a notebook."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -29,6 +30,8 @@ class Finding:
     counterexample: Counterexample | None = None
     should_be: str | None = None
     used: tuple[str, ...] = ()
+    ambiguous: bool = False  # it holds, but not on its likeliest reading
+    excuse: str | None = None
 
     @property
     def kind(self) -> str:
@@ -43,7 +46,7 @@ class Finding:
         return f"{self.file}{f':cell {self.cell}' if self.cell else ''}:{self.line}:{self.column}"
 
     def record(self) -> dict[str, Any]:
-        fields = ("file", "cell", "line", "column", "status", "kind", "reason", "text", "should_be", "used")
+        fields = ("file", "cell", "line", "column", "status", "kind", "reason", "text", "should_be", "used", "excuse")
         example = Verdict("refuted", counterexample=self.counterexample).record()["counterexample"]
         return {**{name: getattr(self, name) for name in fields}, "counterexample": example}
 
@@ -62,10 +65,28 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
-    """`steps` are in the order of the text. `errors` are the files that could not be read."""
+    """`steps` are in the order of the text. `errors` are the files that could not be read.
+
+    `notes` tell of what was passed over, such as a file in which no step was found.
+    """
 
     steps: tuple[Finding, ...]
     errors: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def joined(reports: Sequence["Report"]) -> "Report":
+        return Report(
+            tuple(step for report in reports for step in report.steps),
+            tuple(error for report in reports for error in report.errors),
+            tuple(note for report in reports for note in report.notes),
+        )
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether some step was decided, and none is unknown or unread."""
+        kinds = {step.kind for step in self.steps} - {"skipped"}
+        return bool(kinds) and kinds <= {"holds", "wrong"}
 
     @property
     def counts(self) -> dict[str, int]:
@@ -87,10 +108,12 @@ class Report:
             "steps": [step.record() for step in self.steps],
             "summary": self.counts,
             "errors": self.errors,
+            "notes": self.notes,
         }
 
     def _notable(self, everything: bool) -> list[Finding]:
-        return [step for step in self.steps if everything or step.kind not in ("holds", "skipped") or step.used]
+        quiet = ("holds", "skipped")
+        return [step for step in self.steps if everything or step.kind not in quiet or step.used or step.ambiguous]
 
     def text(self, colour: bool = False, everything: bool = False) -> str:
         def paint(words: str, kind: str) -> str:
@@ -106,7 +129,7 @@ class Report:
                     " " * (4 + columns(before)) + paint("^" * max(1, columns(side)), step.kind),
                 ]
             lines += [f"    {note}" for note in step.notes()]
-        return "\n".join([*lines, self.summary])
+        return "\n".join([*lines, *self.errors, *self.notes, self.summary])
 
     def __str__(self) -> str:
         return self.text()
@@ -119,6 +142,7 @@ class Report:
             items.append(
                 f"<b>{escape(step.place)}: {step.kind}</b>: {escape(step.reason)}\n{before}<u>{side}</u>{after}{notes}"
             )
+        items += map(escape, (*self.errors, *self.notes))
         # In a pre element, the page's own MathJax leaves the user's LaTeX as text.
         blocks = "".join(f'<pre style="white-space: pre-wrap">{item}</pre>' for item in items)
         return f"{blocks}<p>{self.summary}</p>"

@@ -14,7 +14,7 @@ from dirderive.terms.nodes import Term, Var
 def likeliest(side: Side) -> Term | None:
     """The side's likeliest reading, if it has one."""
     with suppress(Unread, Opaque):
-        return Parser([], Reading()).read(side.tokens)
+        return None if side.fault else Parser([], Reading()).read(side.tokens)
     return None
 
 

@@ -1,31 +1,36 @@
 """From a formula's tokens to chains: sides, the relations between them, and the remarks beside them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, COLUMN, GAP, ROW
+from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, CASES, CASES_END, COLUMN, GAP, MARKED, ROW
 from dirderive.reading.latex.tokens import Token, text_at
 
 STEPS = {"=": "=", r"\propto": "∝", r"\to": "→"}
 COMPARISONS = ("<", ">", r"\le", r"\ge", r"\ne", r"\in")
 RELATIONS = frozenset(
-    (*STEPS, *COMPARISONS, r"\equiv", r"\approx", r"\simeq", r"\sim", r"\cong", r"\ll", r"\gg", r"\leftarrow", r"\gets")
+    (*STEPS, *COMPARISONS, MARKED, *r"\equiv \approx \simeq \sim \cong \ll \gg \leftarrow \gets \notin".split())
 )
 _BREAKS = frozenset(r"\Rightarrow \Leftrightarrow \implies \iff \therefore \Longrightarrow \Longleftrightarrow".split())
 _OPERATORS = frozenset(("+", "-", "*", "/"))
 OPENING, CLOSING = frozenset(("(", "[", r"\{", "{")), frozenset((")", "]", r"\}", "}"))
 _STOPS = (",", ".", ";")
+_JOINING = re.compile(
+    r"@(\W|…|where|since|with|and|for|if|as|by|using|when|because|from|so|or|otherwise|i\.e|then|thus|hence|via)", re.I
+)
 
 
 @dataclass
 class Side:
-    """`relation` joins it to the side before. `doubt` says why its extent is a guess, if it is."""
+    """`relation` joins it to the side before. `doubt` says why its extent is a guess, and `fault` why it is unread."""
 
     relation: Token | None = None
     tokens: list[Token] = field(default_factory=list)
     remarks: list[list[Token]] = field(default_factory=list)
     doubt: str = ""
+    fault: str = ""
 
     @property
     def sign(self) -> str:
@@ -42,6 +47,8 @@ def _rows(tokens: list[Token]) -> Iterator[tuple[list[Token], list[list[Token]]]
     asides: list[list[Token]] = []
     depth = inside = environments = 0
     for place, token in enumerate(tokens):
+        if token.text in (ASIDE, ASIDE_END) and environments:
+            continue  # in a list of cases, it is the condition
         if token.text in (ASIDE, ASIDE_END):
             inside += 1 if token.text == ASIDE else -1
             asides += [[]] * (token.text == ASIDE)
@@ -106,12 +113,40 @@ def _remark_start(row: list[Token]) -> int:
     return len(row)
 
 
+def _spoken(tokens: list[Token]) -> list[Token]:
+    return [token for token in tokens if token.text not in (GAP, COLUMN)]
+
+
+def _states_something(tokens: list[Token]) -> bool:
+    return any(token.text in (*RELATIONS, r"\forall") for _, token in _top_level(tokens))
+
+
 def _reads_as_remark(rest: list[Token]) -> bool:
-    texts = [token.text for token in rest if token.text not in (GAP, COLUMN)]
-    label = len(texts) > 2 and texts[-1] == ")" and all(t.isdigit() or t in r"(.)*\dots" for t in texts)
-    return label or any(
-        t in RELATIONS or t[0] == "@" or t in (r"\because", r"\forall") or not t.isascii() for t in texts
-    )
+    """Whether what follows a wide space is words, a number or a statement. Anything else is a further factor."""
+    tokens = _spoken(rest)
+    if not tokens or _is_prose(tokens, 0) or _states_something(tokens):
+        return bool(tokens)
+    if len(tokens) > 2 and tokens[-1].text == ")" and all(t.text.isdigit() or t.text in r"(.)*\dots" for t in tokens):
+        return True
+    inner = tokens[1:] if tokens[0].text in ("(", "[") else []
+    has_words = any(_is_prose(inner, place) for place, _ in _top_level(inner))
+    return has_words or (tokens[0].text == "(" and _states_something(inner))
+
+
+def _note_leftovers(side: Side, rest: list[Token]) -> None:
+    """What follows the formula on its row must be a remark. If it may be more of the formula, the side says so."""
+    tokens = _spoken(rest)
+    while tokens and tokens[0].text in _STOPS:
+        tokens = tokens[1:]
+    if not tokens or _JOINING.match(tokens[0].text) or not tokens[0].text.isascii() or tokens[0].text == r"\because":
+        return
+    if tokens[0].text[0] == "@":
+        if rest[0].text[0] == "@" and tokens[0].text[1:].isalpha() and not _states_something(tokens):
+            side.fault = f"the word '{tokens[0].text[1:]}' may be part of the formula"
+    elif not _reads_as_remark(tokens):
+        side.fault = f"what follows the '{rest[0].text}' is neither part of the formula nor a remark"
+    elif rest[0].text == GAP and tokens[0].text in (r"\prod", r"\frac", r"\Gamma", r"\exp", r"\binom", r"\int"):
+        side.doubt = "a wide space may or may not end the formula"
 
 
 def split_remarks(tokens: list[Token]) -> list[list[Token]]:
@@ -136,20 +171,13 @@ def split_remarks(tokens: list[Token]) -> list[list[Token]]:
 def split_sides(tokens: list[Token]) -> list[Side]:
     """One statement, cut at its relations."""
     sides, top = [Side()], {place for place, _ in _top_level(tokens)}
+    environments = 0
     for place, token in enumerate(tokens):
         if place in top and token.text in RELATIONS:
             sides.append(Side(token))
-        elif (
-            token.text == GAP
-            and place in top
-            and sides[-1].tokens
-            and text_at(tokens, place + 1) not in (GAP, "", *RELATIONS, *_OPERATORS)
-        ):
-            sides[-1].doubt = sides[-1].doubt or "a wide space may or may not end the formula" * (
-                sides[-1].tokens[-1].text not in _OPERATORS
-            )
-        elif token.text not in (GAP, COLUMN):
+        elif token.text not in (GAP, COLUMN) or (token.text == COLUMN and environments):
             sides[-1].tokens.append(token)
+        environments += (token.text == CASES) - (token.text == CASES_END)
     for side in sides:
         while side.tokens and side.tokens[-1].text in (*_STOPS, r"\vdots"):
             side.tokens.pop()
@@ -184,8 +212,25 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
             if head.tokens and _lists_equations(row[stop:]):
                 chains += [other for other in map(split_sides, remarks) if _is_claim(other)]
             if current is not None:
+                if head.tokens or sides:
+                    _note_leftovers(current[-1], row[stop:])
                 current[-1].remarks += [*remarks, *(piece for aside in asides for piece in split_remarks(aside))]
-    return chains
+    # These come first, so that a display which starts with a relation continues the outer chain.
+    return [*(chain for inner in _lists_of_cases(tokens) for chain in read_chains(inner, None) if chain[1:]), *chains]
+
+
+def _lists_of_cases(tokens: list[Token]) -> Iterator[list[Token]]:
+    """The rows of each plain list of cases, which may have steps of their own."""
+    depth = start = 0
+    for place, token in enumerate(tokens):
+        if token.text == CASES and (depth := depth + 1) == 1:
+            start = place + 1
+        elif (
+            token.text == CASES_END
+            and (depth := depth - 1) == 0
+            and all(inner.text != CASES for inner in tokens[start:place])
+        ):
+            yield tokens[start:place]
 
 
 def _lists_equations(rest: list[Token]) -> bool:

@@ -3,9 +3,14 @@
 A word, as in \\text{where} or \\mathrm{Dir}, becomes one token that starts with @.
 """
 
-from dirderive.reading.latex.tokens import Token, Unread, argument, text_at
+import re
+
+from dirderive.reading.latex.expansion import DISPLAYS, environment_of
+from dirderive.reading.latex.tokens import Token, Unread, argument, joined, text_at
 
 ROW, GAP, COLUMN, ASIDE, ASIDE_END, BOLD = "\\\\", r"\quad", "&", "<aside>", "</aside>", r"\bold"
+MARKED = "<marked>"  # a relation whose mark makes it no plain step, such as a ! over =
+CASES, CASES_END = r"\begin{cases}", r"\end{cases}"
 MOST_DEPTH = 60
 
 
@@ -16,11 +21,13 @@ def _commands(names: str) -> frozenset[str]:
 _IDLE = _commands(
     ", ; : ! > displaystyle textstyle scriptstyle nonumber notag limits nolimits relax small footnotesize large Large "
     "normalsize scriptsize tiny LARGE huge middle big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr bigm "
-    "Bigm thinspace enspace allowbreak displaybreak qed qedhere blacksquare square hfill strut mathstrut it cal"
+    "Bigm thinspace enspace allowbreak displaybreak qed qedhere blacksquare square hfill strut mathstrut it cal par "
+    "protect xspace noindent IEEEnonumber IEEEyesnumber IEEEyessubnumber hiderel MoveEqLeft negthinspace"
 ) | {"\\ ", "\\\n", "~", "$"}
 _DROPPED_WITH_ARGUMENT = _commands("label color phantom hphantom vphantom vspace require")
 _TRANSPARENT = _commands(
-    "boxed cancel bcancel xcancel smash ensuremath mathop mathrel mathbin lefteqn mathclap substack"
+    "boxed cancel bcancel xcancel smash ensuremath mathop mathrel mathbin lefteqn mathclap mathrlap mathllap substack "
+    "shoveleft shoveright"
 )
 _LAST_ARGUMENT = _commands("textcolor cancelto colorbox")
 _WORDS = _commands(
@@ -55,14 +62,21 @@ _SYNONYMS = {
         r"\neg": "lnot setminus backslash smallsetminus",
         ROW: "newline cr",
         GAP: "qquad",
+        r"\left": "mleft",
+        r"\right": "mright",
+        r"\intertext": "shortintertext",
         "'": "prime",
         "d": "dd diff dif rd ud",
         "B": "Beta",
     }.items()
     for old in olds.split()
 }
-_ALIGNMENTS = """equation align aligned alignat alignedat flalign eqnarray gather gathered multline split displaymath
-array IEEEeqnarray"""
+_ALIGNMENTS = DISPLAYS | {"alignedat", "gathered", "multlined", "array", "subequations", "IEEEeqnarraybox"}
+_WITH_AN_ARGUMENT = ("alignat", "xalignat", "alignedat", "array", "IEEEeqnarray", "IEEEeqnarraybox", "empheq")
+_ALWAYS_WITH_OPTIONS = ("empheq", "dmath", "dgroup", "IEEEeqnarraybox")
+_ROW_SPACING = re.compile(r"[-+]?[\d.,]*(pt|em|ex|mm|cm|in|pc|bp|mu|px|\\\w*(skip|jot|amount)\w*)")
+_SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
+_CHANGING_MARKS = ("!", "?", "c", "d", "D", "p", "P", "+", "+c", "+C", "@set", "@const", "@law", "@a.s.", "@want")
 _FUNCTION_WORDS = {"log": r"\log", "ln": r"\log", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos"}
 
 
@@ -76,6 +90,7 @@ class _Cleaner:
     def __init__(self, tokens: list[Token], depth: int) -> None:
         self.tokens, self.depth, self.position = tokens, depth, 0
         self.result: list[Token] = []
+        self._open: list[str] = []  # what the end of each open alignment stands for
 
     @property
     def next(self) -> str:
@@ -113,6 +128,9 @@ class _Cleaner:
 
     def _read(self, token: Token) -> None:
         text = token.text
+        if text in (",", *_SPACES) and self._between_digits():
+            self._digit_separator(token)
+            return
         if text in _IDLE or text == text_at(self.result, len(self.result) - 1) == r"\dots":
             return
         if text in (r"\left", r"\right"):
@@ -136,15 +154,45 @@ class _Cleaner:
             self.skip("*")
             self.result += [token._replace(text=ROW)] * (text == r"\intertext")
             self._asides(self.raw(), token)
-        elif text in (r"\begin", r"\end"):
+        elif text == r"\condition":  # breqn's remark
+            self.skip("*")
+            self.result += [token._replace(text=GAP), token._replace(text="@for")]
+            self._asides(self.raw(), token)
+        elif text == r"\quantity":
+            self.braced(self.cleaned(), token, ("(", ")")) if self.next == "{" else None
+        elif environment_of(text):
             self._environment(token)
         elif text == ROW:
             self.skip("*")
-            if self.next == "[" and any(t.text in "ptemx" for t in argument(self.tokens, self.position, "[]")[0][-1:]):
+            if self.next == "[" and self._is_row_spacing():
                 self.raw("[]")
             self.result.append(token)
         else:
             self._symbol(token)
+
+    def _is_row_spacing(self) -> bool:
+        inside, closing, _ = joined(self.tokens[self.position + 1 : self.position + 12]).partition("]")
+        return bool(closing and _ROW_SPACING.fullmatch(inside))
+
+    def _between_digits(self) -> bool:
+        return self.next.isdigit() and text_at(self.result, len(self.result) - 1).isdigit()
+
+    def _digit_separator(self, token: Token, braced: bool = False) -> None:
+        """5,040 and 5\\,040 are one number, 0{,}5 is a half, and 2\\,3 is a product."""
+        digits_before = re.search(r"[\d.]*$", joined(self.result[-8:]))
+        assert digits_before
+        three_follow = re.match(r"\d{3}(?!\d)", joined(self.tokens[self.position : self.position + 4]))
+        thousands = three_follow and not digits_before[0].startswith("0")
+        if token.text != ",":
+            self.result += [] if three_follow else [token._replace(text="*")]
+        elif braced:
+            self.result += [] if thousands else [token._replace(text=".")]
+        elif not thousands or self._in_a_list() or self.tokens[self.position].start > token.end:
+            self.result.append(token)
+
+    def _in_a_list(self) -> bool:
+        texts = [token.text for token in self.result]
+        return sum(map(texts.count, ("(", "[", r"\{"))) > sum(map(texts.count, (")", "]", r"\}")))
 
     def _symbol(self, token: Token) -> None:
         text = token.text
@@ -170,10 +218,17 @@ class _Cleaner:
             self._group(self.cleaned(), token)
         elif text == r"\not" and self.skip("="):
             self.emit(r"\ne", token)
-        elif text == ":" and self.skip("="):
+        elif text in (r"\Pi", r"\Sigma") and self._has_a_range():
+            self.result.append(token._replace(text=r"\prod" if text == r"\Pi" else r"\sum"))
+        elif (text == ":" and self.skip("=")) or (text == "=" and self.skip(":")):
             self.emit(r"\equiv", token)
         else:
             self.result.append(token)
+
+    def _has_a_range(self) -> bool:
+        return bool(
+            re.match(r"(\^(\{[^{}]*\}|[^{]+?))?_\{[^{}]*=", joined(self.tokens[self.position : self.position + 14]))
+        )
 
     def _group(self, inner: list[Token], token: Token) -> None:
         """Braces are invisible, so they group nothing, except around \\choose or \\over or after a function's name."""
@@ -189,11 +244,15 @@ class _Cleaner:
             self.braced(inner, token, ("(", ")"))
         elif not inner and self.next == "_":
             self.result.append(token._replace(text=r"\prescript"))
+        elif joined(inner) == "," and self._between_digits():
+            self._digit_separator(inner[0], braced=True)
+        elif any(part.text in ("+", "-") for part in inner) and self.next in ("^", "!"):
+            self.result += inner  # TeX sets {a + b}^2 as a + b², which is what a reader sees
         else:
             self._spliced(inner, token)
 
     def _spliced(self, inner: list[Token], token: Token) -> None:
-        """A script after several symbols belongs to them all, as in {x_i}^2 or {a + b}^2."""
+        """A script after several symbols belongs to them all, as in {x^a}^b or \\boxed{a + b}^2."""
         if (
             self.next in ("^", "!")
             and any(part.text in ("+", "-", "^") for part in inner)
@@ -233,6 +292,8 @@ class _Cleaner:
             part.text in ("@def", r"\triangle", r"\Delta") for part in notes[0]
         ):
             base = [token._replace(text=r"\equiv")]
+        elif joined(base) == "=" and notes and joined(notes[0]) in _CHANGING_MARKS:
+            base = [token._replace(text=MARKED)]
         elif text_at(base, 0) not in ("=", r"\to", r"\propto", r"\approx", r"\sim", r"\le", r"\ge"):
             self.emit(token.text, token)  # a stacked symbol, which the parser will refuse
         self.result += base
@@ -240,17 +301,26 @@ class _Cleaner:
             self.braced(note, token, (ASIDE, ASIDE_END))
 
     def _environment(self, token: Token) -> None:
-        name = "".join(part.text for part in self.raw()).rstrip("*")
-        if name not in _ALIGNMENTS.split() or (
-            name == "array"
-            and token.text == r"\begin"
-            and text_at(self.result, len(self.result) - 1) in ("(", "[", r"\{")
-        ):
-            self.emit(f"{token.text}{{{name}}}", token)
-        elif token.text == r"\begin":
-            if self.next == "[" and name in ("aligned", "array") and text_at(self.tokens, self.position + 2) == "]":
-                self.raw("[]")
-            if name in ("alignat", "alignedat", "array", "IEEEeqnarray"):
-                self.raw()
-        elif name == "array" and any(part.text == r"\begin{array}" for part in self.result):
-            self.emit(r"\end{array}", token)
+        name, opens = environment_of(token.text), token.text.startswith(r"\begin")
+        before = text_at(self.result, len(self.result) - 1)
+        if opens and name in _ALIGNMENTS:
+            self._skip_settings(name)
+        if opens and name in ("array", "aligned") and before == r"\{":
+            self.result[-1] = token._replace(text=CASES)
+            self._open.append(CASES_END)
+        elif name in ("cases", "dcases"):
+            self.emit(CASES if opens else CASES_END, token)
+        elif name not in _ALIGNMENTS or (opens and name == "array" and before in ("(", "[", "|")):
+            self.emit(token.text, token)
+            self._open += [r"\end{array}"] * (name == "array")
+        elif opens:
+            self._open.append(ROW if name == "dmath" else "")
+        elif self._open and (closing := self._open.pop()):
+            self.emit(closing, token)
+
+    def _skip_settings(self, name: str) -> None:
+        is_position = text_at(self.tokens, self.position + 2) == "]" and name not in ("equation", "align", "gather")
+        if self.next == "[" and (name in _ALWAYS_WITH_OPTIONS or is_position):
+            self.raw("[]")
+        if name in _WITH_AN_ARGUMENT:
+            self.raw()

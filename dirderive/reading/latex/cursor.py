@@ -40,6 +40,11 @@ class Reading:
     choices: dict[Hashable, int] = field(default_factory=dict)
     asked: dict[Hashable, int] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+    widened: list[Token] = field(default_factory=list)  # signs that a sum was taken to reach across, with no brackets
+    orders: set[tuple[str, str]] = field(default_factory=set)  # capital or bold names, as they were multiplied
+    transposed: bool = False
+    decimals: dict[Token, str] = field(default_factory=dict)
+    nudged: Token | None = None  # a decimal that is read one higher in its last place
 
     def choose(self, question: Hashable, options: int = 2) -> int:
         self.asked.setdefault(question, options)
@@ -71,12 +76,12 @@ def top_level(tokens: list[Token]) -> Iterator[Token]:
         depth += depth_change(token.text)
 
 
-def split_commas(tokens: list[Token]) -> list[list[Token]]:
+def split_commas(tokens: list[Token], comma: str = ",") -> list[list[Token]]:
     parts: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:
         depth += depth_change(token.text)
-        if token.text == "," and not depth:
+        if token.text == comma and not depth:
             parts.append([])
         else:
             parts[-1].append(token)
@@ -121,6 +126,11 @@ class Cursor(ABC):
             found[mark] = self.group()
         return found.get("_"), found.get("^")
 
+    def deeper(self) -> None:
+        self.depth += 1
+        if self.depth > MOST_DEPTH:
+            raise Unread(f"the formula is nested more than {MOST_DEPTH} deep")
+
     def read(self, tokens: list[Token]) -> Term:
         inner = type(self)(tokens, self.reading, self.depth + 1)
         try:
@@ -162,7 +172,7 @@ class Cursor(ABC):
         return mul(*(COMPARE[side.sign](a, b) for side, a, b in zip(sides[1:], terms, terms[1:], strict=False)))
 
     def number(self) -> Term:
-        digits = ""
+        digits, first = "", self.tokens[self.position]
         while (self.next.isdigit() and self.next.isascii()) or (
             self.next == "." and "." not in digits and text_at(self.tokens, self.position + 1).isdigit()
         ):
@@ -170,7 +180,8 @@ class Cursor(ABC):
         if len(digits) > 1000:
             raise Unread("a number is too large")
         if "." in digits:
-            self.reading.doubts.append("a decimal may be rounded")
+            self.reading.decimals[first] = digits
+            return Num(Fraction(digits) + Fraction(first == self.reading.nudged, 10 ** len(digits.partition(".")[2])))
         if (
             digits == "1"
             and self.next in ("_", r"\{")

@@ -50,8 +50,41 @@ def fill_dots(head: str, before: list[Term], after: list[Term]) -> list[Term]:
         low, before = low - 1, before[:-1]
     while after and _at(body, index, high + 1) == after[0]:
         high, after = high + 1, after[1:]
+    _require_arithmetic([_at(body, index, end) for end in (low, low + 1, high)], count)
+    if any(
+        _belongs_to_run(other, _at(body, index, end))
+        for others, end in ((before[-1:], low), (after[:1], high))
+        for other in others
+    ):
+        raise Unread("the terms around the dots are no arithmetic run")
     shift = ONE - low
     return [*before, big(head, substitute(body, {index: index - shift}), Loop(index, ONE, high + shift)), *after]
+
+
+def _require_arithmetic(terms: list[Term | None], count: Term) -> None:
+    """Refuse a run that misses its last term, and one like 2, 4, …, 64, which may double."""
+    if isinstance(count, Num) and (not isinstance(count.value, int) or count.value < 0):
+        raise Unread("the steps of the dots do not reach the last term")
+    numbers = [Fraction(term.value) for term in terms if isinstance(term, Num) and term.value > 0]
+    if len(numbers) == 3:
+        first, second, last = numbers
+        if second != first and any(first * (second / first) ** n == last for n in range(3, 70)):
+            raise Unread("the dots may stand for an arithmetic run or for a geometric one")
+
+
+def _belongs_to_run(other: Term, end: Term | None) -> bool:
+    """Whether a term beside the run differs from its end in numbers alone, and so shows another pattern."""
+    if end is None:
+        return False
+    if isinstance(other, Num) or isinstance(end, Num):
+        return isinstance(other, Num) and isinstance(end, Num)
+    for signed in (other, -other):
+        gaps: list[Term] = []
+        with suppress(Unread):
+            _shape(signed, end, gaps)
+            if gaps and not any(gap.free for gap in gaps):
+                return True
+    return False
 
 
 def fill_marked(head: str, runs: list[list[Term]]) -> list[Term] | None:

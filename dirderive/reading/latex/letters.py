@@ -7,10 +7,10 @@ import re
 from dirderive.reading.latex.chains import OPENING
 from dirderive.reading.latex.cleaning import ACCENTS, BOLD
 from dirderive.reading.latex.cursor import COMPARE, Cursor, Opaque, split_commas, top_level, unwrapped
-from dirderive.reading.latex.names import GREEK, is_vector
+from dirderive.reading.latex.names import GREEK, is_vector, stem
 from dirderive.reading.latex.tokens import Token, Unread
 from dirderive.terms.build import eq
-from dirderive.terms.nodes import EULER, PI, Call, E, Term, Var
+from dirderive.terms.nodes import EULER, ONE, PI, Call, E, Num, Term, Var, powers
 
 _OFTEN_FUNCTIONS = frozenset("p P q Q f F g G h H L E V I J Z".split())
 
@@ -119,6 +119,8 @@ class LetterParser(Cursor):
     def _applied(self, term: Term) -> Term:
         """A name before a bracket is a function, or a factor."""
         name = term if isinstance(term, Var) else None
+        if name is None and self.next == "(":
+            self._doubt_power_of_function(term)
         if name and is_vector(name.name) and name.name != "bold 1":
             self.reading.doubts.append("a bold letter is a vector")
         word = name is not None and len(name.name) > 1 and name.name.isalpha() and name.name not in GREEK
@@ -160,3 +162,17 @@ class LetterParser(Cursor):
             self.reading.doubts.append(f"{name.name}(…) may be a function")
         self.position = start
         return term
+
+    def _doubt_power_of_function(self, term: Term) -> None:
+        """F⁻¹(u) is an inverse function, and f²(x) the square of one."""
+        (base, exponent), *_ = [*powers(term)[1].items(), (term, ONE)]
+        if not isinstance(base, Var) or not isinstance(exponent, Num):
+            return
+        start = self.position
+        is_sum = any(token.text in ("+", "-") for token in top_level(self.bracket()[1:]))
+        self.position = start
+        function_like = stem(base.name) in (*_OFTEN_FUNCTIONS, "Phi", "sigma") or (exponent == -ONE and not is_sum)
+        if function_like and not is_sum:
+            raise Opaque(f"a power or the inverse of {stem(base.name)}(…)")
+        if function_like and exponent == -ONE:
+            self.reading.doubts.append(f"{stem(base.name)}(…) may be an inverse function")

@@ -35,3 +35,7 @@ def as_typed(name: str, index: list[str]) -> str:
         marks += f"_{{{','.join('#' * len(index))}}}"
     pending = iter(index)
     return tex + re.sub("#", lambda _: next(pending, "#"), marks)
+
+
+def may_be_matrix(name: str) -> bool:
+    return is_vector(name) or (stem(name)[0].isupper() and (len(stem(name)) == 1 or stem(name) in GREEK))

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import re
+
 from dirderive.reading.latex.chains import depth_change, split_remarks, split_sides
-from dirderive.reading.latex.cleaning import MOST_DEPTH, ROW
+from dirderive.reading.latex.cleaning import ROW
 from dirderive.reading.latex.cursor import COMPARE
 from dirderive.reading.latex.dots import DOTS, multiplied
 from dirderive.reading.latex.letters import LetterParser
 from dirderive.reading.latex.names import is_vector, plain
-from dirderive.reading.latex.tokens import Token, Unread, argument, text_at
-from dirderive.terms.build import variables
-from dirderive.terms.nodes import INFINITY, ONE, PI, ZERO, Call, Integral, Loop, Num, Term, Var, big
+from dirderive.reading.latex.tokens import Token, Unread, argument, joined, text_at
+from dirderive.terms.build import lt, variables
+from dirderive.terms.nodes import INFINITY, ONE, PI, ZERO, Call, Integral, Loop, Num, Term, Var, big, powers, substitute
+
+_FIRST_NUMBERS = r"\[\w\]|\\\{1,(2,)?\\dots,?\w\\\}"
+_ARROWS = {r"\uparrow": -1, r"\nearrow": -1, r"\downarrow": 1, r"\searrow": 1}
+
+
+def _point_and_side(tokens: list[Token]) -> tuple[list[Token], int]:
+    """The point of a limit, and ±1 if it is written as 0⁺, 0−, +0 or 1 − 0."""
+    for length in (4, 2, 1):
+        ending = joined(tokens[-length:])
+        if re.fullmatch(r"[_^]\{[-+]\}|[-+]0|[-+]", ending) and len(tokens) >= length:
+            return tokens[:-length] or tokens[-1:], -1 if "-" in ending else 1
+    return tokens, 0
 
 
 def open_size(index: Var) -> Var:
@@ -21,21 +35,33 @@ def open_size(index: Var) -> Var:
 class OperatorParser(LetterParser):
     def operator(self) -> list[Term]:
         """A Σ, ∏, ∫ or lim, and then the factors that it does not reach."""
-        kind, self.depth = self.next[1:], self.depth + 1
-        if self.depth > MOST_DEPTH:
-            raise Unread(f"the formula is nested more than {MOST_DEPTH} deep")
+        self.deeper()
+        factors = self._operator()
+        self.depth -= 1
+        return factors
+
+    def _limit(self, below: list[Token]) -> Term:
+        """A fourth part marks a limit from the right alone."""
+        sides = split_sides([token._replace(text=r"\to") if token.text in _ARROWS else token for token in below])
+        if len(sides) != 2 or not isinstance(variable := self.read(sides[0].tokens), Var):
+            raise Unread("a limit needs its variable and point")
+        point, side = _point_and_side(sides[1].tokens)
+        side = side or sum(_ARROWS.get(token.text, 0) for token in below)
+        body = self.sum() if not self.reading.choose(("limit", self.tokens[self.position - 1])) else self.signed()
+        end = self.bound(point)
+        if side >= 0 or "oo" in end.heads:
+            return Call("limit", body, variable, end, *[ONE] * (side > 0))
+        # From the left, the variable is mirrored, so that it stays positive as other names do.
+        return Call("limit", substitute(body, {variable: end - variable}), variable, ZERO, ONE)
+
+    def _operator(self) -> list[Term]:
+        kind = self.next[1:]
         self.position += 1
         below, above = self.scripts()
         if kind == "int":
             return [self._integral(below, above)]
         if kind == "lim":
-            sides = split_sides(below or [])
-            if len(sides) != 2 or not isinstance(variable := self.read(sides[0].tokens), Var):
-                raise Unread("a limit needs its variable and point")
-            point = [token for token in sides[1].tokens if token.text != "^"]
-            one_sided = text_at(point, len(point) - 2) in ("+", "-") and text_at(point, len(point) - 1) == "}"
-            body = self.sum() if not self.reading.choose(("limit", self.tokens[self.position - 1])) else self.signed()
-            return [Call("limit", body, variable, self.bound(point[:-3] if one_sided else sides[1].tokens))]
+            return [self._limit(below or [])]
         place = self.position
         factors = self.factors()
         loop, where = self._loop(below, above, factors)
@@ -58,6 +84,7 @@ class OperatorParser(LetterParser):
                 self.position = start
                 break
             body += further
+            self.reading.widened += [self.tokens[start]] * (loop.index.name not in further.free)
         return [big(kind, body, loop, where)]
 
     def _loop(
@@ -73,17 +100,21 @@ class OperatorParser(LetterParser):
         index = self.read(first[0].tokens) if first else next(iter(subscripts))
         relations = [side.sign for side in first[1:]]
         low, high, conditions = ONE, self.bound(above) if above else None, parts[1:]
+        members: list[Term] = []
         if relations == [r"\le", r"\le"]:
             low, index, high = index, self.read(first[1].tokens), self.read(first[2].tokens)
         elif relations == ["="]:
             low = self.read(first[1].tokens)
         elif relations in ([r"\le"], ["<"]) and high is None:
             low, high = Num(1 - self.reading.choose("from 0")), self.read(first[1].tokens) - int(relations == ["<"])
+        elif relations == [r"\in"] and re.fullmatch(_FIRST_NUMBERS, joined(first[1].tokens)):
+            high = self.read(first[1].tokens[-2:-1])
         elif relations == [r"\in"]:
-            self.reading.doubts.append("a sum or product over a set was read as one over all indices")
+            self.reading.doubts.append("a sum or product runs over a set, of which nothing is known")
+            members = [self._member(index, first[1].tokens)]
         elif relations:
             conditions = parts  # the first is no range, but a condition like the rest
-        where = [self.condition(part) for part in conditions]
+        where = [*members, *map(self.condition, conditions)]
         # Without bounds, Σₓ f(x) may run over anything; ∏ₖ Γ(β) only counts.
         counts = isinstance(index, Var) and index.name in "ijklvw" and not any(index.free <= f.free for f in factors)
         if (
@@ -99,6 +130,13 @@ class OperatorParser(LetterParser):
             raise Unread("a sum or product has several indices")
         return Loop(index, low, high or open_size(index)), where
 
+    def _member(self, index: Term, tokens: list[Token]) -> Term:
+        """That the index is in a named set. Any entries will do, so long as about half of them pass."""
+        name = self.read(tokens)
+        if not isinstance(name, Var):
+            raise Unread("a sum or product runs over a set that has no plain name")
+        return lt(1, Var(f"in {name.name}", (*name.index, index)))
+
     def _integral(self, below: list[Token] | None, above: list[Token] | None) -> Term:
         while self.accept(r"\dots") or self.next == r"\int":  # ∫⋯∫ is one integral over a vector
             if self.tokens[self.position - 1].text != r"\dots" and not self._only_entries():
@@ -108,6 +146,8 @@ class OperatorParser(LetterParser):
             below = above = None
         self._differential_out_of_fraction()
         start, end = self.position, self._differential()
+        if end is None:
+            return self._without_differential(below, above)
         self.position = end + 1
         variable = self._variable_of_integration()
         if self._only_entries(end):
@@ -140,6 +180,16 @@ class OperatorParser(LetterParser):
         unit = ends == (ZERO, ONE) or (not ends and not self.reading.choose(("domain", variable)))
         return Integral(body, variable, "unit" if unit else "positive")
 
+    def _without_differential(self, below: list[Token] | None, above: list[Token] | None) -> Term:
+        """The variable is plain only if the bounds are given, and one name alone is raised to a power."""
+        body = multiplied(self.factors())
+        raised = [base for base, exponent in powers(body)[1].items() if exponent.free]
+        names = {name for base in raised for name in variables(base)}
+        ends = tuple(self.bound(end) for end in (below, above) if end)
+        if len(names) != 1 or ends not in ((ZERO, ONE), (ZERO, INFINITY)):
+            raise Unread("an integral has no differential")
+        return Integral(body, names.pop(), "unit" if ends[1] == ONE else "positive")
+
     def _variable_of_integration(self) -> Term:
         name = self.name()
         if name == PI:
@@ -167,7 +217,7 @@ class OperatorParser(LetterParser):
                 ]
                 return
 
-    def _differential(self) -> int:
+    def _differential(self) -> int | None:
         """The position of the d that closes the integral that starts here."""
         depth = inner = 0
         for place in range(self.position, len(self.tokens)):
@@ -175,7 +225,7 @@ class OperatorParser(LetterParser):
             depth, inner = depth + depth_change(text), inner + (text == r"\int" and not depth)
             if not depth and text == "d" and self.is_letter(place + 1) and (inner := inner - 1) < 0:
                 return place
-        raise Unread("an integral has no differential")
+        return None
 
     def _only_entries(self, place: int | None = None) -> bool:
         """Whether the differentials read dθ₁⋯dθ_K."""

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from dirderive.reading.latex.chains import OPENING
+import re
+
+from dirderive.reading.latex.chains import OPENING, split_remarks, split_sides
+from dirderive.reading.latex.cleaning import CASES, COLUMN, ROW
 from dirderive.reading.latex.cursor import COMPARE, Opaque, split_commas, top_level
 from dirderive.reading.latex.dots import DOTS, multiplied, without_dots
+from dirderive.reading.latex.names import is_vector, may_be_matrix
 from dirderive.reading.latex.operators import OperatorParser
-from dirderive.reading.latex.tokens import Token, Unread, text_at
-from dirderive.terms.build import exp
-from dirderive.terms.nodes import HALF, MAX_BITS, ONE, Call, Num, Term, Var, add, bits, powers
+from dirderive.reading.latex.tokens import Token, Unread, joined, text_at
+from dirderive.terms.build import exp, integer, variables
+from dirderive.terms.nodes import HALF, MAX_BITS, ONE, Call, Num, Term, Var, add, bits, mul, powers
 
 _FUNCTIONS = {r"\Gamma": "gamma", r"\log": "log", r"\exp": "exp", r"\sin": "sin", r"\cos": "cos"}
 
@@ -48,11 +52,29 @@ class Parser(OperatorParser):
                 while self.starts_factor() and self.next not in ("*", "/", r"\dots") and self.reading.choose("slash"):
                     below += self.operator() if self.next in (r"\sum", r"\prod", r"\int") else [self.factor()]
                 found.append(1 / multiplied(below))
+            elif not explicit and self._is_mixed_number(found):
+                found[-1] += self.factor()
             else:
                 found.append(self.factor())
+        self._note_orders(found)
         if not found:
             raise Unread(f"a term is missing before {self.next}" if self.next else "a term is missing")
         return found
+
+    def _is_mixed_number(self, found: list[Term]) -> bool:
+        """3½ is 3 + ½, or 3 · ½."""
+        fraction = re.match(r"\\frac\{(\d+)\}\{(\d+)\}(?!\^)", joined(self.tokens[self.position : self.position + 14]))
+        after_integer = bool(found) and self.tokens[self.position - 1].text.isdigit() and integer(found[-1]) is not None
+        return bool(fraction and after_integer and int(fraction[1]) < int(fraction[2]) and self.reading.choose("mixed"))
+
+    def _note_orders(self, factors: list[Term]) -> None:
+        """Terms commute and matrices do not, so the order is kept beside them."""
+        earlier: set[str] = set()
+        for factor in factors:
+            names = {v.name for v in variables(factor) if not v.index or is_vector(v.name)}
+            names = set(filter(may_be_matrix, names))
+            self.reading.orders |= {(a, b) for a in earlier for b in names if a != b}
+            earlier |= names
 
     def factor(self) -> Term:
         if self.next == "d" and (
@@ -85,6 +107,9 @@ class Parser(OperatorParser):
             return Call("rf" if first == r"\overline" else "ff", base, self.read(tokens[2:-1]))
         if first in ("T", r"\top", r"\intercal") and len(tokens) == 1:
             self.reading.doubts.append("a T may mark a transpose")
+            self.reading.transposed = True
+        if base.head == "add" and joined(tokens) != "T":
+            self._note_orders([base, base])
         exponent = self.read(tokens)
         if exponent == ONE and base.parts and isinstance(base, Var):
             self.reading.doubts.append("a superscript may be a label")
@@ -98,6 +123,10 @@ class Parser(OperatorParser):
         text = self.next
         if text.isdigit() and text.isascii():
             return self.number()
+        if text == "." and text_at(self.tokens, self.position + 1).isdigit():
+            return self.number()
+        if text == CASES:
+            return self._cases(self.bracket())
         if text in OPENING:
             inner = self.bracket()
             if any(token.text in COMPARE for token in top_level(inner)):
@@ -129,6 +158,8 @@ class Parser(OperatorParser):
             return self.read(self.group()) ** degree
         if text == "|":
             end = next((n for n in range(self.position, len(self.tokens)) if self.tokens[n].text == "|"), 0)
+            if not end:
+                raise Unread("a bar is never closed")
             inner, self.position = self.tokens[self.position : end], end + 1
             self.reading.doubts.append("bars may mean a size or a determinant")
             return Call("abs", self.read(inner))
@@ -158,6 +189,25 @@ class Parser(OperatorParser):
             raise Opaque(text)
         raise Unread(f"{text or 'the end'} is not a notation that the reader knows")
 
+    def _cases(self, tokens: list[Token]) -> Term:
+        parts: list[Term] = []
+        for row in split_commas(tokens, ROW):
+            value, *rest = split_commas(row, COLUMN) or [[]]
+            (side, *others), when = split_sides(value), [token for cell in rest for token in cell]
+            if others:
+                raise Opaque("a list of equations")
+            words = joined([token for token in when if token.text[0] == "@"]).lower()
+            conditions = split_remarks(when)
+            if not conditions and re.search("otherwise|else|o\\.?w", words):
+                parts += [self.read(side.tokens), ONE]
+            elif conditions and re.fullmatch(r"(@\W*(if|for|when|and)?\W*)*", words):
+                parts += [self.read(side.tokens), mul(*map(self.condition, conditions))]
+            else:
+                raise Unread("the condition of a case is in words")
+        if not parts:
+            raise Unread("a list of cases is empty")
+        return Call("cases", *parts)
+
     def _is_digamma(self) -> bool:
         called = self.next in (r"\psi", r"\Psi") and text_at(self.tokens, self.position + 1) in ("(", "'")
         return called and not self.reading.choose("psi")
@@ -171,6 +221,14 @@ class Parser(OperatorParser):
             raise Opaque(f"a variant of {text}")
         if text == r"\exp" and above and not self.starts_factor():
             return exp(self.read(above))
+        if above and above[0].text == "-":
+            raise Unread(f"{text} with a negative power may be its inverse function")
+        if above and above[0].text == "(":
+            if text in _FUNCTIONS or not joined(above[1:-1]).isdigit():
+                raise Opaque(f"a derivative of {text}")
+            order, above = order + int(joined(above[1:-1])), None
+        if not above and re.fullmatch(r"\[\d\]\(", joined(self.tokens[self.position : self.position + 4])):
+            above = self.bracket()  # the physics package writes sin²(x) so
         if self.next in OPENING:
             inner = self.bracket()
             if any(token.text == "," for token in top_level(inner)):
@@ -185,7 +243,7 @@ class Parser(OperatorParser):
         elif self.next in (r"\sum", r"\prod", r"\int"):
             x = multiplied(self.operator())
         else:
-            self.depth += 1
+            self.deeper()
             x = self.factor()
             while (
                 self.starts_factor()
@@ -193,6 +251,7 @@ class Parser(OperatorParser):
                 and self.choose_here("argument") == (self.next == "/")  # log xy is likely log(xy); log x/y is not
             ):
                 x = x / self.factor() if self.accept("/") else x * self.factor()
+            self.depth -= 1
         value = (
             exp(x)
             if text == r"\exp"

@@ -1,0 +1,64 @@
+"""Definitions that notation itself supplies: a dot for a total, a bar for a mean, and the end of an open sum."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from dirderive.proofreading.domain import may_be_size, open_sizes
+from dirderive.proofreading.givens import Given
+from dirderive.proofreading.spelling import typed
+from dirderive.reading.latex.operators import open_size
+from dirderive.terms.build import subterms, variables
+from dirderive.terms.nodes import ONE, Big, Loop, Term, Var, big, fresh
+
+_DOT = "\\cdot "
+
+
+def by_convention(sides: Sequence[Term]) -> list[Given]:
+    names = [name for side in sides for name in variables(side)]
+    loops = [node for side in sides for node in subterms(side) if isinstance(node, Big)]
+    found = {name.key: body for name in names if (body := _total(name, names) or _mean(name, loops))}
+    return [Given(name, body, f"{typed(name)} = {typed(body)}", stipulated=True) for name, body in found.values()]
+
+
+def _total(dotted: Var, names: list[Var]) -> tuple[Var, Term] | None:
+    """n_{k·} is the sum of n_{kv} over v, if the step has such an array."""
+    marks = re.findall(r"#|\\cdot ", dotted.name)
+    if _DOT not in marks:
+        return None
+    full = re.sub(r"#(?=#)", "#,", dotted.name.replace(_DOT, "#"))
+    full = re.sub(r"_\{[#,]*\}$", "", full)
+    entry = next((name for name in names if name.name == full and len(name.index) == len(marks)), None)
+    if entry is None:
+        return None
+    taken = {"#"}
+    letters = []
+    for subscript in entry.index:
+        letters.append(fresh(subscript.name if isinstance(subscript, Var) else "j", taken))
+        taken.add(letters[-1].name)
+    body: Term = Var(full, tuple(letters))
+    for letter, mark in zip(letters, marks, strict=True):
+        body = big("sum", body, Loop(letter, ONE, open_size(letter))) if mark == _DOT else body
+    return Var(dotted.name, tuple(letter for letter, mark in zip(letters, marks, strict=True) if mark == "#")), body
+
+
+def _mean(barred: Var, loops: list[Big]) -> tuple[Var, Term] | None:
+    """x̄ is the mean of the x_i, if the step runs over them from 1 to some n."""
+    for node in loops if barred.name.startswith("bar ") and not barred.index else ():
+        entry = Var(barred.name.removeprefix("bar "), (node.loop.index,))
+        if entry in variables(node.body) and node.loop.low == ONE and not open_sizes([node.loop.high]):
+            return barred, big("sum", entry, node.loop) / node.loop.high
+    return None
+
+
+def size_guesses(left: Term, right: Term) -> Iterator[tuple[Given, bool]]:
+    """Names that may end a sum without bounds, each with whether the author plainly means it.
+
+    That is so for the capital of the sum's letter, and for a name that nothing else on the left accounts for.
+    """
+    names = {v: None for term in (left, right) for v in variables(term) if v.key in term.free}
+    letters = [name for name in names if not name.index and len(name.name) == 1 and may_be_size(name)]
+    for size in open_sizes([left, right])[:2]:
+        index = size.name.strip("|")
+        for name in sorted(letters, key=lambda name: name.name != index.upper())[:4]:
+            is_plain = name.name == index.upper() or name.key not in left.free or name.name in "nNmM"
+            yield Given(size, name, f"{index} runs to {name}"), is_plain

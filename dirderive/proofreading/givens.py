@@ -1,0 +1,113 @@
+"""Definitions and conditions, and how they are put into a step."""
+
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from dirderive.terms.build import eq, linear_in, variables
+from dirderive.terms.nodes import ONE, ZERO, Big, Num, Template, Term, Var, substitute
+
+Handle = str | Var  # what a given is looked up by: a name, an array, or one numbered entry
+
+
+class Given(NamedTuple):
+    """`name` stands for `body`; or, with no name, the condition `body` holds. `text` is the user's own."""
+
+    name: Var | None
+    body: Term
+    text: str
+    position: int = -1  # in the order of reading
+    since: int = -1  # where it starts to apply: earlier than its position, if it is in a where-clause
+    stipulated: bool = False  # by "let", "where" or :=, and not merely an equation met on the way
+    span: tuple[int, int] | None = None  # the offsets of its text
+
+    @property
+    def about(self) -> set[Handle]:
+        if self.name is not None:
+            return {_handle(self.name)}
+        return {_handle(name) for name in variables(self.body) if name.key in self.body.free}
+
+    def touches(self, term: Term) -> bool:
+        if self.name is None:
+            return not self.about.isdisjoint(handles(term))
+        try:
+            return self.applied(term) != term
+        except ZeroDivisionError:
+            return False
+
+    def applied(self, term: Term) -> Term:
+        name = self.name
+        if name is None or name.key not in term.free:
+            return term
+        parameters = tuple(i for i in name.index if isinstance(i, Var) and not i.index)
+        entries = [v for v in variables(term) if v.key == name.key]
+        if not name.index or len(set(parameters)) < len(name.index):
+            return substitute(term, {name: self.body})
+        # A prior's α₀ is no entry of α_k, and nor is a name with another number of subscripts.
+        others = [v for v in entries if ZERO in v.index or len(v.index) != len(parameters)]
+        hidden = {v: Var("#" + v.name, v.index) for v in others}
+        if any(v.free - term.free for v in others):  # bound subscripts can't be hidden
+            return substitute(term, {name: self.body})
+        term = substitute(substitute(term, {**hidden}), {}, {name.key: Template(parameters, self.body)})
+        return substitute(term, {new: old for old, new in hidden.items()})
+
+
+def _handle(name: Var) -> Handle:
+    return name if name.index and all(isinstance(i, Num) for i in name.index) else name.key
+
+
+def handles(term: Term) -> set[Handle]:
+    """Under which handles to look for what is said of the term's names. A bare name may speak for its array."""
+    names = [name for name in variables(term) if name.key in term.free]
+    return {handle for name in names for handle in (_handle(name), name.key, name.name)}
+
+
+def in_order(givens: Sequence[Given]) -> list[Given]:
+    """The definitions, each before those that it uses. Of those that form a circle, the last is left out."""
+    definitions = [given for given in givens if given.name]
+    places: dict[Handle, list[int]] = {}
+    for place, given in enumerate(definitions):
+        places.setdefault(given.about.pop(), []).append(place)
+    uses = {
+        place: {other for handle in handles(given.body) for other in places.get(handle, ()) if other != place}
+        for place, given in enumerate(definitions)
+    }
+    while True:
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as circle:
+            last = max(circle.args[1])
+            uses = {place: used - {last} for place, used in uses.items() if place != last}
+        else:
+            return [definitions[place] for place in reversed(order)]
+
+
+def spelled_out(term: Term, givens: Sequence[Given]) -> Term:
+    for given in in_order(givens):
+        term = given.applied(term)
+    return term
+
+
+def as_given(left: Term, right: Term, text: str) -> Given | None:
+    """An equation as a definition: of a name that stands alone, or of the total that a sum is said to have."""
+    for name, body in ((left, right), (right, left)):
+        if isinstance(name, Var) and name not in variables(body) and not (isinstance(body, Var) and name is right):
+            return Given(name, body, text)
+    for total, rest in ((left, right), (right, left)):
+        if isinstance(total, Big) and total.head == "sum" and "sum" not in rest.heads:
+            if rest == ONE and isinstance(total.body, Var):
+                return Given(None, eq(total, rest), text)
+            for name, body in _solved(total, rest):
+                if name.key not in total.free or name.index:
+                    return Given(name, body, text)
+    if all(side.heads <= {"var", "add"} for side in (left, right)) and not left.free & right.free:
+        for name, body in reversed(list(_solved(left, right))):  # as in a + b = n − 1
+            return Given(name, body, text)
+    return None
+
+
+def _solved(known: Term, linear: Term) -> Iterator[tuple[Var, Term]]:
+    for name in variables(linear):
+        line = linear_in(linear, name)
+        if line and isinstance(line[0], Num) and line[0] != ZERO and name not in variables(known):
+            yield name, (known - line[1]) / line[0]

@@ -1,0 +1,65 @@
+"""Definitions that an author might have left unsaid."""
+
+from collections.abc import Iterator, Sequence
+
+from dirderive.proofreading.givens import Given
+from dirderive.proofreading.spelling import typed
+from dirderive.reading.latex.names import stem
+from dirderive.terms.build import eq, linear_in, subterms, variables
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Num, Term, Var
+
+
+def _defining(name: Var, body: Term) -> Given:
+    return Given(name, body, f"{typed(name)} = {typed(body)}")
+
+
+def special_cases(gone: list[Var]) -> Iterator[list[Given]]:
+    """Cases that authors state in words: a cluster that is empty, and a prior that is flat."""
+    if counts := [name for name in gone if name.index and stem(name.name) in "nmNM"]:
+        yield [_defining(name, ZERO) for name in counts]
+    if len(hyperparameters := [name for name in gone if stem(name.name) in ("a", "b", "alpha", "beta")]) > 1:
+        yield [_defining(name, ONE) for name in hyperparameters]
+
+
+def _totals_in(side: Term) -> set[Big]:
+    """The sum of each array that the side sums over. A simplex integral sums the arrays that it multiplies over."""
+    heads = ("sum", "prod") if "integral" in side.heads else ("sum",)
+    return {
+        Big("sum", entry, node.loop)
+        for node in subterms(side)
+        if isinstance(node, Big) and node.head in heads
+        for entry in variables(node.body)
+        if node.loop.index in entry.index and (entry.free | node.loop.high.free) - {node.loop.index.name} <= side.free
+    }
+
+
+def totals(sides: Sequence[Term], stated: Sequence[Given]) -> Iterator[Given]:
+    """A sum that only one side has may be 1, or may have a name, as in N = Σ n_k."""
+    explained = {key for given in stated if "sum" in given.body.heads for key in given.body.free}
+    names = {v: None for side in sides for v in variables(side) if v.free <= side.free}
+    for total in sorted(_totals_in(sides[0]) ^ _totals_in(sides[1]), key=repr):
+        if isinstance(total.body, Var) and total.body.key not in explained:
+            yield Given(None, eq(total, 1), f"{typed(total)} = 1")
+            for name in (name for name in names if name.key not in total.free or ZERO in name.index):
+                yield from (_defining(name, total + extra) for extra in (0, 1))
+
+
+def twins(gone: list[Var], right: Term) -> Iterator[Given]:
+    """n_k and n_{k,−i} differ by the one draw."""
+    for name in gone[:3]:
+        for twin in variables(right):
+            if twin.key != name.key and stem(twin.name) == stem(name.name):
+                yield from (_defining(name, twin + one) for one in (1, -1))
+                # Under a sum, the draw is in one entry only.
+                yield from (_defining(name, twin + one * eq(i, 1)) for i in name.index if i.free for one in (1, -1))
+
+
+def abbreviations(gone: list[Var], sides: Sequence[Term]) -> Iterator[Given]:
+    """A name that the step gets rid of may stand for a sum on the other side."""
+    left, right = ([n for n in subterms(side) if isinstance(n, Add | Big) and n.free <= side.free] for side in sides)
+    for name in gone[:3]:
+        for own in (name, *(node for node in left if name in node.parts)):
+            line = linear_in(own, name)
+            if line and isinstance(line[0], Num) and line[0] != ZERO:
+                bodies = ((other - line[1]) / line[0] for other in right)
+                yield from (_defining(name, body) for body in bodies if body.free and isinstance(body, Add | Big))

@@ -1,0 +1,134 @@
+"""Small slips. If one small change mends a failing step, the step was meant as an identity."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from dirderive.checking.evaluate import Budget, World
+from dirderive.checking.exact import Undecided, Undefined
+from dirderive.checking.functions import agree
+from dirderive.checking.points import Points
+from dirderive.checking.search import random_points
+from dirderive.errors import Error
+from dirderive.kernel.chain import EQUAL
+from dirderive.proofreading.domain import shared_sizes
+from dirderive.proofreading.givens import Given, spelled_out
+from dirderive.proofreading.steps import TypedStep
+from dirderive.proofreading.trying import problem_of, saves
+from dirderive.terms.build import addends, subterms, variables
+from dirderive.terms.nodes import ZERO, Big, Mul, Num, Term, Var, from_powers, powers, substitute
+
+_MOST_CHANGES, _MOST_TRIALS = 1500, 25
+_TURNS = 3000
+
+
+def _at_the_top(term: Term, names: Sequence[Term]) -> Iterator[Term]:
+    """±1, a sign, a factor more or less, and a term less."""
+    yield from (term + 1, term - 1, -term, term * 2, term / 2)
+    for part in addends(term) if term.head == "add" else ():
+        yield from (term - part, term - 2 * part)
+    scale, factors = powers(term)
+    yield from (from_powers(((b, e) for b, e in factors.items() if b != base), scale) for base in factors)
+    yield from_powers(factors.items())
+    yield from (changed for name in names for changed in (term * name, term / name))
+
+
+def small_changes(term: Term, names: Sequence[Term], subscripts: Sequence[Term]) -> Iterator[Term]:
+    """The term with one thing changed. `names` may come in as factors, and `subscripts` in the place of others."""
+    yield from _at_the_top(term, names)
+    yield from _inside(term, names, subscripts)
+
+
+def _inside(term: Term, names: Sequence[Term], subscripts: Sequence[Term]) -> Iterator[Term]:
+    for part, rebuilt in _places(term):
+        if isinstance(term, Var):
+            # α₀ is a name of its own, and a subscript such as z_i may well equal k.
+            is_plain = part != ZERO and not (isinstance(part, Var) and part.index)
+            changes = iter([*subscripts, part + 1, part - 1] if is_plain else ())
+        else:
+            changes = small_changes(part, names, subscripts)
+        for changed in changes:
+            with suppress(ZeroDivisionError):
+                yield rebuilt(changed)
+
+
+def _places(term: Term) -> Iterator[tuple[Term, Callable[[Term], Term]]]:
+    """Each part that an author types, with the way to put another in its place."""
+    if term.head == "add":
+        for part in addends(term):
+            yield part, lambda new, part=part: term - part + new  # type: ignore[misc]
+    elif isinstance(term, Mul):
+        for base, exponent in term.factors.items():
+            rest = from_powers(((b, e) for b, e in term.factors.items() if b != base), term.coefficient)
+            yield base, lambda new, rest=rest, n=exponent: rest * new**n  # type: ignore[misc]
+            yield exponent, lambda new, rest=rest, x=base: rest * x**new  # type: ignore[misc]
+    else:
+        for place, part in enumerate(term.parts[:3] if isinstance(term, Big) else term.parts):
+            if term.head not in ("limit", "integral") or place == 0:
+                yield part, lambda new, n=place: term.rebuilt([*term.parts[:n], new, *term.parts[n + 1 :]])  # type: ignore[misc]
+
+
+def _changes_of(term: Term, step: TypedStep) -> Iterator[Term]:
+    entries = [v for side in step.sides for v in variables(side)]
+    subscripts = {i: None for v in entries for i in v.index if i != ZERO and not i.parts}
+    subscripts |= {node.loop.index: None for node in subterms(term) if isinstance(node, Big)}
+    names = [v for v in dict.fromkeys(entries) if v not in subscripts and v.name[0] != "|"]
+    seen = {term}
+    for changed in islice(small_changes(term, names[:8], list(subscripts)), _MOST_CHANGES):
+        if changed not in seen:
+            seen.add(changed)
+            yield changed
+
+
+class _Sieve:
+    """Two points, at which most changes fail at a fraction of the cost of a trial."""
+
+    def __init__(self, step: TypedStep, givens: Sequence[Given]) -> None:
+        self.step, self.worlds = step, list[World]()
+        if step.relation == EQUAL and "limit" not in step.left.heads | step.right.heads:
+            with suppress(Error, ZeroDivisionError):
+                problem = problem_of(step, givens)
+                points = Points(problem.terms, problem.conditions, problem.definitions)
+                self.worlds = [point.world for point in islice(random_points(points), 4, 10, 4)]
+
+    def passes(self, step: TypedStep, givens: Sequence[Given]) -> bool:
+        try:
+            sides = [spelled_out(side, givens) for side in step.sides]
+            sizes = shared_sizes(sides, step.earlier)
+            left, right = (substitute(side, sizes) for side in sides) if sizes else sides
+            return all(self._agree(world, left, right) for world in self.worlds)
+        except (Undefined, Undecided, KeyError, ZeroDivisionError):
+            return False
+
+    @staticmethod
+    def _agree(world: World, left: Term, right: Term) -> bool:
+        world.budget = Budget(_TURNS)
+        return agree(world(left), world(right))
+
+
+def mended_step(step: TypedStep, givens: Sequence[Given]) -> TypedStep | None:
+    """The step after one small change of a side that makes it hold."""
+    sieve = _Sieve(step, givens)
+    candidates = (
+        replace(step, right=changed) if is_right else replace(step, left=changed)
+        for is_right, side in ((True, step.right), (False, step.left))
+        for changed in _changes_of(side, step)
+    )
+    # In a lone equation such as p = q·x, making both sides the same shows nothing.
+    telling = (
+        other
+        for other in candidates
+        if not (step.alone and other.left == other.right) and other.right.free | other.left.free
+    )
+    sifted = (other for other in telling if sieve.passes(other, givens))
+    return next((other for other in islice(sifted, _MOST_TRIALS) if saves(other, givens)), None)
+
+
+def mended_definition(step: TypedStep, givens: Sequence[Given], definition: Given) -> Term | None:
+    """The definition's right side after one small change that makes the step hold."""
+    others, sieve = [given for given in givens if given is not definition], _Sieve(step, givens)
+    changes = (body for body in _changes_of(definition.body, step) if not isinstance(body, Num))
+    candidates = ([*others, definition._replace(body=body)] for body in changes)
+    sifted = (changed for changed in candidates if sieve.passes(step, changed))
+    return next((changed[-1].body for changed in islice(sifted, _MOST_TRIALS) if saves(step, changed)), None)

@@ -1,0 +1,19 @@
+"""A term in LaTeX again, in the document's own names."""
+
+from dirderive.reading.latex.names import as_typed
+from dirderive.rendering.boxes import Box
+from dirderive.rendering.notation import Notation
+from dirderive.rendering.printer import Printer
+from dirderive.terms.nodes import Term
+
+
+class _AsTyped(Notation):
+    def name(self, name: str, index: list[Box], bold: bool = False) -> Box:
+        size = name[0] == "|"  # of a loop without bounds
+        tex = rf"\max {name.strip('|')}" if size else as_typed(name, [box.tex for box in index])
+        return Box(tex, tex, len(tex))
+
+
+def typed(term: Term) -> str:
+    printer = Printer(_AsTyped())
+    return printer.condition(term).tex if term.head == "eq" else printer(term).tex

@@ -1,0 +1,121 @@
+"""What a typed statement or an assumption says of its names."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from dirderive.errors import InputError
+from dirderive.proofreading.givens import Given, as_given
+from dirderive.reading.latex.chains import Side, split_remarks, split_sides
+from dirderive.reading.latex.cleaning import clean
+from dirderive.reading.latex.cursor import COMPARE, Opaque, Reading, split_commas
+from dirderive.reading.latex.expansion import Expander
+from dirderive.reading.latex.parser import Parser
+from dirderive.reading.latex.tokens import Token, Unread, joined, tokenize
+from dirderive.reading.problem import parse_assumption
+from dirderive.reading.tokens import spelled
+from dirderive.terms.build import PROPERTIES, eq, integer, le, lt, transform, whole
+from dirderive.terms.nodes import ONE, Loop, Num, Term, Var, big, mul
+
+# A name is taken to be positive unless it has a bound. This one lets a real name be negative too.
+_BELOW_ZERO = -3
+_NUMBER_SET = re.compile(r"(?:\\bold|\\mathcal|@)?([NZR])(.*)")
+
+
+def _read(tokens: list[Token]) -> Term | None:
+    with suppress(Unread, Opaque):
+        return Parser([], Reading({"pi": 1, "e": 1})).read(tokens)
+    return None
+
+
+def statement_givens(sides: list[Side], text: str) -> Iterator[tuple[int, Given]]:
+    """What a statement such as a₁ = a + s, or 0 < x < 1, gives; each with the place of its last side."""
+    terms = [None if side.fault else _read(side.tokens) for side in sides[:4]]
+    for place, (side, left, right) in enumerate(zip(sides[1:], terms, terms[1:], strict=False), 1):
+        if side.sign == r"\in":
+            subjects = [name for part in split_commas(sides[place - 1].tokens) if (name := _read(part))]
+            yield from ((place, Given(None, c, text)) for name in subjects if (c := _membership(name, side.tokens)))
+        elif right is None or "oo" in right.heads:
+            continue
+        elif side.sign in ("=", r"\equiv"):
+            if left is None and place == 2 and isinstance(terms[0], Var):  # as in m = E[x] = a/b
+                left = terms[0]
+            elif not (isinstance(right, Var) or (place == 1 and (isinstance(left, Var) or len(sides) == 2))):
+                continue
+            if left is not None and (given := as_given(left, right, text)):
+                yield place, given._replace(stipulated=side.sign == r"\equiv")
+        elif left is not None and side.sign in COMPARE and (condition := COMPARE[side.sign](left, right)).free:
+            yield place, Given(None, condition, text)
+
+
+def _membership(name: Term, tokens: list[Token]) -> Term | None:
+    """The condition that the name is in a set of numbers, a listed set or an interval."""
+    if not isinstance(name, Var) or not tokens:
+        return None
+    if match := _NUMBER_SET.fullmatch(joined(tokens)):
+        least = le(_BELOW_ZERO, name) if match[1] != "N" and not match[2] else ONE
+        condition = least if match[1] == "R" else least * whole(name)
+        return condition if condition.free else None
+    opening, closing, items = tokens[0].text, tokens[-1].text, split_commas(tokens[1:-1])
+    values = [_read(item) for item in items]
+    if opening == r"\{" and values and values[0] is not None:
+        return _listed(name, values, has_dots=any(token.text == r"\dots" for token in tokens))
+    if opening not in "([" or closing not in ")]" or len(items) != 2:
+        return None
+    low, high = values
+    above = le(_BELOW_ZERO, name) if low is None else (le if opening == "[" else lt)(low, name)
+    return above if high is None else above * (le if closing == "]" else lt)(name, high)
+
+
+def _listed(name: Var, values: list[Term | None], has_dots: bool) -> Term | None:
+    known = [value for value in values if value is not None]
+    numbers = sorted(n for value in known if (n := integer(value)) is not None)
+    if has_dots:
+        return whole(name) * le(known[0], name) * (ONE if values[-1] is None else le(name, known[-1]))
+    if len(numbers) < len(values):
+        return None
+    between = whole(name) * le(numbers[0], name) * le(name, numbers[-1])
+    return between if len(numbers) > numbers[-1] - numbers[0] else between * eq(mul(*(name - n for n in numbers)), 0)
+
+
+def assumption_givens(text: str, expander: Expander) -> list[Given]:
+    """An assumption in LaTeX or in formula spelling."""
+    text = text.strip().strip("$").strip()
+    if simplex := re.fullmatch(
+        r"(?:\\(?:bm|boldsymbol|mathbf)\s*)?\{?\\?(\w+)\}?\s*\\?in\s*simplex\s*\((.+)\)", text, re.IGNORECASE
+    ):
+        index = Var("#")
+        entry, (size,) = Var(spelled(simplex[1]), (index,)), assumption_givens(f"{simplex[2]} > 0", expander)
+        return [Given(None, eq(big("sum", entry, Loop(index, ONE, size.body.parts[1])), 1), text)]
+    try:
+        if re.search(r"[\\{]", text):
+            return _in_latex(text, expander)
+    except (Unread, Opaque) as error:
+        raise InputError(f"cannot read the assumption '{text}': {error}") from None
+    conditions = [transform(condition, _subscripted) for condition in parse_assumption(text)]
+    return [
+        (c.head == "eq" and as_given(c.parts[0], c.parts[1], text)) or Given(None, c, text)
+        for c in conditions
+        if c != ONE
+    ]
+
+
+def _in_latex(text: str, expander: Expander) -> list[Given]:
+    words = re.search(rf"\s((?:(?:{'|'.join(PROPERTIES)})\s*)+)$", text, re.IGNORECASE)
+    tokens = clean(expander.expanded(tokenize(text[: words.start()] if words else text)))
+    parser, parts = Parser([], Reading({"pi": 1})), split_remarks(tokens)
+    if words:
+        return [
+            Given(None, PROPERTIES[word](parser.read(part)), text)
+            for word in words[1].lower().split()
+            for part in parts
+        ]
+    found = [given for part in parts for _, given in statement_givens(split_sides(part), text)]
+    return found or [Given(None, parser.condition(tokens), text)]
+
+
+def _subscripted(node: Term) -> Term:
+    """In a document n_k is the entry k of n, so it is in an assumption too."""
+    if isinstance(node, Var) and not node.index and (match := re.fullmatch(r"([A-Za-z]+)_([A-Za-z]+|\d+)", node.name)):
+        return Var(match[1], (Num(int(match[2])),) if match[2].isdigit() else tuple(map(Var, match[2])))
+    return node

@@ -1,0 +1,63 @@
+"""One reading of a typed step, and what became of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dirderive.checking.verdict import Verdict
+from dirderive.proofreading.givens import Given
+from dirderive.terms.nodes import Term, Var
+
+
+@dataclass(frozen=True)
+class TypedStep:
+    left: Term
+    relation: str
+    right: Term
+    position: int = 0
+    varying: tuple[Var, ...] = ()  # what the chain's head is a probability of
+    parameters: tuple[Var, ...] = ()  # what it is a likelihood of
+    towards: tuple[Var, Term] | None = None
+    opening: bool = False  # the first step of its chain
+    closing: bool = False  # the last
+    right_as_typed: str = ""
+    earlier: tuple[Term, ...] = ()  # the sides before it
+    neighbours: Callable[[], Sequence[tuple[Term, Term]]] = tuple  # the equations around its chain
+
+    @property
+    def sides(self) -> tuple[Term, Term]:
+        return self.left, self.right
+
+    @property
+    def alone(self) -> bool:
+        """The only step of its chain, so perhaps an equation and no identity."""
+        return self.opening and self.closing
+
+    @property
+    def one_sided(self) -> frozenset[str]:
+        return self.left.free ^ self.right.free
+
+
+class Suspect(NamedTuple):
+    """A definition with which a step fails, and what it would have to say for the step to hold."""
+
+    definition: Given
+    mended: Term
+    is_sole: bool  # no small change of the step itself would do
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    used: tuple[Given, ...] = ()
+    should_be: Term | None = None
+    suspect: Suspect | None = None
+    excuse: str = ""  # the name of the excuse that made it unknown
+    is_ambiguous: bool = False  # it holds, but not on its likeliest reading
+
+
+def holds(verdict: Verdict) -> bool:
+    return verdict.status in ("proved", "checked")
+
+
+def unknown(reason: str, used: Sequence[Given] = ()) -> Outcome:
+    return Outcome(Verdict("unknown", reason), tuple(used))

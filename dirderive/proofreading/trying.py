@@ -1,0 +1,141 @@
+"""The numbers' verdict on one reading of a step, with certain things given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dirderive.checking.formulas import try_claim
+from dirderive.checking.lines import Claim, tends
+from dirderive.checking.verdict import Verdict
+from dirderive.errors import Error, Unsupported
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
+from dirderive.proofreading.domain import natural_problem, open_sizes, shared_sizes
+from dirderive.proofreading.givens import Given, spelled_out
+from dirderive.proofreading.spelling import typed
+from dirderive.proofreading.steps import TypedStep, holds
+from dirderive.reading.problem import Problem
+from dirderive.rules.cost import cost
+from dirderive.strategies.limit import approach, take_limit
+from dirderive.strategies.simplify import joins, simplify
+from dirderive.terms.build import is_indicator, subterms, variables
+from dirderive.terms.nodes import ZERO, Big, Template, Term, Var, powers, substitute
+
+_POINTS, _QUICK = 16, 4
+_LARGEST_FOR_RULES, _LARGEST_FOR_A_PROOF = 1500, 400
+
+
+def problem_of(step: TypedStep, givens: Sequence[Given]) -> Problem:
+    sides = [spelled_out(side, givens) for side in step.sides]
+    stated = [given.body for given in givens if given.name is None and any(map(given.touches, sides))]
+    conditions = [part for body in stated for part in (powers(body)[1] if is_indicator(body) else [body])]
+    sizes = shared_sizes([*sides, *conditions], step.earlier)
+    left, right, *conditions = (substitute(term, sizes) if sizes else term for term in (*sides, *conditions))
+    return natural_problem([left, right], conditions)
+
+
+def try_step(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Verdict:
+    try:
+        if step.relation == PROPORTIONAL:
+            return _proportional(step, givens, points)
+        problem = problem_of(step, givens)
+        left, right = problem.terms
+        if left.head == "limit" and step.relation == EQUAL and "limit" not in right.heads | left.parts[0].heads:
+            body, variable, point, *one_sided = left.parts
+            return _limit(body, right, (Var(repr(variable)), point), problem, not one_sided)
+        left, right = (_without_limits(side, problem) for side in (left, right))
+        if step.relation == TENDS and step.towards:
+            return _limit(left, right, step.towards, problem, False)
+        return _equal(left, right, problem, points)
+    except (Error, ZeroDivisionError) as error:
+        return Verdict("unknown", getattr(error, "message", "it divides by zero"))
+
+
+def saves(step: TypedStep, givens: Sequence[Given]) -> bool:
+    """Whether the step holds with these things given, and not just because they make both sides 0."""
+    if not holds(try_step(step, givens, _QUICK)):
+        return False
+    return step.right == ZERO or not holds(try_step(TypedStep(step.right, EQUAL, ZERO), givens, 2 * _QUICK))
+
+
+def _equal(left: Term, right: Term, problem: Problem, points: int) -> Verdict:
+    verdict = try_claim(Claim(left, EQUAL, right), problem.conditions, problem.definitions, points)
+    is_simple = not (left.heads | right.heads) & {"integral", "oo"} and cost(left) + cost(right) < _LARGEST_FOR_A_PROOF
+    if verdict.status == "checked" and points == _POINTS and is_simple and joins(Chain(left, problem.facts), right):
+        return replace(verdict, status="proved", reason=f"the rules join both sides, and {verdict.reason}")
+    return verdict
+
+
+def _limit(left: Term, right: Term, towards: tuple[Var, Term], problem: Problem, two_sided: bool) -> Verdict:
+    variable, point = towards
+    if variable.name in right.free:
+        return Verdict("unknown", f"{typed(variable)} is still on the right side of its limit")
+    if any(isinstance(node, Big) and variable.name in node.loop.high.free for node in subterms(left)):
+        left = simplify(Chain(left, problem.facts)).term  # 10¹⁰ factors can't be multiplied out
+
+    def from_the_right(term: Term, to: Term) -> Verdict:
+        way = approach(variable, to, problem.facts)
+        claim = tends(term, right, way._replace(sides=way.sides[:1]), problem.conditions)
+        return try_claim(claim, problem.conditions, problem.definitions, _QUICK)
+
+    verdict = from_the_right(left, point)
+    if holds(verdict) and two_sided and "oo" not in point.heads:
+        if from_the_right(substitute(left, {variable: point - variable}), ZERO).status == "refuted":
+            return Verdict("unknown", "it holds as a limit from the right, but not as one from both sides")
+    return verdict
+
+
+def varying_in(step: TypedStep, givens: Sequence[Given]) -> set[str]:
+    """The names that vary. If one of them is written in other names, then those do."""
+    names = {name.name for name in step.varying}
+    changed = (given.body for given in givens if given.name and given.name.name in names)
+    return names | {name.name for body in changed for name in variables(body) if name.key in body.free}
+
+
+def _proportional(step: TypedStep, givens: Sequence[Given], points: int) -> Verdict:
+    """The ratio of the sides is the same at two values of what varies; of every name, if the head names none."""
+    left, right = problem_of(step, givens).terms
+    names = {v.key: v for side in (left, right) for v in variables(side) if v.key in side.free}.values()
+    only_entries = {name.name for name in step.varying if name.index}
+    moving = varying_in(step, givens)
+    varying = [v for v in names if v.name in moving and (v.index or v.name not in only_entries)] or list(names)
+    if not varying:
+        return Verdict("unknown", "nothing is left in it that could vary")
+    primed = {}
+    for name in varying:
+        places = tuple(Var(f"#{n}") for n in range(len(name.index)))
+        primed[name.key] = Template(places, Var(name.name + "'", places))
+    conditions = [given for given in givens if given.name is None]
+    problem = problem_of(TypedStep(left / right, EQUAL, substitute(left / right, {}, primed)), conditions)
+    sides = [_without_limits(side, problem) for side in problem.terms]
+    return try_claim(Claim(sides[0], EQUAL, sides[1]), problem.conditions, problem.definitions, points)
+
+
+def _limit_of(term: Term, variable: Term, point: Term, problem: Problem) -> Term:
+    if not isinstance(variable, Var) or cost(term) > _LARGEST_FOR_RULES:
+        raise Unsupported("the formula is too large to take its limit")
+    return take_limit(Chain(term, problem.facts), approach(variable, point, problem.facts)).term
+
+
+def _without_limits(term: Term, problem: Problem) -> Term:
+    if "limit" not in term.heads:
+        return term
+    parts = [_without_limits(part, problem) for part in term.parts]
+    return _limit_of(parts[0], parts[1], parts[2], problem) if term.head == "limit" else term.rebuilt(parts)
+
+
+def correction(step: TypedStep, givens: Sequence[Given]) -> Term | None:
+    """What the rules make of the left side."""
+    problem = problem_of(step, givens)
+    left = problem.terms[0]
+    if step.relation == PROPORTIONAL or "integral" in left.heads or open_sizes([left]):
+        return None
+    try:
+        if step.relation == TENDS and step.towards:
+            left = _limit_of(left, *step.towards, problem)
+        result = (
+            simplify(Chain(_without_limits(left, problem), problem.facts)).term
+            if cost(left) <= _LARGEST_FOR_RULES
+            else None
+        )
+    except Error:
+        return None
+    return result if result != problem.terms[0] else None

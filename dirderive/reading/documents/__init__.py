@@ -1,0 +1,1 @@
+"""Where the mathematics is in a LaTeX, Markdown, reStructuredText or notebook file."""

@@ -1,0 +1,148 @@
+"""Plant slips in the steps of some documents that hold, and count how many of them `check` calls wrong.
+
+Usage: plant_slips.py SEED MOST FILE…. At most MOST steps of each file get a slip, one at a time.
+
+A slip is an edit of the typed right side of an equality. It counts only if it changes that side's value.
+"""
+
+import random
+import re
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from dirderive.errors import Error
+from dirderive.files import read_file
+from dirderive.proofreading.document import Document
+from dirderive.proofreading.findings import Findings
+from dirderive.proofreading.sides import likeliest
+from dirderive.proofreading.steps import TypedStep
+from dirderive.proofreading.trying import try_step
+from dirderive.reading.documents.formats import read_document
+
+
+def replacements(text, pattern, new):
+    for match in re.finditer(pattern, text):
+        yield text[: match.start()] + match.expand(new) + text[match.end() :]
+
+
+def off_by_one(text):
+    yield from replacements(text, r"\s*[-+]\s*1(?![\d.])", "")
+    yield from replacements(text, r"(?<=[\w}])(?<!\\right)(\\right)?\)", r" + 1\g<0>")
+    yield from replacements(text, r"(\^\{[^{}]+)\}", r"\1 - 1}")
+    yield text + " + 1"
+
+
+def sign(text):
+    yield from replacements(text, r"\+", "-")
+    yield from replacements(text, r"-", "+")
+
+
+def index(text):
+    letters = set(re.findall(r"(?<=[_{,])[ijklmntv](?![A-Za-z])", text)) | {"j", "k"}
+    for letter in sorted(letters):
+        yield from replacements(text, r"(_\{?(?:[a-z],? ?)?)[a-z](?![A-Za-z]*\s*(?:=|\\in|\\ne))", rf"\g<1>{letter}")
+
+
+def factor(text):
+    yield from replacements(text, r"(?<![\w^_.\\{])[2-9nNKV]\s*(?=[a-z\\(])(?!\\right|\\cdot|\\times|\\choose)", "")
+    yield "2 " + text
+
+
+def normaliser(text):
+    group = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
+    yield from replacements(text, rf"\\[dt]?frac\s*{group}\s*{group}", r"\\left(\1\\right)")
+
+
+SLIPS = (off_by_one, sign, index, factor, normaliser)
+
+
+def opened(path):
+    return Document(read_document(read_file(path), str(path), path), ())
+
+
+def finding(document, number, place):
+    findings = Findings(document)
+    findings.add(number, place)
+    contents, side = document.contents, document.chains[number].sides[place]
+    line = contents.source_at(side.relation.start).place(side.tokens[0].start).line
+    return next((f for f in findings.in_order()[::-1] if abs(f.line - line) <= 1 and f.text), None)
+
+
+def holding_steps(document):
+    for number, chain in enumerate(document.chains):
+        for place, side in enumerate(chain.sides):
+            if (
+                side.sign == "="
+                and side.tokens
+                and (found := finding(document, number, place))
+                and found.kind == "holds"
+            ):
+                yield number, place, found
+
+
+def changes_value(before, after):
+    old, new = likeliest(before), likeliest(after)
+    return old is not None and new is not None and try_step(TypedStep(old, "=", new), ()).status == "refuted"
+
+
+def planted(path, document, number, place, found, rng):
+    """The kind of one slip in the step, its text, and the finding on it. The kinds take turns by chance."""
+    file = Path(found.file)
+    original, source = (
+        file.read_bytes(),
+        document.contents.source_at(document.chains[number].sides[place].relation.start),
+    )
+    start = sum(len(line) + 1 for line in source.text.split("\n")[: found.line - 1]) + found.column - 1
+    for slip in rng.sample(SLIPS, len(SLIPS)):
+        texts = sorted(set(slip(found.text)) - {found.text})
+        for text in rng.sample(texts, min(3, len(texts))):
+            file.write_text(source.text[:start] + text + source.text[start + len(found.text) :], encoding="utf-8")
+            try:
+                other = opened(path)
+                if changes_value(document.chains[number].sides[place], other.chains[number].sides[place]):
+                    return slip.__name__, text, finding(other, number, place)
+            except (Error, IndexError):  # the edit broke the LaTeX
+                continue
+            finally:
+                file.write_bytes(original)
+    return None
+
+
+def copied(path, folder):
+    """A copy that can be edited: LaTeX with the files around it, and a notebook as its Markdown."""
+    if path.suffix == ".tex":
+        for file in (*path.parent.rglob("*.tex"), *path.parent.rglob("*.sty")):
+            (target := folder / file.relative_to(path.parent)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target)
+        return folder / path.name
+    copy = folder / (path.stem + ".md" if path.suffix == ".ipynb" else path.name)
+    copy.write_text("\n\n".join(source.text for source in opened(path).contents.sources), encoding="utf-8")
+    return copy
+
+
+def main(seed, most, *names):
+    rng, tally = random.Random(seed), Counter()
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            document = opened(path := copied(Path(name), Path(folder)))
+            steps = list(holding_steps(document))
+            for number, place, found in rng.sample(steps, min(int(most), len(steps))):
+                if result := planted(path, document, number, place, found, rng):
+                    kind, text, verdict = result
+                    tally[kind, outcome := verdict.kind if verdict else "skipped"] += 1
+                    if outcome != "wrong":
+                        left = document.contents.typed(document.chains[number].sides[place - 1].tokens)
+                        print(f"{outcome}: {kind}: {name}:{found.line}: {verdict and verdict.reason}")
+                        print(*(f"    {' '.join(side.split())}" for side in (left, found.text, text)), sep="\n")
+    for slip in SLIPS:
+        print(slip.__name__, {outcome: count for (kind, outcome), count in tally.items() if kind == slip.__name__})
+    wrong = sum(count for (_, outcome), count in tally.items() if outcome == "wrong")
+    print(f"{wrong} of {tally.total()} slips are called wrong")
+    return int(any(outcome == "holds" for _, outcome in tally))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
