@@ -177,7 +177,7 @@ class Point:
                 for _ in iterate(world, [left.loop]):
                     index = tuple(map(world, entry.index))
                     if not isinstance(scale, Exact):
-                        value = scaled(self.chosen[entry.name, index], scale)
+                        value = scaled(world.arrays[entry.name][index], scale)
                         world.arrays[entry.name][index] = self.chosen[entry.name, index] = value
 
     def _draw(self, name: str, index: Index) -> Value:

@@ -41,7 +41,7 @@ def natural_problem(terms: Sequence[Term], conditions: Sequence[Term]) -> Proble
     for node in nodes:
         wanted = {"gamma": lambda x: lt(0, x), "factorial": lambda x: le(0, x)}.get(node.head)
         condition = (
-            le(node.loop.low, node.loop.high + 1)
+            le(node.loop.low, node.loop.high + int(node.loop.low != ZERO))
             if isinstance(node, Big)
             else wanted(node.parts[0])
             if wanted

@@ -26,6 +26,7 @@ from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, variables
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, E, Num, Term, Var, bits, powers
 
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
+_OURS = frozenset(("gamma", "factorial", "beta", "binomial", "rf", "ff", "integral", "limit"))
 _MOST_GUESSES = 24
 
 
@@ -181,21 +182,56 @@ def one_draw_apart(failure: Failure) -> str:
     return failure.unstated(guesses.twins(failure.gone, failure.sides[1]))
 
 
-def new_name(failure: Failure) -> str:
-    """A subscript of an array that both sides have is no new name, but an index slip."""
-    defined = failure.step.right.free & {given.name.key for given in failure.stated if given.name and given.body.free}
-    new = [name for name in failure.new if name.key not in defined and not _is_stray_subscript(name, failure)]
-    if not new:
-        return ""
-    subject = f"{', '.join(map(typed, new))} {'are' if new[1:] else 'is'}"
-    return f"it fails as it stands, but {subject} new here; declare it, as in: assume: {typed(new[0])} = …"
-
-
-def _is_stray_subscript(name: Var, failure: Failure) -> bool:
+def _is_subscript_like(name: Var, failure: Failure) -> bool:
+    """Whether a new name is just another subscript, or another entry, of arrays that the left side has."""
     left, right = failure.sides
-    entries = [entry for entry in variables(right) if name in entry.index]
-    is_nested = any(i.parts and isinstance(i, Var) for entry in variables(left) for i in entry.index)  # z_i may be k
-    return bool(entries) and not is_nested and not failure.step.alone and all(e.key in left.free for e in entries)
+    entries = [name] if name.index else [entry for entry in variables(right) if name in entry.index]
+    ranks = {(entry.key, len(entry.index)) for entry in variables(left)}
+    return ZERO not in name.index and any((entry.key, len(entry.index)) in ranks for entry in entries)
+
+
+def _new_here(names: list[Var]) -> str:
+    if not names:
+        return ""
+    subject = f"{', '.join(map(typed, names))} {'are' if names[1:] else 'is'}"
+    return f"it fails as it stands, but {subject} new here; declare it, as in: assume: {typed(names[0])} = …"
+
+
+def _may_cancel(name: Var, step: TypedStep) -> bool:
+    """Whether a name is typed twice on the right, or comes from a definition there."""
+    return name.key not in step.right.free or step.right_as_typed.replace("\\", "").split().count(stem(name.name)) > 1
+
+
+def new_name(failure: Failure) -> str:
+    defined = failure.step.right.free & {given.name.key for given in failure.stated if given.name and given.body.free}
+    new = (name for name in failure.new if name.key not in defined and not _may_cancel(name, failure.step))
+    return _new_here([name for name in new if not _is_subscript_like(name, failure)])
+
+
+def doubtful_notation(failure: Failure) -> str:
+    return failure.step.misgiving and f"it fails as it was read, but {failure.step.misgiving}"
+
+
+def stray_name(failure: Failure) -> str:
+    """A new subscript, or a new name that might have cancelled."""
+    return _new_here(failure.new)
+
+
+def cited_fact(failure: Failure) -> str:
+    """The step gives a reason, which may be a hypothesis or a constraint that is put in."""
+    return "it is no identity, but may follow from the reason that it gives" if failure.step.has_reason else ""
+
+
+def unstated_fact(failure: Failure) -> str:
+    """Outside the algebra of Γ, a step that loses a name or leans on definitions mostly uses a fact in the words."""
+    step = failure.step
+    is_ours = step.relation != EQUAL or (step.left.heads | step.right.heads) & _OURS
+    leans = any(given.name for given in failure.given)
+    # In a/a, the name is gone from the term, but not from the page.
+    is_lost = any(stem(name.name) not in step.right_as_typed.replace("\\", "").split() for name in failure.gone)
+    if leans or (is_lost and not is_ours):
+        return "it is no identity, and no small change makes it one; it may rest on a fact that is not stated"
+    return ""
 
 
 def numbers_put_in(failure: Failure) -> str:
@@ -210,16 +246,11 @@ def lone_equation(failure: Failure) -> str:
     """Like θ(m + n) = m or λ π_k = N_k, it has the looks of a condition, and not of a rewriting."""
     step = failure.step
     is_elementary = not (step.left.heads | step.right.heads) & _SUBSTANTIAL
-    is_monomial = step.opening and step.left.heads <= {"var", "mul"} and (step.alone or bool(_absent(*step.sides)))
+    has_plain_factors = all(isinstance(base, Var) for base in powers(step.left)[1])
+    is_monomial = step.opening and has_plain_factors and (step.alone or bool(_absent(*step.sides)))
     loses_names = step.alone and (not failure.sides[1].free or (is_elementary and bool(failure.gone)))
     if failure.is_equation and (is_monomial or loses_names):
         return "it is no identity, but may be an equation that is imposed or is being solved"
-    return ""
-
-
-def particular_values(failure: Failure) -> str:
-    if lost := [name for name in failure.gone if name.key not in failure.step.left.free]:
-        return f"it fails under the definitions given, which may be meant at particular values of {typed(lost[0])}"
     return ""
 
 
@@ -230,20 +261,31 @@ def unstated_abbreviation(failure: Failure) -> str:
 Excuse = Callable[[Failure], str]
 FIRM: tuple[Excuse, ...] = (
     stated_elsewhere,
+    new_name,
     proportional_in_what,
     likelihood,
     added_constant,
     imaginary_unit,
-    average,
     set_to_a_constant,
     rearranged_equation,
     zero_or_one,
     unmarked_limit,
-    special_case,
-    unstated_total,
     one_draw_apart,
 )
-WEAK: tuple[Excuse, ...] = (new_name, numbers_put_in, lone_equation, particular_values, unstated_abbreviation)
+# These explain why a name comes or goes. Only a slip that leaves the names as they are counts against them.
+ABOUT_NAMES: tuple[Excuse, ...] = (special_case, unstated_total, cited_fact)
+WEAK: tuple[Excuse, ...] = (
+    special_case,
+    unstated_total,
+    stray_name,
+    doubtful_notation,
+    average,
+    numbers_put_in,
+    lone_equation,
+    unstated_abbreviation,
+    cited_fact,
+    unstated_fact,
+)
 
 
 def _rearranges(step: TypedStep, left: Term, right: Term) -> bool:

@@ -148,7 +148,7 @@ class Findings:
 def _at(contents: Contents, start: int, end: int, status: str, reason: str) -> Finding:
     source = contents.source_at(start)
     _, line, column, source_line = source.place(start)
-    return Finding(source.name, line, column, status, reason, source.between(start, end), source_line, source.cell)
+    return Finding(source.name, line, column, status, reason, source.with_braces(start, end), source_line, source.cell)
 
 
 def _of_outcome(finding: Finding, outcome: Outcome, side: Side) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from dirderive.terms.build import eq, linear_in, variables
+from dirderive.terms.build import eq, linear_in, transform, variables
 from dirderive.terms.nodes import ONE, ZERO, Big, Num, Template, Term, Var, substitute
 
 Handle = str | Var  # what a given is looked up by: a name, an array, or one numbered entry
@@ -40,16 +40,24 @@ class Given(NamedTuple):
         if name is None or name.key not in term.free:
             return term
         parameters = tuple(i for i in name.index if isinstance(i, Var) and not i.index)
-        entries = [v for v in variables(term) if v.key == name.key]
         if not name.index or len(set(parameters)) < len(name.index):
             return substitute(term, {name: self.body})
-        # A prior's α₀ is no entry of α_k, and nor is a name with another number of subscripts.
-        others = [v for v in entries if ZERO in v.index or len(v.index) != len(parameters)]
-        hidden = {v: Var("#" + v.name, v.index) for v in others}
-        if any(v.free - term.free for v in others):  # bound subscripts can't be hidden
-            return substitute(term, {name: self.body})
-        term = substitute(substitute(term, {**hidden}), {}, {name.key: Template(parameters, self.body)})
-        return substitute(term, {new: old for old, new in hidden.items()})
+
+        def hidden(node: Term) -> Term:
+            """A prior's α₀ is no entry of α_k, and nor is a name with another number of subscripts."""
+            if (
+                isinstance(node, Var)
+                and node.key == name.key
+                and (ZERO in node.index or len(node.index) != len(parameters))
+            ):
+                return Var("#" + node.name, node.index)
+            return node
+
+        def shown(node: Term) -> Term:
+            return Var(name.name, node.index) if isinstance(node, Var) and node.name == "#" + name.name else node
+
+        template = Template(parameters, self.body)
+        return transform(substitute(transform(term, hidden), {}, {name.key: template}), shown)
 
 
 def _handle(name: Var) -> Handle:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dirderive.proofreading.givens import Given
 from dirderive.proofreading.spelling import typed
 from dirderive.reading.latex.names import stem
-from dirderive.terms.build import eq, linear_in, subterms, variables
+from dirderive.terms.build import addends, eq, linear_in, subterms, variables
 from dirderive.terms.nodes import ONE, ZERO, Add, Big, Num, Term, Var
 
 
@@ -34,14 +34,25 @@ def _totals_in(side: Term) -> set[Big]:
 
 
 def totals(sides: Sequence[Term], stated: Sequence[Given]) -> Iterator[Given]:
-    """A sum that only one side has may be 1, or may have a name, as in N = Σ n_k."""
+    """A sum may be 1, or may have a name, as in N = Σ n_k."""
     explained = {key for given in stated if "sum" in given.body.heads for key in given.body.free}
     names = {v: None for side in sides for v in variables(side) if v.free <= side.free}
-    for total in sorted(_totals_in(sides[0]) ^ _totals_in(sides[1]), key=repr):
+    left, right = map(_totals_in, sides)
+    for total in (*sorted(left ^ right, key=repr), *sorted(left & right, key=repr)):
         if isinstance(total.body, Var) and total.body.key not in explained:
             yield Given(None, eq(total, 1), f"{typed(total)} = 1")
-            for name in (name for name in names if name.key not in total.free or ZERO in name.index):
-                yield from (_defining(name, total + extra) for extra in (0, 1))
+            free = [name for name in names if name.key not in total.free or ZERO in name.index]
+            for name in free:
+                yield from (_defining(name, total + extra) for extra in ((0, 1) if total in left ^ right else (0,)))
+    for node in subterms(sides[0]):
+        if _is_written_out_total(node):
+            yield Given(None, eq(node, 1), f"{typed(node)} = 1")
+
+
+def _is_written_out_total(term: Term) -> bool:
+    """Like p₁ + p₂ + p₃, or p + q."""
+    parts = addends(term) if isinstance(term, Add) else []
+    return bool(parts) and all(isinstance(v, Var) and stem(v.name) in ("p", "q", "pi", "theta", "w") for v in parts)
 
 
 def twins(gone: list[Var], right: Term) -> Iterator[Given]:

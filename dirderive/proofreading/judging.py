@@ -10,7 +10,7 @@ from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.proofreading.context import Context, Statements
 from dirderive.proofreading.conventions import by_convention, size_guesses
 from dirderive.proofreading.domain import shared_sizes
-from dirderive.proofreading.excuses import FIRM, WEAK, Failure
+from dirderive.proofreading.excuses import ABOUT_NAMES, FIRM, WEAK, Failure
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.slips import mended_definition, mended_step
 from dirderive.proofreading.spelling import typed
@@ -62,7 +62,11 @@ def _binding(step: TypedStep, usable: list[Given]) -> list[Given]:
         varying = {name.name for name in step.varying}
         dependent = (g for g in usable if g.name and g.name.name not in varying and g.stipulated)
         return _nearest([g for g in dependent if any(name.name in varying for name in variables(g.body))])
-    ranges = {frozenset(g.about): g for g in reversed(usable) if g.name is None and len(g.about) == 1}
+    ranges = {
+        frozenset(g.about): g
+        for g in reversed(usable)
+        if not g.name and len(g.about) == 1 and "sum" not in g.body.heads
+    }
     return list(ranges.values())
 
 
@@ -122,15 +126,19 @@ def _failing(
     for excuse in FIRM:
         if reason := excuse(failure):
             return unknown(reason, always)._replace(excuse=excuse.__name__)
-    weak = next(((excuse, reason) for excuse in WEAK if (reason := excuse(failure))), None)
-    own = [definition for definition in linking if definition.span]
-    mended = mended_step(step, given) if weak or own else None
+    if not step.is_likely:  # it matters only if it holds, or may
+        return Outcome(verdict, tuple(given))
+    weak = [(excuse, reason) for excuse in WEAK if (reason := excuse(failure))]
+    is_about_names = any(excuse in ABOUT_NAMES for excuse, _ in weak)
+    own = [definition for definition in linking if definition.span and definition.stipulated]
+    mended = mended_step(step, given, keep_names=is_about_names) if weak or own else None
     suspects = (Suspect(one, body, not mended) for one in own if (body := mended_definition(step, given, one)))
-    suspect = next(suspects, None)
+    suspect = None if is_about_names else next(suspects, None)
     if weak and not mended and not suspect:
-        return unknown(weak[1], always)._replace(excuse=weak[0].__name__)
+        excuse, reason = weak[0]
+        return unknown(reason, always)._replace(excuse=excuse.__name__)
     should_be = mended.right if mended and mended.left == step.left else correction(step, always)
-    return Outcome(verdict, tuple(given), should_be, suspect)
+    return Outcome(verdict, tuple(given), should_be, suspect, is_slip=bool(mended))
 
 
 def _links(definition: Given, step: TypedStep) -> bool:

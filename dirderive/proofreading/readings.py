@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
 from dirderive.proofreading.document import Document
-from dirderive.proofreading.excuses import WEAK
+from dirderive.proofreading.excuses import WEAK, doubtful_notation, new_name
 from dirderive.proofreading.judging import judge
 from dirderive.proofreading.matrices import needs_commuting
-from dirderive.proofreading.rounding import may_be_rounded
+from dirderive.proofreading.rounding import has_inexact_decimal, may_be_rounded
 from dirderive.proofreading.sides import likeliest, parameters, tends_to, varying
 from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import Outcome, TypedStep, holds, unknown
@@ -23,9 +23,9 @@ from dirderive.reading.latex.tokens import Token, Unread, joined
 from dirderive.terms.build import variables
 from dirderive.terms.nodes import Term, Var
 
-_MOST_READINGS = 16
-_NOTATION = "doubtful_notation"
-_WEAK = {_NOTATION, *(excuse.__name__ for excuse in WEAK)}
+_MOST_READINGS, _LIKELY_READINGS = 16, 3
+_NOTATION = doubtful_notation.__name__
+_WEAK = {excuse.__name__ for excuse in WEAK}
 
 
 class _Judged(NamedTuple):
@@ -47,11 +47,13 @@ def best_outcome(document: Document, number: int, place: int) -> Outcome | None:
         step = _typed_step(document, number, place, left, right)
         if _is_definition(step):
             return None
+        has_matrices = needs_commuting(reading, document.context.has_matrices)
+        misgivings = [*reading.misgivings, *["its names may be matrices"] * has_matrices]
+        misgivings += ["a decimal may be rounded"] * bool(left.free | right.free and has_inexact_decimal(reading))
+        step = replace(step, is_likely=len(judged) < _LIKELY_READINGS, misgiving=next(iter(misgivings), ""))
         outcome = judge(step, document.context)
-        if needs_commuting(reading, document.context.has_matrices) and outcome.verdict.status != "unknown":
-            if holds(outcome.verdict):
-                return unknown("it holds for numbers, but its names may be matrices, which need not commute")
-            reading.doubts.append("its names may be matrices")
+        if holds(outcome.verdict) and has_matrices:
+            return unknown("it holds for numbers, but its names may be matrices, which need not commute")
         if holds(outcome.verdict):
             is_strained = "sum" in left.heads and _widens_the_right(reading, sides)
             return _against_likeliest(_Judged(step, outcome), list(judged.values()), is_strained)
@@ -59,9 +61,8 @@ def best_outcome(document: Document, number: int, place: int) -> Outcome | None:
             doubts = [*reading.doubts, *_doubts(sides, place)]
             doubts += ["a decimal may be rounded"] * may_be_rounded(parse, reading)
             doubts += ["it has many other readings"] * (len(judged) >= _MOST_READINGS)
-            outcome = (
-                unknown(f"it fails as it was read, but {doubts[0]}")._replace(excuse=_NOTATION) if doubts else outcome
-            )
+            if doubts:
+                outcome = unknown(f"it fails as it was read, but {doubts[0]}")._replace(excuse=_NOTATION)
         judged[left, right] = _Judged(step, outcome)
     return _when_none_holds([one.outcome for one in judged.values()])
 
@@ -89,8 +90,10 @@ def _widens_the_right(reading: Reading, sides: list[Side]) -> bool:
 def _when_none_holds(outcomes: list[Outcome]) -> Outcome:
     # A reading under which a side has no value at all is not one that the author meant.
     meant = [o for o in outcomes if not o.verdict.reason.startswith("the sides have no value")] or outcomes
-    # Nor is an unlikely one that fails too, and has only a weak excuse.
-    meant = [o for o in meant if o is meant[0] or o.excuse not in _WEAK]
+    # Nor is an unlikely one that fails too, and has a weak excuse or makes a new name of π or of a label.
+    meant = [o for o in meant if o is meant[0] or o.excuse not in (*_WEAK, new_name.__name__)]
+    if slips := [outcome for outcome in meant if outcome.is_slip]:  # a near miss shows which reading was meant
+        meant = [slips[0], *(outcome for outcome in meant if outcome.excuse not in _WEAK)]
     return next((outcome for outcome in meant if outcome.verdict.status != "refuted"), meant[0])
 
 
@@ -122,8 +125,9 @@ def _typed_step(document: Document, number: int, place: int, left: Term, right: 
         parameters=parameters(chain[0]) if relation == PROPORTIONAL else (),
         towards=towards,
         opening=place == 1 or chain[place - 1].sign not in STEPS,
-        closing=place + 1 == len(chain),
-        right_as_typed=joined(side.tokens),
+        closing=place + 1 == len(chain) or chain[place + 1].sign not in STEPS,
+        right_as_typed=" ".join(token.text for token in side.tokens),
+        has_reason=side.has_reason,
         earlier=tuple(filter(None, map(likeliest, chain[max(0, place - 5) : place - 1][::-1]))) if looks_back else (),
         neighbours=partial(document.neighbours, number),
     )
@@ -168,6 +172,8 @@ def _is_definition(step: TypedStep) -> bool:
     left, right = step.sides
     if step.relation == TENDS or (not step.opening and left in variables(right)):
         return False
+    if step.opening and isinstance(right, Var) and not left.free:
+        return True
     if isinstance(left, Var) or not step.alone:
         return isinstance(left, Var)
     if isinstance(right, Var):

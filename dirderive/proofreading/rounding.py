@@ -7,19 +7,28 @@ from dirderive.checking.evaluate import World
 from dirderive.checking.exact import Undecided, Undefined
 from dirderive.checking.functions import as_number
 from dirderive.reading.latex.cursor import Opaque, Reading
-from dirderive.reading.latex.tokens import Unread
+from dirderive.reading.latex.tokens import Token, Unread
 from dirderive.terms.nodes import Num, Term
 
 _LEAST_ROUNDED_INTEGER = 10
 
 
-def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> bool:
-    """Each decimal may be off by one in its last place. One that is typed twice is the same number both times."""
-    left, right = parse(Reading(reading.choices))
+def _typed_once(reading: Reading) -> list[Token]:
+    """A decimal that is typed twice is the same number both times."""
     texts = list(reading.decimals.values())
-    single = [token for token, text in reading.decimals.items() if texts.count(text) == 1]
+    return [token for token, text in reading.decimals.items() if texts.count(text) == 1]
+
+
+def has_inexact_decimal(reading: Reading) -> bool:
+    return any(Fraction(reading.decimals[token]).denominator not in (1, 2, 4) for token in _typed_once(reading))
+
+
+def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> bool:
+    """For a step between numbers. Each decimal may be off by one in its last place."""
+    left, right = parse(Reading(reading.choices))
     if left.free | right.free or "limit" in left.heads | right.heads:
-        return any(Fraction(reading.decimals[token]).denominator not in (1, 2, 4) for token in single)
+        return "limit" in left.heads and has_inexact_decimal(reading)
+    texts, single = reading.decimals, _typed_once(reading)
     try:
         gap = _gap([left, right])
         slack = sum(abs(_gap(parse(Reading(reading.choices, nudged=token))) - gap) for token in single)

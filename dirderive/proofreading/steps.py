@@ -21,6 +21,9 @@ class TypedStep:
     opening: bool = False  # the first step of its chain
     closing: bool = False  # the last
     right_as_typed: str = ""
+    is_likely: bool = True  # among the readings
+    misgiving: str = ""  # a doubt about the notation
+    has_reason: bool = False  # a note stands on its relation, or beside it
     earlier: tuple[Term, ...] = ()  # the sides before it
     neighbours: Callable[[], Sequence[tuple[Term, Term]]] = tuple  # the equations around its chain
 
@@ -52,6 +55,7 @@ class Outcome(NamedTuple):
     should_be: Term | None = None
     suspect: Suspect | None = None
     excuse: str = ""  # the name of the excuse that made it unknown
+    is_slip: bool = False  # one small change makes it hold
     is_ambiguous: bool = False  # it holds, but not on its likeliest reading
 
 

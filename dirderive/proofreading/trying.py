@@ -16,8 +16,8 @@ from dirderive.reading.problem import Problem
 from dirderive.rules.cost import cost
 from dirderive.strategies.limit import approach, take_limit
 from dirderive.strategies.simplify import joins, simplify
-from dirderive.terms.build import is_indicator, subterms, variables
-from dirderive.terms.nodes import ZERO, Big, Template, Term, Var, powers, substitute
+from dirderive.terms.build import is_indicator, subterms, transform, variables
+from dirderive.terms.nodes import ZERO, Big, Term, Var, powers, substitute
 
 _POINTS, _QUICK = 16, 4
 _LARGEST_FOR_RULES, _LARGEST_FOR_A_PROOF = 1500, 400
@@ -99,14 +99,17 @@ def _proportional(step: TypedStep, givens: Sequence[Given], points: int) -> Verd
     varying = [v for v in names if v.name in moving and (v.index or v.name not in only_entries)] or list(names)
     if not varying:
         return Verdict("unknown", "nothing is left in it that could vary")
-    primed = {}
-    for name in varying:
-        places = tuple(Var(f"#{n}") for n in range(len(name.index)))
-        primed[name.key] = Template(places, Var(name.name + "'", places))
     conditions = [given for given in givens if given.name is None]
-    problem = problem_of(TypedStep(left / right, EQUAL, substitute(left / right, {}, primed)), conditions)
+    problem = problem_of(TypedStep(left / right, EQUAL, _primed(left / right, varying)), conditions)
     sides = [_without_limits(side, problem) for side in problem.terms]
     return try_claim(Claim(sides[0], EQUAL, sides[1]), problem.conditions, problem.definitions, points)
+
+
+def _primed(term: Term, names: Sequence[Var]) -> Term:
+    """The term at other values of these names and arrays."""
+    arrays = {name.key for name in names if name.index}
+    term = substitute(term, {name: Var(name.name + "'") for name in names if not name.index})
+    return transform(term, lambda v: Var(v.name + "'", v.index) if isinstance(v, Var) and v.key in arrays else v)
 
 
 def _limit_of(term: Term, variable: Term, point: Term, problem: Problem) -> Term:

@@ -36,6 +36,12 @@ class Source:
     def between(self, start: int, end: int) -> str:
         return self.text[max(0, start - self.base) : end - self.base]
 
+    def with_braces(self, start: int, end: int) -> str:
+        """The same, and the braces after it that close what it opened, as in \\bar{x}."""
+        text = self.between(start, end)
+        closing = re.match(rf"(?:\s*\}}){{0,{max(0, text.count('{') - text.count('}'))}}}", self.between(end, end + 20))
+        return text + (closing[0] if closing else "")
+
 
 class Formula(NamedTuple):
     tokens: list[Token]  # with the macros expanded
@@ -76,4 +82,4 @@ class Contents:
         if not tokens:
             return ""
         start, end = min(token.start for token in tokens), max(token.end for token in tokens)
-        return self.source_at(start).between(start, end)
+        return self.source_at(start).with_braces(start, end)

@@ -17,6 +17,7 @@ _BREAKS = frozenset(r"\Rightarrow \Leftrightarrow \implies \iff \therefore \Long
 _OPERATORS = frozenset(("+", "-", "*", "/"))
 OPENING, CLOSING = frozenset(("(", "[", r"\{", "{")), frozenset((")", "]", r"\}", "}"))
 _STOPS = (",", ".", ";")
+_CITING = (r"\because", r"\ref", r"\eqref", r"\cref")
 _JOINING = re.compile(
     r"@(\W|…|where|since|with|and|for|if|as|by|using|when|because|from|so|or|otherwise|i\.e|then|thus|hence|via)", re.I
 )
@@ -31,6 +32,7 @@ class Side:
     remarks: list[list[Token]] = field(default_factory=list)
     doubt: str = ""
     fault: str = ""
+    has_reason: bool = False  # its row has words or a reference
 
     @property
     def sign(self) -> str:
@@ -76,12 +78,11 @@ def _top_level(row: list[Token]) -> Iterator[tuple[int, Token]]:
 
 def _is_prose(row: list[Token], place: int) -> bool:
     """Whether a word stands here as words do, and not as a name or a function."""
-    if row[place].text == r"\because" or not row[place].text.isascii():
+    if row[place].text in _CITING or not row[place].text.isascii():
         return True
-    named = (
-        text_at(row, place + 1) in ("(", "[", r"\{", "_", "^", *RELATIONS, *_OPERATORS)
-        and row[place].text[1:].isalnum()
-    )
+    following = text_at(_spoken(row[place + 1 : place + 4]), 0) if text_at(row, place + 1) == COLUMN else ""
+    is_called = text_at(row, place + 1) in ("(", "[", r"\{", "_", "^", *RELATIONS, *_OPERATORS)
+    named = following in RELATIONS or (is_called and row[place].text[1:].isalnum())
     joining = row[place].text[1:].lower() in ("where", "since", "with", "and", "for", "if", "as", "by", "using")
     return (
         row[place].text[0] == "@"
@@ -138,7 +139,7 @@ def _note_leftovers(side: Side, rest: list[Token]) -> None:
     tokens = _spoken(rest)
     while tokens and tokens[0].text in _STOPS:
         tokens = tokens[1:]
-    if not tokens or _JOINING.match(tokens[0].text) or not tokens[0].text.isascii() or tokens[0].text == r"\because":
+    if not tokens or _JOINING.match(tokens[0].text) or not tokens[0].text.isascii() or tokens[0].text in _CITING:
         return
     if tokens[0].text[0] == "@":
         if rest[0].text[0] == "@" and tokens[0].text[1:].isalpha() and not _states_something(tokens):
@@ -209,6 +210,8 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                 current += sides
                 first_row = False
             remarks = split_remarks(row[stop:])
+            for side in sides:
+                side.has_reason = bool(asides) or any(_is_citation(token.text) for token in row[stop:])
             if head.tokens and _lists_equations(row[stop:]):
                 chains += [other for other in map(split_sides, remarks) if _is_claim(other)]
             if current is not None:
@@ -217,6 +220,10 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                 current[-1].remarks += [*remarks, *(piece for aside in asides for piece in split_remarks(aside))]
     # These come first, so that a display which starts with a relation continues the outer chain.
     return [*(chain for inner in _lists_of_cases(tokens) for chain in read_chains(inner, None) if chain[1:]), *chains]
+
+
+def _is_citation(text: str) -> bool:
+    return text in _CITING or (text[0] == "@" and text != "@and")
 
 
 def _lists_of_cases(tokens: list[Token]) -> Iterator[list[Token]]:

@@ -66,6 +66,7 @@ _SYNONYMS = {
         r"\right": "mright",
         r"\intertext": "shortintertext",
         "'": "prime",
+        r"\infty": "infin",
         "d": "dd diff dif rd ud",
         "B": "Beta",
     }.items()

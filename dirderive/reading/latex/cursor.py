@@ -40,6 +40,7 @@ class Reading:
     choices: dict[Hashable, int] = field(default_factory=dict)
     asked: dict[Hashable, int] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+    misgivings: list[str] = field(default_factory=list)  # lesser doubts, which a plain slip outweighs
     widened: list[Token] = field(default_factory=list)  # signs that a sum was taken to reach across, with no brackets
     orders: set[tuple[str, str]] = field(default_factory=set)  # capital or bold names, as they were multiplied
     transposed: bool = False

@@ -60,6 +60,7 @@ class LetterParser(Cursor):
         if name.key == "pi" and not self.reading.choose("pi"):
             return PI
         if name.key == "H[]" and len(name.index) == 1 and not self.reading.choose("H"):
+            self.reading.doubts += ["H may be no harmonic number"] * (not name.index[0].free)
             return Call("harmonic", *name.index)
         if name.key == "delta[]" and len(name.index) == 2:
             return eq(*name.index)
@@ -119,10 +120,12 @@ class LetterParser(Cursor):
     def _applied(self, term: Term) -> Term:
         """A name before a bracket is a function, or a factor."""
         name = term if isinstance(term, Var) else None
+        if term == PI and self.next == "(":
+            self.reading.doubts.append("π(…) may be a function")
         if name is None and self.next == "(":
             self._doubt_power_of_function(term)
         if name and is_vector(name.name) and name.name != "bold 1":
-            self.reading.doubts.append("a bold letter is a vector")
+            self.reading.misgivings.append("a bold letter is a vector")
         word = name is not None and len(name.name) > 1 and name.name.isalpha() and name.name not in GREEK
         if name is None or self.next not in OPENING:
             if name and (name.name == "1" or name.name.lower().startswith("const") or not name.name.isascii()):
@@ -143,6 +146,7 @@ class LetterParser(Cursor):
             return eq(a, b) if name.name == "delta" else Call("beta", a, b)
         is_sum = any(text in ("+", "-") for text in top[1:])
         function_like = name.name.split()[-1] in _OFTEN_FUNCTIONS or name.name in ("B", "Delta", "delta", "C", "D")
+        function_like = function_like or stem(name.name) in ("f", "F", "g", "G", "h", "ell")
         own_argument = name.name in (token.text.lstrip("\\") for token in inner) and is_sum
         indicator = self.tokens[start].text == "[" and not function_like and any(text in COMPARE for text in top)
         simple = not is_sum and not any(text in (r"\frac", "/", r"\sum", r"\prod") for text in top)

@@ -110,7 +110,7 @@ class OperatorParser(LetterParser):
         elif relations == [r"\in"] and re.fullmatch(_FIRST_NUMBERS, joined(first[1].tokens)):
             high = self.read(first[1].tokens[-2:-1])
         elif relations == [r"\in"]:
-            self.reading.doubts.append("a sum or product runs over a set, of which nothing is known")
+            self.reading.misgivings.append("a sum or product runs over a set, of which nothing is known")
             members = [self._member(index, first[1].tokens)]
         elif relations:
             conditions = parts  # the first is no range, but a condition like the rest
@@ -176,7 +176,7 @@ class OperatorParser(LetterParser):
         if any(v.key == variable.key and v != variable for v in variables(body)):
             self.reading.doubts.append("an integral over one entry may stand for one over the simplex")
         if not ends:
-            self.reading.doubts.append("an integral states no bounds")
+            self.reading.misgivings.append("an integral states no bounds")
         unit = ends == (ZERO, ONE) or (not ends and not self.reading.choose(("domain", variable)))
         return Integral(body, variable, "unit" if unit else "positive")
 

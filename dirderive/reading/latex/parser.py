@@ -80,7 +80,7 @@ class Parser(OperatorParser):
         if self.next == "d" and (
             self.is_letter(self.position + 1) or text_at(self.tokens, self.position + 1) in (r"\sqrt", r"\log", "(")
         ):
-            self.reading.doubts.append("d may be a differential")
+            self.reading.misgivings.append("d may be a differential")
         term = self.atom()
         start = self.position
         if self.next == "'" or (self.next == "^" and text_at(self.tokens, start + 2) == "'"):
@@ -106,13 +106,13 @@ class Parser(OperatorParser):
         if whole and first in (r"\overline", r"\underline"):
             return Call("rf" if first == r"\overline" else "ff", base, self.read(tokens[2:-1]))
         if first in ("T", r"\top", r"\intercal") and len(tokens) == 1:
-            self.reading.doubts.append("a T may mark a transpose")
+            self.reading.misgivings.append("a T may mark a transpose")
             self.reading.transposed = True
         if base.head == "add" and joined(tokens) != "T":
             self._note_orders([base, base])
         exponent = self.read(tokens)
-        if exponent == ONE and base.parts and isinstance(base, Var):
-            self.reading.doubts.append("a superscript may be a label")
+        if joined(tokens) == "1" and isinstance(base, Var):
+            self.reading.misgivings.append("a superscript may be a label")
         if whole and first in ("(", "[") and self.reading.choose("rising power") == (first == "("):
             return Call("rf", base, exponent)
         if isinstance(exponent, Num) and (bits(powers(base)[0]) - 1) * abs(exponent.value.numerator) > MAX_BITS:
@@ -161,7 +161,7 @@ class Parser(OperatorParser):
             if not end:
                 raise Unread("a bar is never closed")
             inner, self.position = self.tokens[self.position : end], end + 1
-            self.reading.doubts.append("bars may mean a size or a determinant")
+            self.reading.misgivings.append("bars may mean a size or a determinant")
             return Call("abs", self.read(inner))
         if text in (r"\prescript", "_"):  # the Japanese ₙCₖ
             self.position -= text == "_"
