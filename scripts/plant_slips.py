@@ -17,6 +17,7 @@ from dirderive.errors import Error
 from dirderive.files import read_file
 from dirderive.proofreading.document import Document
 from dirderive.proofreading.findings import Findings
+from dirderive.proofreading.readings import best_outcome
 from dirderive.proofreading.sides import likeliest
 from dirderive.proofreading.steps import TypedStep
 from dirderive.proofreading.trying import try_step
@@ -48,7 +49,7 @@ def index(text):
 
 def factor(text):
     yield from replacements(text, r"(?<![\w^_.\\{])[2-9nNKV]\s*(?=[a-z\\(])(?!\\right|\\cdot|\\times|\\choose)", "")
-    yield "2 " + text
+    yield r"2 \cdot " + text
 
 
 def normaliser(text):
@@ -83,9 +84,11 @@ def holding_steps(document):
                 yield number, place, found
 
 
-def changes_value(before, after):
+def changes_value(document, number, place, after):
+    """Under the definitions that the step uses, as one of them may make the edit harmless."""
+    before, used = document.chains[number].sides[place], best_outcome(document, number, place).used
     old, new = likeliest(before), likeliest(after)
-    return old is not None and new is not None and try_step(TypedStep(old, "=", new), ()).status == "refuted"
+    return old is not None and new is not None and try_step(TypedStep(old, "=", new), used).status == "refuted"
 
 
 def planted(path, document, number, place, found, rng):
@@ -102,7 +105,7 @@ def planted(path, document, number, place, found, rng):
             file.write_text(source.text[:start] + text + source.text[start + len(found.text) :], encoding="utf-8")
             try:
                 other = opened(path)
-                if changes_value(document.chains[number].sides[place], other.chains[number].sides[place]):
+                if changes_value(document, number, place, other.chains[number].sides[place]):
                     return slip.__name__, text, finding(other, number, place)
             except (Error, IndexError):  # the edit broke the LaTeX
                 continue

@@ -54,7 +54,13 @@ class Failure:
 
     @property
     def is_equation(self) -> bool:
-        return self.step.relation == EQUAL and bool(self.sides[0].free) and "limit" not in self.step.left.heads
+        """Whether some values of its names could make it true."""
+        left, right = self.sides
+        return (
+            self.step.relation == EQUAL
+            and bool(left.free and (left - right).free)
+            and "limit" not in self.step.left.heads
+        )
 
     def holds(self, step: TypedStep | None = None, *more: Given) -> bool:
         return saves(step or self.step, [*more, *self.given])
@@ -229,7 +235,7 @@ def unstated_fact(failure: Failure) -> str:
     leans = any(given.name for given in failure.given)
     # In a/a, the name is gone from the term, but not from the page.
     is_lost = any(stem(name.name) not in step.right_as_typed.replace("\\", "").split() for name in failure.gone)
-    if leans or (is_lost and not is_ours):
+    if leans or (is_lost and not is_ours and failure.is_equation):
         return "it is no identity, and no small change makes it one; it may rest on a fact that is not stated"
     return ""
 
@@ -272,8 +278,8 @@ FIRM: tuple[Excuse, ...] = (
     unmarked_limit,
     one_draw_apart,
 )
-# These explain why a name comes or goes. Only a slip that leaves the names as they are counts against them.
-ABOUT_NAMES: tuple[Excuse, ...] = (special_case, unstated_total, cited_fact)
+# Against these, only a typo counts.
+ABOUT_FACTS: tuple[Excuse, ...] = (special_case, unstated_total, doubtful_notation, cited_fact)
 WEAK: tuple[Excuse, ...] = (
     special_case,
     unstated_total,

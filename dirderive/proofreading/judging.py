@@ -10,7 +10,7 @@ from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.proofreading.context import Context, Statements
 from dirderive.proofreading.conventions import by_convention, size_guesses
 from dirderive.proofreading.domain import shared_sizes
-from dirderive.proofreading.excuses import ABOUT_NAMES, FIRM, WEAK, Failure
+from dirderive.proofreading.excuses import ABOUT_FACTS, FIRM, WEAK, Failure
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.slips import mended_definition, mended_step
 from dirderive.proofreading.spelling import typed
@@ -129,11 +129,12 @@ def _failing(
     if not step.is_likely:  # it matters only if it holds, or may
         return Outcome(verdict, tuple(given))
     weak = [(excuse, reason) for excuse in WEAK if (reason := excuse(failure))]
-    is_about_names = any(excuse in ABOUT_NAMES for excuse, _ in weak)
+    only_typos = any(excuse in ABOUT_FACTS for excuse, _ in weak)
     own = [definition for definition in linking if definition.span and definition.stipulated]
-    mended = mended_step(step, given, keep_names=is_about_names) if weak or own else None
+    conventions = [one for one in definitions if one.position < 0 and one not in given]
+    mended = mended_step(step, [*given, *conventions], only_typos) if weak or own else None
     suspects = (Suspect(one, body, not mended) for one in own if (body := mended_definition(step, given, one)))
-    suspect = None if is_about_names else next(suspects, None)
+    suspect = None if only_typos else next(suspects, None)
     if weak and not mended and not suspect:
         excuse, reason = weak[0]
         return unknown(reason, always)._replace(excuse=excuse.__name__)

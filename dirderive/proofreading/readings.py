@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
 from dirderive.proofreading.document import Document
-from dirderive.proofreading.excuses import WEAK, doubtful_notation, new_name
+from dirderive.proofreading.excuses import WEAK, new_name
 from dirderive.proofreading.judging import judge
 from dirderive.proofreading.matrices import needs_commuting
 from dirderive.proofreading.rounding import has_inexact_decimal, may_be_rounded
@@ -24,7 +24,7 @@ from dirderive.terms.build import variables
 from dirderive.terms.nodes import Term, Var
 
 _MOST_READINGS, _LIKELY_READINGS = 16, 3
-_NOTATION = doubtful_notation.__name__
+_NOTATION = "unsure_reading"
 _WEAK = {excuse.__name__ for excuse in WEAK}
 
 
@@ -91,7 +91,7 @@ def _when_none_holds(outcomes: list[Outcome]) -> Outcome:
     # A reading under which a side has no value at all is not one that the author meant.
     meant = [o for o in outcomes if not o.verdict.reason.startswith("the sides have no value")] or outcomes
     # Nor is an unlikely one that fails too, and has a weak excuse or makes a new name of π or of a label.
-    meant = [o for o in meant if o is meant[0] or o.excuse not in (*_WEAK, new_name.__name__)]
+    meant = [o for o in meant if o is meant[0] or o.excuse not in (*_WEAK, _NOTATION, new_name.__name__)]
     if slips := [outcome for outcome in meant if outcome.is_slip]:  # a near miss shows which reading was meant
         meant = [slips[0], *(outcome for outcome in meant if outcome.excuse not in _WEAK)]
     return next((outcome for outcome in meant if outcome.verdict.status != "refuted"), meant[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from dirderive.reading.latex.chains import depth_change, split_remarks, split_sides
+from dirderive.reading.latex.chains import OPENING, depth_change, split_remarks, split_sides
 from dirderive.reading.latex.cleaning import ROW
 from dirderive.reading.latex.cursor import COMPARE
 from dirderive.reading.latex.dots import DOTS, multiplied
@@ -66,12 +66,10 @@ class OperatorParser(LetterParser):
         factors = self.factors()
         loop, where = self._loop(below, above, factors)
         reach = max([1, *(n + 1 for n, factor in enumerate(factors) if loop.index.name in factor.free)])
-        if (
-            kind == "prod"
-            and reach < len(factors)
-            and self.reading.choose(("reach", self.tokens[place], place)) == (factors[reach].head == "prod")
-        ):
-            reach = len(factors)
+        if kind == "prod" and reach < len(factors):
+            likely_ends = factors[reach].head == "prod" or (reach == 1 and self.tokens[place].text in OPENING)
+            if self.reading.choose(("reach", self.tokens[place], place)) == likely_ends:
+                reach = len(factors)
         if kind == "prod" or DOTS in factors:
             return [big(kind, multiplied(factors[:reach]), loop, where), *factors[reach:]]
         body = multiplied(factors)

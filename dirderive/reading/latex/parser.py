@@ -80,7 +80,7 @@ class Parser(OperatorParser):
         if self.next == "d" and (
             self.is_letter(self.position + 1) or text_at(self.tokens, self.position + 1) in (r"\sqrt", r"\log", "(")
         ):
-            self.reading.misgivings.append("d may be a differential")
+            self.reading.doubts.append("d may be a differential")
         term = self.atom()
         start = self.position
         if self.next == "'" or (self.next == "^" and text_at(self.tokens, start + 2) == "'"):

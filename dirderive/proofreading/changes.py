@@ -1,0 +1,84 @@
+"""The terms that lie one small slip away from a given one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from dirderive.terms.build import addends, subterms, variables
+from dirderive.terms.nodes import ZERO, Big, Mul, Term, Var, from_powers, powers
+
+_SIZES = frozenset("n m N M K V D W T".split())
+_MOST_FACTORS = 6
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A typo is a ±1, a sign, a 2, a subscript or a size. No fact about the names has the same effect as one.
+
+    A factor that comes or goes may instead be known to be 1, and a power may be known to do nothing.
+    """
+
+    subscripts: tuple[Term, ...]
+    factors: tuple[Term, ...]
+    only_typos: bool
+
+    @staticmethod
+    def among(sides: tuple[Term, ...], only_typos: bool) -> "Changes":
+        nodes = [node for side in sides for node in subterms(side)]
+        entries = [name for side in sides for name in variables(side)]
+        subscripts = {i: None for name in entries for i in name.index if i != ZERO and not i.parts}
+        subscripts |= {node.loop.index: None for node in nodes if isinstance(node, Big)}
+        ends = {node.loop.high for node in nodes if isinstance(node, Big)}
+        sizes = [name for name in dict.fromkeys(entries) if name in ends or name.key in _SIZES]
+        factors = [*sizes[:_MOST_FACTORS], *(1 / size for size in sizes[:_MOST_FACTORS])]
+        factors += [] if only_typos else _reciprocals(nodes)[:_MOST_FACTORS]
+        return Changes(tuple(subscripts), tuple(dict.fromkeys(factors)), only_typos)
+
+    def of(self, term: Term) -> Iterator[Term]:
+        yield from self._at_the_top(term)
+        for part, rebuilt in self._places(term):
+            for changed in self._of_subscript(part) if isinstance(term, Var) else self.of(part):
+                with suppress(ZeroDivisionError):
+                    yield rebuilt(changed)
+
+    def _at_the_top(self, term: Term) -> Iterator[Term]:
+        yield from (term + 1, term - 1, -term, term * 2, term / 2, from_powers(powers(term)[1].items()))
+        yield from (term * factor for factor in self.factors)
+
+    def _of_subscript(self, subscript: Term) -> list[Term]:
+        """α₀ is a name of its own, and a subscript such as z_i may well equal k."""
+        if subscript == ZERO or (isinstance(subscript, Var) and subscript.index):
+            return []
+        return [*self.subscripts, subscript + 1, subscript - 1]
+
+    def _places(self, term: Term) -> Iterator[tuple[Term, Callable[[Term], Term]]]:
+        """Each part that an author types, with the way to put another in its place."""
+        if term.head == "add":
+            yield from ((part, (term - part).__add__) for part in addends(term))
+        elif isinstance(term, Mul):
+            for base, exponent in term.factors.items():
+                rest = from_powers(((b, e) for b, e in term.factors.items() if b != base), term.coefficient)
+                yield base, partial(_times_power, rest, exponent=exponent)
+                if not self.only_typos or exponent.head in ("add", "mul"):
+                    yield exponent, partial(_times_power, rest, base)
+        else:
+            count = 1 if term.head in ("limit", "integral") else 3 if isinstance(term, Big) else len(term.parts)
+            yield from ((part, partial(_with_part, term, place)) for place, part in enumerate(term.parts[:count]))
+
+
+def _times_power(rest: Term, base: Term, exponent: Term) -> Term:
+    return rest * base**exponent
+
+
+def _with_part(term: Term, place: int, part: Term) -> Term:
+    return term.rebuilt([*term.parts[:place], part, *term.parts[place + 1 :]])
+
+
+def _reciprocals(nodes: list[Term]) -> list[Term]:
+    """One over each denominator, whole and factor by factor."""
+    found: dict[Term, None] = {}
+    for node in nodes:
+        below = [(base, n) for base, n in powers(node)[1].items() if powers(n)[0] < 0 and isinstance(node, Mul)]
+        found |= dict.fromkeys([from_powers(below), *(base**n for base, n in below)] if below else [])
+    return list(found)
