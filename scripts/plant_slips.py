@@ -15,6 +15,7 @@ from pathlib import Path
 
 from dirderive.errors import Error
 from dirderive.files import read_file
+from dirderive.proofreading.conventions import by_convention
 from dirderive.proofreading.document import Document
 from dirderive.proofreading.findings import Findings
 from dirderive.proofreading.readings import best_outcome
@@ -88,7 +89,9 @@ def changes_value(document, number, place, after):
     """Under the definitions that the step uses, as one of them may make the edit harmless."""
     before, used = document.chains[number].sides[place], best_outcome(document, number, place).used
     old, new = likeliest(before), likeliest(after)
-    return old is not None and new is not None and try_step(TypedStep(old, "=", new), used).status == "refuted"
+    if old is None or new is None:
+        return False
+    return try_step(TypedStep(old, "=", new), [*used, *by_convention([old, new])]).status == "refuted"
 
 
 def planted(path, document, number, place, found, rng):

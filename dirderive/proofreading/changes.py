@@ -1,6 +1,6 @@
 """The terms that lie one small slip away from a given one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +8,7 @@ from functools import partial
 from dirderive.terms.build import addends, subterms, variables
 from dirderive.terms.nodes import ZERO, Big, Mul, Term, Var, from_powers, powers
 
-_SIZES = frozenset("n m N M K V D W T".split())
+_SIZES = frozenset("n m N M K V D W".split())
 _MOST_FACTORS = 6
 
 
@@ -38,13 +38,18 @@ class Changes:
     def of(self, term: Term) -> Iterator[Term]:
         yield from self._at_the_top(term)
         for part, rebuilt in self._places(term):
-            for changed in self._of_subscript(part) if isinstance(term, Var) else self.of(part):
+            for changed in self._of_part(term, part):
                 with suppress(ZeroDivisionError):
                     yield rebuilt(changed)
 
     def _at_the_top(self, term: Term) -> Iterator[Term]:
         yield from (term + 1, term - 1, -term, term * 2, term / 2, from_powers(powers(term)[1].items()))
         yield from (term * factor for factor in self.factors)
+
+    def _of_part(self, whole: Term, part: Term) -> Iterable[Term]:
+        if isinstance(whole, Big) and part is not whole.body:
+            return part + 1, part - 1
+        return self._of_subscript(part) if isinstance(whole, Var) else self.of(part)
 
     def _of_subscript(self, subscript: Term) -> list[Term]:
         """α₀ is a name of its own, and a subscript such as z_i may well equal k."""

@@ -53,6 +53,13 @@ class Failure:
         return _absent(self.sides[0], self.sides[1])
 
     @property
+    def loses_names(self) -> bool:
+        """In a/a, the name is gone from the term, but not from the page."""
+        typed_names = self.step.right_as_typed.replace("\\", "").split()
+        gone = [*self.gone, *_absent(*self.step.sides)]
+        return any(stem(name.name) not in typed_names or name.name != stem(name.name) or name.index for name in gone)
+
+    @property
     def is_equation(self) -> bool:
         """Whether some values of its names could make it true."""
         left, right = self.sides
@@ -86,8 +93,9 @@ def _absent(term: Term, other: Term) -> list[Var]:
 
 def stated_elsewhere(failure: Failure) -> str:
     """What would save the step comes later, or was replaced, or belongs to some example."""
+    subscripts = {i for side in failure.step.sides for name in variables(side) for i in name.index}
     for given in failure.doubtful[:6]:
-        if failure.holds(None, given):
+        if (given.body.free or given.name not in subscripts) and failure.holds(None, given):
             where = "only later" if given.since > failure.step.position else "elsewhere, and may not apply here"
             return f"it holds if {given.text}, which is stated {where}"
     return ""
@@ -223,6 +231,15 @@ def stray_name(failure: Failure) -> str:
     return _new_here(failure.new)
 
 
+def prior_and_posterior(failure: Failure) -> str:
+    """Where a₀ and a_n stand together, one is mostly defined by the other."""
+    entries = [name for side in failure.sides for name in variables(side) if name.free <= side.free]
+    for prior in (name for name in entries if name.index == (ZERO,)):
+        if updated := next((name for name in entries if name.key == prior.key and name != prior), None):
+            return f"it fails as it stands, but {typed(updated)} may be defined by {typed(prior)}; declare it"
+    return ""
+
+
 def cited_fact(failure: Failure) -> str:
     """The step gives a reason, which may be a hypothesis or a constraint that is put in."""
     return "it is no identity, but may follow from the reason that it gives" if failure.step.has_reason else ""
@@ -233,9 +250,7 @@ def unstated_fact(failure: Failure) -> str:
     step = failure.step
     is_ours = step.relation != EQUAL or (step.left.heads | step.right.heads) & _OURS
     leans = any(given.name for given in failure.given)
-    # In a/a, the name is gone from the term, but not from the page.
-    is_lost = any(stem(name.name) not in step.right_as_typed.replace("\\", "").split() for name in failure.gone)
-    if leans or (is_lost and not is_ours and failure.is_equation):
+    if leans or (failure.gone and failure.loses_names and not is_ours and failure.is_equation):
         return "it is no identity, and no small change makes it one; it may rest on a fact that is not stated"
     return ""
 
@@ -274,13 +289,13 @@ FIRM: tuple[Excuse, ...] = (
     imaginary_unit,
     set_to_a_constant,
     rearranged_equation,
-    zero_or_one,
     unmarked_limit,
     one_draw_apart,
 )
 # Against these, only a typo counts.
-ABOUT_FACTS: tuple[Excuse, ...] = (special_case, unstated_total, doubtful_notation, cited_fact)
+ABOUT_FACTS: tuple[Excuse, ...] = (zero_or_one, special_case, unstated_total, doubtful_notation, cited_fact)
 WEAK: tuple[Excuse, ...] = (
+    zero_or_one,
     special_case,
     unstated_total,
     stray_name,
@@ -289,6 +304,7 @@ WEAK: tuple[Excuse, ...] = (
     numbers_put_in,
     lone_equation,
     unstated_abbreviation,
+    prior_and_posterior,
     cited_fact,
     unstated_fact,
 )

@@ -38,10 +38,12 @@ def totals(sides: Sequence[Term], stated: Sequence[Given]) -> Iterator[Given]:
     explained = {key for given in stated if "sum" in given.body.heads for key in given.body.free}
     names = {v: None for side in sides for v in variables(side) if v.free <= side.free}
     left, right = map(_totals_in, sides)
+    subscripts = {i for name in names for i in name.index}
+    summed = {key for total in left | right for key in total.free}
     for total in (*sorted(left ^ right, key=repr), *sorted(left & right, key=repr)):
         if isinstance(total.body, Var) and total.body.key not in explained:
             yield Given(None, eq(total, 1), f"{typed(total)} = 1")
-            free = [name for name in names if name.key not in total.free or ZERO in name.index]
+            free = [name for name in names if name not in subscripts and (name.key not in summed or ZERO in name.index)]
             for name in free:
                 yield from (_defining(name, total + extra) for extra in ((0, 1) if total in left ^ right else (0,)))
     for node in subterms(sides[0]):

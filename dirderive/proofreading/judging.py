@@ -132,7 +132,12 @@ def _failing(
     only_typos = any(excuse in ABOUT_FACTS for excuse, _ in weak)
     own = [definition for definition in linking if definition.span and definition.stipulated]
     conventions = [one for one in definitions if one.position < 0 and one not in given]
-    mended = mended_step(step, [*given, *conventions], only_typos) if weak or own else None
+    # A change on the left that makes a lost name cancel does just what a fact about that name would.
+    mended = (
+        mended_step(step, [*given, *conventions], only_typos, on_the_left=not failure.loses_names)
+        if weak or own
+        else None
+    )
     suspects = (Suspect(one, body, not mended) for one in own if (body := mended_definition(step, given, one)))
     suspect = None if only_typos else next(suspects, None)
     if weak and not mended and not suspect:

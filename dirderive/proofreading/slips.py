@@ -18,7 +18,7 @@ from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.steps import TypedStep, holds
 from dirderive.proofreading.trying import problem_of, saves, try_step
 from dirderive.rules.cost import cost
-from dirderive.terms.nodes import ZERO, Num, Term, substitute
+from dirderive.terms.nodes import ZERO, Num, Term, powers, substitute
 
 _MOST_CHANGES, _MOST_TRIALS = 1500, 25
 _TURNS, _TURNS_IN_ALL = 3000, 40_000  # of loops
@@ -73,19 +73,20 @@ def _is_telling(changed: TypedStep, step: TypedStep) -> bool:
     """It shows nothing to make both sides 0, or to make the sides of a lone equation such as p = q·x the same."""
     if step.left.free and (ZERO in changed.sides or not changed.left.free | changed.right.free):
         return False
-    return not (step.alone and changed.left == changed.right)
+    is_absurd = not (step.left - step.right).free or powers(step.left)[1] == powers(step.right)[1]
+    return is_absurd or not (step.alone and changed.left == changed.right)
 
 
 def _is_mended(step: TypedStep, givens: Sequence[Given]) -> bool:
     return saves(step, givens) and holds(try_step(step, givens))
 
 
-def mended_step(step: TypedStep, givens: Sequence[Given], only_typos: bool = False) -> TypedStep | None:
+def mended_step(step: TypedStep, givens: Sequence[Given], only_typos: bool, on_the_left: bool) -> TypedStep | None:
     """The step after one small change of a side that makes it hold."""
     sieve, changes = _Sieve(step, givens), Changes.among(step.sides, only_typos)
     candidates = (
         replace(step, right=changed) if is_right else replace(step, left=changed)
-        for is_right, side in ((True, step.right), (False, step.left))
+        for is_right, side in [(True, step.right), *[(False, step.left)] * on_the_left]
         for changed in _changes_of(side, changes)
     )
     telling = (other for other in candidates if _is_telling(other, step))

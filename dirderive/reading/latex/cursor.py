@@ -43,6 +43,7 @@ class Reading:
     misgivings: list[str] = field(default_factory=list)  # lesser doubts, which a plain slip outweighs
     widened: list[Token] = field(default_factory=list)  # signs that a sum was taken to reach across, with no brackets
     orders: set[tuple[str, str]] = field(default_factory=set)  # capital or bold names, as they were multiplied
+    differentials: set[str] = field(default_factory=set)
     transposed: bool = False
     decimals: dict[Token, str] = field(default_factory=dict)
     nudged: Token | None = None  # a decimal that is read one higher in its last place

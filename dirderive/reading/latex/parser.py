@@ -80,7 +80,10 @@ class Parser(OperatorParser):
         if self.next == "d" and (
             self.is_letter(self.position + 1) or text_at(self.tokens, self.position + 1) in (r"\sqrt", r"\log", "(")
         ):
-            self.reading.doubts.append("d may be a differential")
+            # The same differential on both sides is just a factor. Two different ones are related by a derivative.
+            self.reading.differentials.add(text_at(self.tokens, self.position + 1))
+            is_change = len(self.reading.differentials) > 1
+            (self.reading.doubts if is_change else self.reading.misgivings).append("d may be a differential")
         term = self.atom()
         start = self.position
         if self.next == "'" or (self.next == "^" and text_at(self.tokens, start + 2) == "'"):
