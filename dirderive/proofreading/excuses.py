@@ -242,7 +242,9 @@ def prior_and_posterior(failure: Failure) -> str:
 
 def cited_fact(failure: Failure) -> str:
     """The step gives a reason, which may be a hypothesis or a constraint that is put in."""
-    return "it is no identity, but may follow from the reason that it gives" if failure.step.has_reason else ""
+    if failure.step.has_reason and failure.is_equation:
+        return "it is no identity, but may follow from the reason that it gives"
+    return ""
 
 
 def unstated_fact(failure: Failure) -> str:

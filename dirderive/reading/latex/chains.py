@@ -94,6 +94,7 @@ def _is_prose(row: list[Token], place: int) -> bool:
 def _remark_start(row: list[Token]) -> int:
     """Where the formula of a row ends."""
     seen = False
+    may_end = text_at(_spoken(row[:6]), 0) in _OPERATORS  # a left side goes on to its relation, whatever the spaces
     for place, token in _top_level(row):
         before = next((t.text for t in reversed(row[max(0, place - 4) : place]) if t.text not in (GAP, COLUMN)), "")
         complete = seen and before not in RELATIONS and before not in _OPERATORS
@@ -106,11 +107,13 @@ def _remark_start(row: list[Token]) -> int:
                 token.text == "." and before.isdigit() and after.isdigit() and token.end == rest[0].start
             ):
                 return place
-            if token.text in (GAP, COLUMN) and _reads_as_remark(row[place + 1 :]):
-                return place
+            if token.text in (GAP, COLUMN) and _reads_as_remark(following := row[place + 1 :]):
+                if may_end or not _states_something(following) or _is_prose(_spoken(following), 0):
+                    return place
         if (complete or not seen) and _is_prose(row, place):
             return place
         seen = seen or token.text not in (GAP, COLUMN)
+        may_end = may_end or token.text in RELATIONS
     return len(row)
 
 
@@ -241,11 +244,12 @@ def _lists_of_cases(tokens: list[Token]) -> Iterator[list[Token]]:
 
 
 def _lists_equations(rest: list[Token]) -> bool:
-    """Whether what follows an equation on its row is more of them, after a comma, "and" or in a column of its own."""
+    """Whether what follows an equation on its row is more of them, after a comma, a space or "and", or in a column."""
     texts = [token.text for token in rest if token.text != GAP]
     aligned = texts[:1] == [COLUMN] and texts[1:2] != [COLUMN] and (COLUMN, "=") in pairwise(texts)
     words = {token.text for _, token in _top_level(rest) if token.text[0] == "@" or token.text == r"\because"}
-    return (aligned or texts[:1] in ([","], ["@and"])) and words <= {"@and"}
+    spaced = text_at(rest, 0) == GAP and texts[:1] not in ([COLUMN], ["("])
+    return (aligned or spaced or texts[:1] in ([","], ["@and"])) and words <= {"@and"}
 
 
 def _is_claim(sides: list[Side]) -> bool:

@@ -212,7 +212,8 @@ class Parser(OperatorParser):
         return Call("cases", *parts)
 
     def _is_digamma(self) -> bool:
-        called = self.next in (r"\psi", r"\Psi") and text_at(self.tokens, self.position + 1) in ("(", "'")
+        following = joined(self.tokens[self.position + 1 : self.position + 7])
+        called = self.next in (r"\psi", r"\Psi") and bool(re.match(r"[(']|\^\{\(\d\)\}", following))
         return called and not self.reading.choose("psi")
 
     def _function(self, text: str) -> Term:

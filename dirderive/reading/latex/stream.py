@@ -81,7 +81,11 @@ class Stream:
         while (token := self.take()) is not END:
             found.append(token)
             tail = found[-len(closing) :]
-            if not depth and token.text == closing[-1] and tuple(part.text for part in tail) == closing:
+            if (
+                depth == closing[:-1].count("{")
+                and token.text == closing[-1]
+                and tuple(part.text for part in tail) == closing
+            ):
                 return found[: -len(closing)]
             depth += (token.text == "{") - (token.text == "}")
             if depth < 0:

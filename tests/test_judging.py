@@ -1,0 +1,153 @@
+"""A step holds, or is wrong, only on a reading and with definitions that its author plainly means."""
+
+import pytest
+
+import dirderive as dd
+from dirderive.proofreading.excuses import FIRM, WEAK
+
+
+def last(text):
+    return dd.check(text + "\n").steps[-1]
+
+
+@pytest.mark.parametrize(
+    ("display", "kind"),
+    [
+        (r"c! \quad \prod_{j=1}^J y_j! = c! \quad \prod_{j=1}^J \Gamma(y_j)", "wrong"),
+        (r"\Gamma(a+2) = (a+1) \qquad \Gamma(a+1) \quad (a > 0)", "holds"),
+        (r"\Gamma(a+1) = a\Gamma(a) . \Gamma(b)", "unread"),
+        (r"\Gamma(a+1) = a\Gamma(a) \text{ times } b", "unread"),
+        (r"\Gamma(a+1) \overset{c}{=} \Gamma(a)", "skipped"),
+        (r"\sum_j n_j = \sum_{j<k} n_j + n_k + \sum_{j>k} n_j", "holds"),
+        (r"2\sum_j n_j = 2\sum_{j=1}^{K-1} n_j", "unknown"),
+        (r"\sum_{i \in S} (x_i + x_i) = 2\sum_i x_i", "unknown"),
+        (r"\sum_{v=1}^V (n_v + b) = \sum_{v=1}^V n_v + b", "unknown"),
+        (r"\lim_{x \to 0^-} e^{1/x} = 0", "holds"),
+        (r"\lim_{x \uparrow 1} \frac{|x-1|}{x-1} = -1", "holds"),
+        (r"\lim_{x \to 0} e^{-1/x} = 0", "unknown"),
+        (r"1+2+4+\cdots+64 = 127", "unread"),
+        (r"1+4+9+\cdots+100 = 385", "unread"),
+        (r"1+3+5+\cdots+19 = 100", "holds"),
+        (r"7! = 5{,}040 = 5\,040 = 5,040", "holds"),
+        (r"2\,3^2 = 18", "holds"),
+        (r"\frac72 = 3\frac12", "holds"),
+        (r"\sin^{-1}(1) = \pi/2", "unread"),
+        (r"2F^{-1}(u) = 2u/F", "skipped"),
+        (r"\psi^{(1)}(x) - \psi^{(1)}(x+1) = 1/x^2", "holds"),
+        (r"\frac{1}{3} + \frac14 = 0.583", "unknown"),
+        (r"\frac{1}{3} + \frac14 = 0.683", "wrong"),
+        (r"2\mathbf{A}\mathbf{B} = 2\mathbf{B}\mathbf{A}", "unknown"),
+        (r"(AB)^T = A^T B^T", "unknown"),
+        (r"(A+B)C = CA + CB", "unknown"),
+        (r"2(\mathbf{x} + \mathbf{y}) = 2\mathbf{x} + 2\mathbf{y}", "holds"),
+        (r"\Pi_{j=1}^{m} (j + c) = \frac{\Gamma(m+c+1)}{\Gamma(c+1)}", "holds"),
+        (r"\int_0^1 \rho^{u}(1-\rho)^{v-1} = B(u+1, v)", "holds"),
+        (r"w = \sum_{v=1}^V (c_{tv} + \eta) = c_{t\cdot} + V\eta", "holds"),
+        (r"w = \sum_{v=1}^V (c_{tv} + \eta) = c_{t\cdot} + \eta", "wrong"),
+        (r"w = \sum_{i=1}^n (x_i - \bar x)^2 = \sum_{i=1}^n x_i^2 - n\bar x^2", "holds"),
+        (r"L = \prod_{n=1}^N \prod_{v=1}^V \rho_v^{y_{nv}} = \prod_{v=1}^V \rho_n^{\sum_{n=1}^N y_{nv}}", "wrong"),
+        (r"w = \frac{\Gamma(n_k+2)}{\Gamma(n_k+1)} = n_j + 1", "wrong"),
+        (r"w = \frac{\Gamma(c_{v}^{-di} + 1)}{\Gamma(c_{v}^{-di})} = c_{v}^{-di} + 1", "wrong"),
+        (r"P = \frac{\Gamma(c + 1)^2}{\Gamma(c)\Gamma(c + 2)} = \frac{c}{c}", "wrong"),
+        (r"2! = 2 \qquad \Gamma(y+2) = y\Gamma(y)", "wrong"),
+        (r"(a+b)^2 = a^2 + b^2", "wrong"),
+    ],
+)
+def test_readings(display, kind):
+    assert last(f"$${display}$$").kind == kind
+
+
+def test_readings_that_differ_are_both_named():
+    report = dd.check(r"$$\frac72 = 3\frac12$$")
+    assert r"\frac{7}{2}" in report.steps[0].reason and r"\frac{3}{2}" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (r"Let $u \in \{0,1\}$. $$\Gamma(c + u) = \Gamma(c)\, c^{u}$$", "holds"),
+        (r"Let $u \in \{0,1,2\}$. $$\Gamma(c + u) = \Gamma(c)\, c^{u}$$", "wrong"),
+        (r"Let $s \in \{-1,1\}$. $$(sx)^2 = x^2$$", "holds"),
+        (r"Let $x \in \mathbb{R}$. $$2\sqrt{x^2} = 2x$$", "wrong"),
+        (r"Let $\eta_v = \eta_0 + C_v$. $$\frac{\Gamma(\eta_v + 1)}{\Gamma(\eta_0 + C_v)} = \eta_0 + C_v$$", "holds"),
+        (r"Let $\rho = e^t$. $$p(\rho \mid h) \propto \rho^{h} \propto e^{-\rho}$$", "wrong"),
+        (r"Let $\rho = e^t$. $$p(\rho \mid h) \propto \rho^{h} \propto e^{th}$$", "holds"),
+        (r"Let $s = 1 - \theta$. $$p(\theta \mid x) \propto \theta^x s \propto \theta^x$$", "unknown"),
+        (r"$$w = c + r(u - c) = c - r(u - c).$$ Solving this gives $u = c$.", "unknown"),
+        (r"Let $a = b + 1$ and $b = a + 1$. $$\Gamma(a) = \Gamma(a + 2)$$", "wrong"),
+        (r"Let $a = b + 1$. Now let $a = b + 2$. $$\Gamma(a) = b\Gamma(b)$$", "unknown"),
+    ],
+)
+def test_definitions(text, kind):
+    assert last(text).kind == kind
+
+
+def test_every_definition_that_was_used_is_listed():
+    step = last(r"Let $m = n + 1$ and $r = m + 1$, with $q = 3$. $$\Gamma(r) = (n+1)!$$")
+    assert step.kind == "holds" and sorted(step.used) == ["m = n + 1", "r = m + 1"]
+    assert last(r"$$\sum_k (n_k + 1) = \sum_{k=1}^K n_k + K$$").used == ("k runs to K",)
+
+
+def test_a_wrong_definition_is_blamed():
+    steps = [r"$$\Gamma(a') = \Gamma(a + s)$$", r"$$\frac{a'}{b} = \frac{a}{b} + \frac{s}{b}$$"]
+    report = dd.check("\n\n".join(["Let $a' = a - s$.", *steps]))
+    assert [(step.line, step.kind) for step in report.steps] == [(1, "wrong"), (3, "unknown"), (5, "unknown")]
+    assert "a' = a + s" in report.first_wrong.reason
+
+
+# For each excuse: a right step that needs it, and a slip of a like shape that it must not cover.
+EXCUSES = {
+    "stated_elsewhere": (r"$$\Gamma(m) = n!$$ So we get $m = n + 1$.", r"$$\Gamma(m+1) = m!m$$ So we get $m = n + 1$."),
+    "new_name": (r"$$\Gamma(a+s) = \Gamma(b)$$", r"$$w = \Gamma(a+1) = \frac{ab}{b} \Gamma(a-1)$$"),
+    "proportional_in_what": (r"$$f \propto a b \propto a$$", r"$$p(b) \propto a b \propto a$$"),
+    "likelihood": (
+        r"$$p(x \mid \theta) \propto \binom{n}{x}\theta^x \propto \theta^x$$",
+        r"$$p(x \mid \theta) \propto \binom{n}{x}\theta^x \propto \theta^{2x}$$",
+    ),
+    "added_constant": (
+        r"$$\log p(x) \propto a \log x + b \propto a \log x$$",
+        r"$$\log p(x) \propto a \log x + x \propto a \log x$$",
+    ),
+    "imaginary_unit": (r"$$w = e^{ix} = \cos x + i \sin x$$", r"$$w = (i+1)! = i\, i!$$"),
+    "set_to_a_constant": (r"$$g = \frac{m}{t} - \frac{n}{1-t} = 0$$", r"$$g = \frac{\Gamma(t+1)}{\Gamma(t)} = 1$$"),
+    "rearranged_equation": (r"$$2(a+1) = 6a$$ so $$a + 1 = 3a$$", r"$$2(a+1) = 2a+2$$ so $$3(a + 1) = 3a + 2$$"),
+    "unmarked_limit": (
+        r"Let $K \to \infty$. $$w = n + a/K = n$$",
+        r"Let $K \to \infty$. $$w = n + a/K = \frac{Kn - a}{K}$$",
+    ),
+    "one_draw_apart": (r"$$w = \Gamma(n_k)/\Gamma(n_k') = n_k'$$", r"$$w = \Gamma(n_k'+1)/\Gamma(n_k') = n_k' + 1$$"),
+    "zero_or_one": (r"$$w = p^x q^{1-x} = xp + (1-x)q$$", r"$$w = p^x p^{1-x} = 2p$$"),
+    "special_case": (
+        r"$$w = \frac{\Gamma(n_k+a+1)}{\Gamma(n_k+a)} = a$$",
+        r"$$w = \frac{\Gamma(n_k+a+1)}{\Gamma(n_k+a)} = a + 1$$",
+    ),
+    "unstated_total": (
+        r"$$w = \sum_{k=1}^K a \pi_k = a$$",
+        r"$$w = \sum_{k=1}^K (a + \pi_k) = a + \sum_{k=1}^K \pi_k$$",
+    ),
+    "stray_name": (r"$$w = \Gamma(n_{z_i} + 1) = n_k!$$", r"$$w = \Gamma(n_j + 1) = n_k!$$"),
+    "doubtful_notation": (r"$$w = x^T H^2 x = x^T H x$$", r"$$w = 2(x^T y + a) = 2x^T y + a$$"),
+    "average": (r"$$w = \sum_i x_i - n \bar x + a = a$$", r"$$w = \sum_{i=1}^n (x_i + a) = n\bar x + a$$"),
+    "numbers_put_in": (
+        r"$$w = \frac{h!}{(h+t)!} = \frac{h!}{11!}$$",
+        r"$$w = \frac{10a}{a} + \frac{b!}{b(b-1)!} = 12$$",
+    ),
+    "lone_equation": (r"$$\theta (m + n) = m$$", r"$$a^{m+n} = 2a^m a^n$$"),
+    "unstated_abbreviation": (
+        r"$$w = \Gamma(m + a) b = \Gamma(2a + b) b$$",
+        r"$$w = \Gamma(m + 1) = (m + 1)\Gamma(m)$$",
+    ),
+    "prior_and_posterior": (
+        r"$$\frac{n}{2} \log b + a_0 a_n = a_n a_0 + (a_n - a_0) \log b$$",
+        r"$$w = (a_0 + a_n) b = a_0 b - a_n b$$",
+    ),
+    "cited_fact": (r"$$w = a^2 + ab \overset{(3)}{=} 7a^2 + b^2$$", r"$$w = a(a + b) \overset{(3)}{=} a^2 - ab$$"),
+    "unstated_fact": (r"$$w = a^2 + c\log b = a^2$$", r"$$w = \frac{a^2 - 1}{b} = (a+1)(a-1)$$"),
+}
+
+
+@pytest.mark.parametrize("excuse", [*FIRM, *WEAK], ids=lambda excuse: excuse.__name__)
+def test_excuses(excuse):
+    right, slip = EXCUSES[excuse.__name__]
+    assert (last(right).kind, last(right).excuse) == ("unknown", excuse.__name__)
+    assert last(slip).kind == "wrong"
