@@ -108,7 +108,12 @@ def _remark_start(row: list[Token]) -> int:
             ):
                 return place
             if token.text in (GAP, COLUMN) and _reads_as_remark(following := row[place + 1 :]):
-                if may_end or not _states_something(following) or _is_prose(_spoken(following), 0):
+                if (
+                    may_end
+                    or token.text == COLUMN
+                    or not _states_something(following)
+                    or _is_prose(_spoken(following), 0)
+                ):
                     return place
         if (complete or not seen) and _is_prose(row, place):
             return place
@@ -240,7 +245,7 @@ def _lists_of_cases(tokens: list[Token]) -> Iterator[list[Token]]:
             and (depth := depth - 1) == 0
             and all(inner.text != CASES for inner in tokens[start:place])
         ):
-            yield tokens[start:place]
+            yield [inner._replace(text=COLUMN) if inner.text == GAP else inner for inner in tokens[start:place]]
 
 
 def _lists_equations(rest: list[Token]) -> bool:
