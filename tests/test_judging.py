@@ -50,6 +50,14 @@ def last(text):
         (r"w = \frac{\Gamma(c_{v}^{-di} + 1)}{\Gamma(c_{v}^{-di})} = c_{v}^{-di} + 1", "wrong"),
         (r"P = \frac{\Gamma(c + 1)^2}{\Gamma(c)\Gamma(c + 2)} = \frac{c}{c}", "wrong"),
         (r"2! = 2 \qquad \Gamma(y+2) = y\Gamma(y)", "wrong"),
+        (r"2! = 2 \quad \text{and hence} \quad \Gamma(y+2) = y\Gamma(y)", "wrong"),
+        (r"\Gamma(x+1) = x\Gamma(x) \quad \text{(recurrence)} \quad = (x+1)!", "wrong"),
+        (r"\Gamma(a+1) = a\Gamma(a) \qquad (3a)", "holds"),
+        (r"\Gamma(a+u) = a^u\Gamma(a) \quad (u=0,1)", "holds"),
+        (r"\Gamma(a+u) = a^u\Gamma(a) \quad (u=0,2)", "wrong"),
+        (r"\Gamma(x+1) = \Gamma(x) \qquad (x=1)", "holds"),
+        (r"\prod_{i=1}^n\lambda^{x_i}e^{-\lambda} = \lambda^{\sum_{i=1}^n x_i}e^{-\lambda}", "unknown"),
+        (r"\sum_v (n_{kv}+\beta) = \sum_v n_{kv}+K\beta", "unknown"),
         (r"(a+b)^2 = a^2 + b^2", "wrong"),
     ],
 )
@@ -67,6 +75,12 @@ def test_readings_that_differ_are_both_named():
     [
         (r"Let $u \in \{0,1\}$. $$\Gamma(c + u) = \Gamma(c)\, c^{u}$$", "holds"),
         (r"Let $u \in \{0,1,2\}$. $$\Gamma(c + u) = \Gamma(c)\, c^{u}$$", "wrong"),
+        (r"Let $u\in\{0,1\}$. $$u^2=u$$ Now let $u>0$ be real. $$\Gamma(a+u)=a^u\Gamma(a)$$", "unknown"),
+        (r"Let $u\sim\mathrm{Bernoulli}(p)$. $$\Gamma(a+u)=a^u\Gamma(a)$$", "holds"),
+        (r"Let $u$ be binary. $$\Gamma(a+u)=a^u\Gamma(a)$$", "unknown"),
+        (r"Let $A,B \in \mathbb{R}^{n\times n}$. $$(AB)^{-1} = A^{-1}B^{-1}$$", "unknown"),
+        (r"Let $x_i \in \mathbb{R}$. $$2\sqrt{x_i^2} = 2x_i$$", "wrong"),
+        ("% assume: x real\n$$2\\sqrt{x^2} = 2x$$", "wrong"),
         (r"Let $s \in \{-1,1\}$. $$(sx)^2 = x^2$$", "holds"),
         (r"Let $x \in \mathbb{R}$. $$2\sqrt{x^2} = 2x$$", "wrong"),
         (r"Let $\eta_v = \eta_0 + C_v$. $$\frac{\Gamma(\eta_v + 1)}{\Gamma(\eta_0 + C_v)} = \eta_0 + C_v$$", "holds"),
@@ -109,6 +123,10 @@ EXCUSES = {
         r"$$\log p(x) \propto a \log x + x \propto a \log x$$",
     ),
     "imaginary_unit": (r"$$w = e^{ix} = \cos x + i \sin x$$", r"$$w = (i+1)! = i\, i!$$"),
+    "counted_from_zero": (
+        r"$$2\sum_k a_k = 2a_0 + 2\sum_{k=1}^K a_k$$",
+        r"$$w = a_0\sum_k a_k = \sum_k (a_0 a_k + 1)$$",
+    ),
     "set_to_a_constant": (r"$$g = \frac{m}{t} - \frac{n}{1-t} = 0$$", r"$$g = \frac{\Gamma(t+1)}{\Gamma(t)} = 1$$"),
     "rearranged_equation": (r"$$2(a+1) = 6a$$ so $$a + 1 = 3a$$", r"$$2(a+1) = 2a+2$$ so $$3(a + 1) = 3a + 2$$"),
     "unmarked_limit": (

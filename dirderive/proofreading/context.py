@@ -10,7 +10,7 @@ from dirderive.terms.build import subterms, variables
 from dirderive.terms.nodes import Big, Term
 
 _NEARBY = 600  # characters; a value such as K = 1 from further off belongs to some example
-_WINDOW = 12
+_A_SENTENCE, _WINDOW = 25, 12
 
 
 class Statements(NamedTuple):
@@ -23,7 +23,7 @@ class Statements(NamedTuple):
 class Context:
     def __init__(self) -> None:
         self.limits: set[str] = set()  # the names that tend to infinity somewhere
-        self.has_matrices = False
+        self.has_matrices = self.has_binaries = False  # whether the words tell of any
         self._assumed: dict[Handle, list[Given]] = {}
         self._stated: dict[Handle, list[Given]] = {}
 
@@ -81,6 +81,7 @@ def _bears_on(given: Given, step: TypedStep) -> bool:
         return False
     # α = 1 in some example says nothing of a step that keeps α.
     is_example = not given.body.free and name.key not in step.one_sided and not name.index
+    is_example = is_example and not given.since <= step.position < given.position  # unless it is the step's own remark
     # N = Σ n_k, over K labels, is held fixed as K grows.
     lengths = (node.loop.high for node in subterms(given.body) if isinstance(node, Big))
     grows = step.towards and any(step.towards[0].key in length.free for length in lengths)
@@ -90,8 +91,9 @@ def _bears_on(given: Given, step: TypedStep) -> bool:
 def _is_usable(given: Given, step: TypedStep, others: list[Given]) -> bool:
     if given.since > step.position:
         return False
-    if given.name is None:
-        return True
+    if given.name is None:  # a range lasts until the name is given another, further on than the same sentence
+        newer = (o for o in others if o.name is None and o.about == given.about)
+        return not any(given.since + _A_SENTENCE < other.since <= step.position for other in newer)
     is_near = abs(given.position - step.position) <= _NEARBY
     if any(given.name in v.index for side in step.sides for v in variables(side)):
         return False  # k = 1 says where a subscript starts, and not that it stays there

@@ -10,6 +10,7 @@ from dirderive.reading.latex.operators import open_size
 from dirderive.terms.build import subterms, variables
 from dirderive.terms.nodes import ONE, Big, Loop, Term, Var, big, fresh
 
+_USUAL_ENDS = {"i": "InNmMK", "j": "JnNmMKk", "w": "WV", "v": "VW", "t": "TV"}
 _DOT = "\\cdot "
 
 
@@ -53,12 +54,12 @@ def _mean(barred: Var, loops: list[Big]) -> tuple[Var, Term] | None:
 def size_guesses(left: Term, right: Term) -> Iterator[tuple[Given, bool]]:
     """Names that may end a sum without bounds, each with whether the author plainly means it.
 
-    That is so for the capital of the sum's letter, and for a name that nothing else on the left accounts for.
+    That is so for the capital of the sum's letter, and for the other ends that the letter usually has.
     """
     names = {v: None for term in (left, right) for v in variables(term) if v.key in term.free}
     letters = [name for name in names if not name.index and len(name.name) == 1 and may_be_size(name)]
     for size in open_sizes([left, right])[:2]:
         index = size.name.strip("|")
         for name in sorted(letters, key=lambda name: name.name != index.upper())[:4]:
-            is_plain = name.name == index.upper() or name.key not in left.free or name.name in "nNmM"
+            is_plain = name.name in _USUAL_ENDS.get(index, index.upper())
             yield Given(size, name, f"{index} runs to {name}"), is_plain

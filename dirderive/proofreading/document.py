@@ -7,11 +7,11 @@ from typing import NamedTuple
 from dirderive.errors import InputError
 from dirderive.proofreading.context import Context
 from dirderive.proofreading.sides import conditioned_values, likeliest, tends_to
-from dirderive.proofreading.statements import assumption_givens, statement_givens
+from dirderive.proofreading.statements import assumption_givens, statement_givens, with_listed_values
 from dirderive.reading.documents.contents import Contents, Formula
 from dirderive.reading.latex.chains import STEPS, Side, read_chains, split_sides
 from dirderive.reading.latex.cleaning import clean
-from dirderive.reading.latex.tokens import Token, Unread
+from dirderive.reading.latex.tokens import Token, Unread, joined
 from dirderive.terms.nodes import Term
 
 _WHERE = re.compile(r"\b(where|with|here|in which|since|because|using|used?|as)\b|ただし|但し|ここで|其中|这里", re.I)
@@ -20,6 +20,8 @@ _LET = re.compile(
 )
 _CONCLUDING = re.compile(r"\b(giv\w+|get|yield\w*|solv\w+|obtain\w*|so|thus|hence|therefore|impl\w+|find)\b", re.I)
 _MATRICES = re.compile(r"matri[xc]|行列|矩阵", re.I)
+_SPACE_OF_MATRICES = re.compile(r"\\in.{,12}\^\{\w\\times")
+_BINARIES = re.compile(r"binary|indicator|\b(0|zero) or (1|one)\b|二値", re.I)
 _WORDS_IN_A_ROW = re.compile(r"[^\W\d_]{2,}\s+[^\W\d_]{2,}|^[^\\=<>]*$")
 _LONGEST_LEAD, _LONGEST_STATEMENT = 80, 200
 
@@ -38,6 +40,7 @@ class Document:
         self._positions: dict[int, int] = {}  # by side
         self._explained: int | None = None  # the position of the formula that a where-clause is now about
         self._stipulating = False
+        self.context.has_binaries = any(_BINARIES.search(source.text) for source in contents.sources)
         for formula in contents.formulas:
             self._read(formula)
         for assumption in assume:
@@ -95,13 +98,13 @@ class Document:
             for value in conditioned_values(chain[0]):
                 self._learn(value, self.position(chain[0]) - 1, None, True)
         for side in sides:
-            for remark in side.remarks:
+            for remark in with_listed_values(side.remarks):
                 self._learn(split_sides(remark), formula.position + len(sides), formula.position, True)
 
     def _follow_the_words(self, formula: Formula) -> None:
         """Whether the words before a formula make it explain the last one, or make it a definition."""
         lead = re.sub(r"\\[A-Za-z]+|[$`]", " ", formula.lead).strip()
-        self.context.has_matrices |= bool(_MATRICES.search(lead))
+        self.context.has_matrices |= bool(_MATRICES.search(lead) or _SPACE_OF_MATRICES.search(joined(formula.tokens)))
         sentence = re.split(r"[.。]\s", lead[-_LONGEST_LEAD:])[-1]
         goes_on = len(lead) < _LONGEST_LEAD // 2 and sentence == lead
         if _CONCLUDING.search(sentence) or not self.chains:

@@ -16,7 +16,8 @@ _COUNTS = frozenset("i j k l m n I J K L M N V D W".split())
 def natural_problem(terms: Sequence[Term], conditions: Sequence[Term]) -> Problem:
     """Names are positive, the usual letters for counts are integers, and gamma arguments are positive."""
     stated = list(lift_conditions(conditions, terms))
-    bounded = {key for c in conditions if c.head in ("lt", "le") and len(c.free) == 1 for key in c.free}
+    bounds = (variables(c) for c in conditions if c.head in ("lt", "le"))
+    bounded = {name.key for name, *others in filter(None, bounds) if set(others) <= set(name.index)}
     nodes = [node for term in terms for node in subterms(term)]
     tested = {
         side.key

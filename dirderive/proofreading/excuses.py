@@ -12,7 +12,7 @@ from itertools import islice
 from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
 from dirderive.proofreading import guesses
-from dirderive.proofreading.domain import natural_problem
+from dirderive.proofreading.domain import natural_problem, open_sizes
 from dirderive.proofreading.givens import Given
 from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import TypedStep
@@ -22,8 +22,8 @@ from dirderive.rules.cost import cost
 from dirderive.rules.loops import pull_constants, split
 from dirderive.strategies.simplify import simplify
 from dirderive.terms.algebra import factor, irreducible_powers
-from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, variables
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, E, Num, Term, Var, bits, powers
+from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, transform, variables
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, E, Num, Term, Var, bits, powers
 
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
 _OURS = frozenset(("gamma", "factorial", "beta", "binomial", "rf", "ff", "integral", "limit"))
@@ -39,6 +39,7 @@ class Failure:
     stated: Sequence[Given] = ()
     doubtful: Sequence[Given] = ()
     limits: frozenset[str] = frozenset()  # the names that tend to infinity somewhere
+    has_binaries: bool = False
 
     @cached_property
     def sides(self) -> Sequence[Term]:
@@ -144,6 +145,22 @@ def average(failure: Failure) -> str:
     return ""
 
 
+def counted_from_zero(failure: Failure) -> str:
+    """Beside α₀, a sum over α that states no bounds may start from 0."""
+    zeroth = {name.key for side in failure.step.sides for name in variables(side) if ZERO in name.index}
+    for node in (node for side in failure.step.sides for node in subterms(side)):
+        if isinstance(node, Big) and open_sizes([node.loop.high]) and node.free & zeroth:
+            from_zero = node.rebuilt([ZERO, *node.parts[1:]])
+            left, right = (_with(side, node, from_zero) for side in failure.step.sides)
+            if failure.holds(replace(failure.step, left=left, right=right)):
+                return "it holds if its sum without bounds starts from 0"
+    return ""
+
+
+def _with(term: Term, old: Term, new: Term) -> Term:
+    return transform(term, lambda node: new if node == old else node)
+
+
 def set_to_a_constant(failure: Failure) -> str:
     """A chain ends in a typed 0, as when a derivative is set to it, or a total is set to 1."""
     step = failure.step
@@ -166,7 +183,7 @@ def rearranged_equation(failure: Failure) -> str:
 
 def zero_or_one(failure: Failure) -> str:
     for name in _names(failure.sides[0]).values():
-        if stem(name.name) not in GREEK and ONE - name in subterms(failure.sides[0]):
+        if stem(name.name) not in GREEK and (failure.has_binaries or ONE - name in subterms(failure.sides[0])):
             if all(failure.holds(None, Given(name, value, "")) for value in (ZERO, ONE)):
                 return f"it holds if {typed(name)} is 0 or 1, which is not stated"
     return ""
@@ -289,6 +306,7 @@ FIRM: tuple[Excuse, ...] = (
     likelihood,
     added_constant,
     imaginary_unit,
+    counted_from_zero,
     set_to_a_constant,
     rearranged_equation,
     unmarked_limit,

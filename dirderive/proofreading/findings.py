@@ -49,7 +49,7 @@ def _is_path(text: str) -> bool:
     """One line is a path unless it has mathematics in it and does not end as a file's name does."""
     if "\n" in text.strip() or not text.strip():
         return False
-    has_mathematics = re.search(r"\$.*\$|\\[\[(]|\\begin|\[tex:|math\W?`", text)
+    has_mathematics = re.search(r"\$.*\$|\\[\[(]|\\begin|\[tex:|math\W?`|math::", text)
     return not has_mathematics or os.path.isfile(text) or bool(_FILE_NAME.fullmatch(text) and " " not in text)
 
 

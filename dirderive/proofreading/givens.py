@@ -25,7 +25,8 @@ class Given(NamedTuple):
     def about(self) -> set[Handle]:
         if self.name is not None:
             return {_handle(self.name)}
-        return {_handle(name) for name in variables(self.body) if name.key in self.body.free}
+        names = [name for name in variables(self.body) if name.key in self.body.free]
+        return {_handle(name) for name in names if not any(name in other.index for other in names)}
 
     def touches(self, term: Term) -> bool:
         if self.name is None:

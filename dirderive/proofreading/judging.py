@@ -122,7 +122,9 @@ def _failing(
     given = [*always, *linking]
     if linking and (verdict := try_step(step, given)).status != "refuted":
         return Outcome(verdict, tuple(given)) if not holds(verdict) else unknown("it holds only as 0 = 0", given)
-    failure = Failure(step, given, [*always, *definitions], statements.doubtful, frozenset(context.limits))
+    failure = Failure(
+        step, given, [*always, *definitions], statements.doubtful, frozenset(context.limits), context.has_binaries
+    )
     for excuse in FIRM:
         if reason := excuse(failure):
             return unknown(reason, always)._replace(excuse=excuse.__name__)

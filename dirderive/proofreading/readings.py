@@ -55,7 +55,9 @@ def best_outcome(document: Document, number: int, place: int) -> Outcome | None:
         if holds(outcome.verdict) and has_matrices:
             return unknown("it holds for numbers, but its names may be matrices, which need not commute")
         if holds(outcome.verdict):
-            is_strained = "sum" in left.heads and _widens_the_right(reading, sides)
+            is_strained = ("sum" in left.heads and _widens_the_right(reading, sides)) or _narrows_one_side(
+                reading, sides
+            )
             return _against_likeliest(_Judged(step, outcome), list(judged.values()), is_strained)
         if outcome.verdict.status == "refuted":
             doubts = [*reading.doubts, *_doubts(sides, place)]
@@ -85,6 +87,12 @@ def _widens_the_right(reading: Reading, sides: list[Side]) -> bool:
     """Whether a sum on the right must reach further than it looks, as when Σ n + Vβ has lost its V."""
     left, right = (sum(token in side.tokens for token in reading.widened) for side in sides)
     return right > left
+
+
+def _narrows_one_side(reading: Reading, sides: list[Side]) -> bool:
+    """Whether a product must end sooner than it looks, as when ∏ λˣ e^(−λ) has lost the n of e^(−nλ)."""
+    left, right = (sum(token in side.tokens for token in reading.narrowed) for side in sides)
+    return left > right
 
 
 def _when_none_holds(outcomes: list[Outcome]) -> Outcome:

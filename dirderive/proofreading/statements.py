@@ -35,6 +35,11 @@ def statement_givens(sides: list[Side], text: str) -> Iterator[tuple[int, Given]
         if side.sign == r"\in":
             subjects = [name for part in split_commas(sides[place - 1].tokens) if (name := _read(part))]
             yield from ((place, Given(None, c, text)) for name in subjects if (c := _membership(name, side.tokens)))
+        elif side.sign == r"\sim" and isinstance(left, Var):
+            if re.match(r"@Bern?", law := joined(side.tokens)):
+                yield place, Given(None, whole(left) * le(0, left) * le(left, 1), text)
+            elif re.match(r"(\\mathcal|@)?N(ormal)?\(", law):
+                yield place, Given(None, le(_BELOW_ZERO, left), text)
         elif right is None or "oo" in right.heads:
             continue
         elif side.sign in ("=", r"\equiv"):
@@ -46,6 +51,23 @@ def statement_givens(sides: list[Side], text: str) -> Iterator[tuple[int, Given]
                 yield place, given._replace(stipulated=side.sign == r"\equiv")
         elif left is not None and side.sign in COMPARE and (condition := COMPARE[side.sign](left, right)).free:
             yield place, Given(None, condition, text)
+
+
+def with_listed_values(remarks: list[list[Token]]) -> list[list[Token]]:
+    """A remark such as u = 0, 1 was cut at its comma. It becomes u ∈ {0, 1}."""
+    result: list[list[Token]] = []
+    for remark in remarks:
+        texts = [token.text for token in result[-1]] if result else []
+        is_value = len(split_sides(remark)) == 1
+        if is_value and texts.count("=") == 1:
+            before, place = result[-1], texts.index("=")
+            opening = [before[place]._replace(text=text) for text in (r"\in", r"\{")]
+            result[-1] = [*before[:place], *opening, *before[place + 1 :], before[-1]._replace(text=r"\}")]
+        if is_value and result and result[-1][-1].text == r"\}":
+            result[-1] = [*result[-1][:-1], remark[0]._replace(text=","), *remark, result[-1][-1]]
+        else:
+            result.append(remark)
+    return result
 
 
 def _membership(name: Term, tokens: list[Token]) -> Term | None:
@@ -87,6 +109,9 @@ def assumption_givens(text: str, expander: Expander) -> list[Given]:
         index = Var("#")
         entry, (size,) = Var(spelled(simplex[1]), (index,)), assumption_givens(f"{simplex[2]} > 0", expander)
         return [Given(None, eq(big("sum", entry, Loop(index, ONE, size.body.parts[1])), 1), text)]
+    if real := re.fullmatch(r"(.+?)\s+(?:is |are )?real", text, re.IGNORECASE):
+        bounds = (assumption_givens(f"{name} > {_BELOW_ZERO}", expander) for name in real[1].split(","))
+        return [given._replace(text=text) for givens in bounds for given in givens]
     try:
         if re.search(r"[\\{]", text):
             return _in_latex(text, expander)

@@ -16,10 +16,10 @@ from dirderive.reading.problem import Problem
 from dirderive.rules.cost import cost
 from dirderive.strategies.limit import approach, take_limit
 from dirderive.strategies.simplify import joins, simplify
-from dirderive.terms.build import is_indicator, subterms, transform, variables
-from dirderive.terms.nodes import ZERO, Big, Term, Var, powers, substitute
+from dirderive.terms.build import is_indicator, offset, subterms, transform, variables
+from dirderive.terms.nodes import ZERO, Big, Rational, Term, Var, powers, substitute
 
-_POINTS, _QUICK = 16, 4
+_POINTS, _QUICK, _MOST_CONDITIONS = 16, 4, 60
 _LARGEST_FOR_RULES, _LARGEST_FOR_A_PROOF = 1500, 400
 
 
@@ -27,9 +27,25 @@ def problem_of(step: TypedStep, givens: Sequence[Given]) -> Problem:
     sides = [spelled_out(side, givens) for side in step.sides]
     stated = [given.body for given in givens if given.name is None and any(map(given.touches, sides))]
     conditions = [part for body in stated for part in (powers(body)[1] if is_indicator(body) else [body])]
+    conditions = _tightest(conditions)
     sizes = shared_sizes([*sides, *conditions], step.earlier)
     left, right, *conditions = (substitute(term, sizes) if sizes else term for term in (*sides, *conditions))
     return natural_problem([left, right], conditions)
+
+
+def _tightest(conditions: list[Term]) -> list[Term]:
+    """Of inequalities that differ only by a number, the one that says most."""
+    kept: dict[object, tuple[Rational, Term]] = {}
+    for condition in conditions:
+        if condition.head in ("lt", "le"):
+            gap = condition.parts[1] - condition.parts[0]
+            key, slack = (condition.head, gap - offset(gap)), offset(gap)
+            kept[key] = min(kept.get(key, (slack, condition)), (slack, condition), key=lambda pair: pair[0])
+        else:
+            kept[condition] = 0, condition
+    if len(kept) > _MOST_CONDITIONS:
+        raise Unsupported(f"more than {_MOST_CONDITIONS} conditions bear on this one step")
+    return [condition for _, condition in kept.values()]
 
 
 def try_step(step: TypedStep, givens: Sequence[Given], points: int = _POINTS) -> Verdict:

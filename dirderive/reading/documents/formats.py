@@ -15,7 +15,7 @@ _BY_SUFFIX = {".ipynb": "notebook", ".tex": "tex", ".ltx": "tex", ".rst": "rst"}
 _BY_CONTENT = {
     "notebook": r'\A\ufeff?\s*\{\s*"(cells|metadata|nbformat)"',
     "tex": r"^[ \t\ufeff]*(\\documentclass|\\begin\{document\}|%)",
-    "rst": r"^[ \t\ufeff]*\.\. math::|:math:`",
+    "rst": r"\.\. math::|:math:`",
 }
 
 

@@ -11,7 +11,7 @@ from dirderive.reading.documents.contents import Contents
 from dirderive.reading.documents.packages import PACKAGES
 from dirderive.reading.latex.tokens import Lexer, Token, joined, with_plain_signs
 
-INPUTS = (r"\input", r"\include", r"\subfile", r"\InputIfFileExists")
+INPUTS = (r"\input", r"\include", r"\subfile", r"\subfileinclude", r"\InputIfFileExists")
 IMPORTS = (r"\import", r"\subimport", r"\inputfrom", r"\subinputfrom", r"\includefrom", r"\subincludefrom")
 COMMANDS = frozenset((*INPUTS, *IMPORTS, r"\usepackage", r"\RequirePackage", r"\includeonly", r"\endinput"))
 _OPENED = (".tex", ".sty")

@@ -25,14 +25,15 @@ _CLOSINGS = {
 _INLINE_END = re.compile(r"(?:\\.|[^$\\\n]|\n(?![ \t]*\n)){1,2000}\$(?!\d)", re.DOTALL)
 # MyST and bookdown put prose in fences too.
 _PROSE_DIRECTIVE = re.compile(
-    r"\{(note|tip|hint|warning|admonition|important|attention|caution|danger|error|seealso|margin|sidebar|dropdown"
+    r"\{(=latex|=tex|note|tip|hint|warning|admonition|important|attention|caution|danger|error|seealso"
+    r"|margin|sidebar|dropdown"
     r"|toggle|exercise|solution|prf:\w+|theorem|lemma|proof|definition|example|corollary|proposition|remark|card"
     r"|tab-set|tab-item|topic|div|block2?)\b"
 )
 _COLON_MATH = re.compile(r"^[ \t]*(:{3,}) ?\{math\}.*\n((?:(?![ \t]*:::).*\n)*)", re.MULTILINE)
 _OPTION = re.compile(r"^[ \t]*:[\w-]+:.*$|\A---\n(?:.*\n)*?---$", re.MULTILINE)
 _RST_BLOCK = re.compile(
-    r"^(?P<indent>[ \t]*)(?P<head>\.\. .*?::|\.\.(?= |$)|\S.*::$)(?P<body>.*\n?(?:(?P=indent)[ \t].*\n?|[ \t]*\n)*)",
+    r"^(?P<indent>[ \t]*)(?:[-*+] +|\d+\. +)?(?P<head>\.\. .*?::|\.\.(?= |$)|\S.*::$)(?P<body>.*\n?(?:(?P=indent)[ \t].*\n?|[ \t]*\n)*)",
     re.MULTILINE,
 )
 _RST_HIDDEN = re.compile(r"\.\.( (code|code-block|sourcecode|raw|ipython|plot|doctest)::)?|(?!\.\.).*")
@@ -89,8 +90,16 @@ def _blocks(text: str) -> tuple[str, _Code, list[Region]]:
     """The text without the fences that hold prose; its code; and the fences that hold mathematics."""
     from markdown_it import MarkdownIt
     from mdit_py_plugins.admon import admon_plugin
+    from mdit_py_plugins.deflist import deflist_plugin
+    from mdit_py_plugins.footnote import footnote_plugin
 
-    parser = MarkdownIt("commonmark").use(admon_plugin).disable(["inline", "html_block"])
+    parser = (
+        MarkdownIt("commonmark")
+        .use(admon_plugin)
+        .use(deflist_plugin)
+        .use(footnote_plugin, move_to_end=False)
+        .disable(["inline", "html_block"])
+    )
     starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
     text = re.sub(r'^([ \t]*)===(?= ")', r"\1!!!", text, flags=re.MULTILINE)  # a MkDocs tab is laid out as a note is
     for _ in range(_MOST_NESTED_FENCES):
@@ -103,7 +112,11 @@ def _blocks(text: str) -> tuple[str, _Code, list[Region]]:
             elif token.type == "fence":
                 inner = range(starts[first + 1], starts[min(last, first + 1 + token.content.count("\n"))])
                 fences = [range(whole.start, inner.start), range(inner.stop, whole.stop)]
-                if re.match(r"\{?math\b", token.info.strip(), re.IGNORECASE):
+                if opening := re.match(
+                    r"[^\n]*?[`~] *(\{math\}|math\b)", text[whole.start : inner.start], re.IGNORECASE
+                ):
+                    first_line = whole.start + opening.end() if opening[1][0] == "{" else inner.start
+                    fences[0], inner = range(whole.start, first_line), range(first_line, inner.stop)
                     math.append(Region(inner.start, inner.stop, False))
                     code.fenced.extend(fences)
                 elif _PROSE_DIRECTIVE.match(token.info.strip()):
@@ -168,7 +181,7 @@ def _closed(text: str, opening: re.Match[str], missing: set[str]) -> range | Non
 def in_rst(text: str) -> Marked:
     blocks, hidden, position = [], [], 0
     while match := _RST_BLOCK.search(text, position):
-        is_math, is_hidden = match["head"] == ".. math::", _RST_HIDDEN.fullmatch(match["head"])
+        is_math, is_hidden = match["head"].lower() == ".. math::", _RST_HIDDEN.fullmatch(match["head"])
         if is_math:
             blocks.append(Region(*match.span("body"), False))
         elif is_hidden:

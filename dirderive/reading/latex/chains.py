@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, CASES, CASES_END, COLUMN, GAP, MARKED, ROW
-from dirderive.reading.latex.tokens import Token, text_at
+from dirderive.reading.latex.tokens import Token, joined, text_at
 
 STEPS = {"=": "=", r"\propto": "∝", r"\to": "→"}
 COMPARISONS = ("<", ">", r"\le", r"\ge", r"\ne", r"\in")
@@ -18,6 +17,8 @@ _OPERATORS = frozenset(("+", "-", "*", "/"))
 OPENING, CLOSING = frozenset(("(", "[", r"\{", "{")), frozenset((")", "]", r"\}", "}"))
 _STOPS = (",", ".", ";")
 _CITING = (r"\because", r"\ref", r"\eqref", r"\cref")
+_LABEL = re.compile(r"(\\dots|[.*])*[(\[](\d[\d.-]*[a-z]?|[a-z]|[ivx]+|\*+|\\star|\\dagger)[)\]][.,]?")
+_QUOTING = re.compile(r"\\because|@\W*(because|since|by|using|where|with|as|from)", re.IGNORECASE)
 _JOINING = re.compile(
     r"@(\W|…|where|since|with|and|for|if|as|by|using|when|because|from|so|or|otherwise|i\.e|then|thus|hence|via)", re.I
 )
@@ -135,7 +136,7 @@ def _reads_as_remark(rest: list[Token]) -> bool:
     tokens = _spoken(rest)
     if not tokens or _is_prose(tokens, 0) or _states_something(tokens):
         return bool(tokens)
-    if len(tokens) > 2 and tokens[-1].text == ")" and all(t.text.isdigit() or t.text in r"(.)*\dots" for t in tokens):
+    if _LABEL.fullmatch(joined(tokens)):
         return True
     inner = tokens[1:] if tokens[0].text in ("(", "[") else []
     has_words = any(_is_prose(inner, place) for place, _ in _top_level(inner))
@@ -220,12 +221,13 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
             remarks = split_remarks(row[stop:])
             for side in sides:
                 side.has_reason = bool(asides) or any(_is_citation(token.text) for token in row[stop:])
-            if head.tokens and _lists_equations(row[stop:]):
-                chains += [other for other in map(split_sides, remarks) if _is_claim(other)]
+            further = [] if _is_reason(row[stop:]) else list(map(split_sides, remarks))
+            chains += filter(_is_claim, further)
             if current is not None:
                 if head.tokens or sides:
                     _note_leftovers(current[-1], row[stop:])
                 current[-1].remarks += [*remarks, *(piece for aside in asides for piece in split_remarks(aside))]
+                current += [side for other in further if not other[0].tokens for side in other[1:]]
     # These come first, so that a display which starts with a relation continues the outer chain.
     return [*(chain for inner in _lists_of_cases(tokens) for chain in read_chains(inner, None) if chain[1:]), *chains]
 
@@ -248,13 +250,10 @@ def _lists_of_cases(tokens: list[Token]) -> Iterator[list[Token]]:
             yield [inner._replace(text=COLUMN) if inner.text == GAP else inner for inner in tokens[start:place]]
 
 
-def _lists_equations(rest: list[Token]) -> bool:
-    """Whether what follows an equation on its row is more of them, after a comma, a space or "and", or in a column."""
+def _is_reason(rest: list[Token]) -> bool:
+    """Whether the rest of a row quotes an identity, after "because" or two ampersands, and derives none."""
     texts = [token.text for token in rest if token.text != GAP]
-    aligned = texts[:1] == [COLUMN] and texts[1:2] != [COLUMN] and (COLUMN, "=") in pairwise(texts)
-    words = {token.text for _, token in _top_level(rest) if token.text[0] == "@" or token.text == r"\because"}
-    spaced = text_at(rest, 0) == GAP and texts[:1] not in ([COLUMN], ["("])
-    return (aligned or spaced or texts[:1] in ([","], ["@and"])) and words <= {"@and"}
+    return texts[:2] == [COLUMN, COLUMN] or any(_QUOTING.match(text) or not text.isascii() for text in texts)
 
 
 def _is_claim(sides: list[Side]) -> bool:

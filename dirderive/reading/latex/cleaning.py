@@ -309,7 +309,8 @@ class _Cleaner:
         if opens and name in ("array", "aligned") and before == r"\{":
             self.result[-1] = token._replace(text=CASES)
             self._open.append(CASES_END)
-        elif name in ("cases", "dcases"):
+        elif name in ("cases", "dcases", "numcases", "subnumcases"):
+            self.result += self.cleaned() if opens and name.endswith("numcases") else []
             self.emit(CASES if opens else CASES_END, token)
         elif name not in _ALIGNMENTS or (opens and name == "array" and before in ("(", "[", "|")):
             self.emit(token.text, token)

@@ -9,7 +9,7 @@ from dirderive.reading.latex.tokens import Token, Unread, joined, tokenize
 
 DISPLAYS = frozenset(
     """equation align aligned alignat xalignat flalign eqnarray gather multline split displaymath IEEEeqnarray empheq
-    dmath dgroup""".split()
+    dmath dgroup darray subeqnarray numcases subnumcases""".split()
 )
 _GLOBAL = (r"\gdef", r"\xdef")
 
@@ -90,6 +90,8 @@ class Expander:
         elif text in DEFINING:
             self._is_global |= text in _GLOBAL
             found = DEFINING[text](self.stream)
+            if text in (r"\edef", r"\xdef"):
+                found = {name: macro._replace(body=self.expanded(macro.body)) for name, macro in found.items()}
             self._define({} if text == r"\providecommand" and found.keys() <= self.macros.keys() else found)
         elif text == r"\let":
             name, _, other = self.stream.take().text, self.stream.accept("="), self.stream.take()
@@ -98,6 +100,8 @@ class Expander:
             depth, branch = self.stream.depth, conditionals.chosen_branch(self.stream, self.macros)
             self.stream.open(iter(branch or ()), depth)
             return branch is not None
+        elif text == r"\unless":
+            return self._open_conditional(conditionals.meaning(self.stream.take(), self.macros), negated=True)
         elif conditionals.is_conditional(text):
             return self._open_conditional(text)
         elif text in (r"\else", r"\fi") and self._decided:
@@ -115,10 +119,10 @@ class Expander:
                 self.macros[name] = macro
         self._is_global = False
 
-    def _open_conditional(self, name: str) -> bool:
+    def _open_conditional(self, name: str, negated: bool = False) -> bool:
         """Both branches of an undecided one are read. Its own token stays, so that a formula with it is unread."""
         value = conditionals.decide(name, self.stream, self.macros, self.in_math)
-        if value is not False or self._skip_branch() == r"\else":
+        if value is not negated or self._skip_branch() == r"\else":
             self._decided.append(value is not None)
         return value is not None
 

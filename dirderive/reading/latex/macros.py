@@ -101,10 +101,25 @@ def _environment(stream: Stream) -> Definitions:
     return {rf"\begin{{{name}}}": _with_parameters(stream), rf"\end{{{name}}}": Macro(_body(stream))}
 
 
+def _document_environment(stream: Stream) -> Definitions:
+    name, kinds, begin, end = joined(stream.argument()), joined(stream.argument()), _body(stream), _body(stream)
+    found = {rf"\begin{{{name}}}": Macro(begin, ((),) * len(kinds)), rf"\end{{{name}}}": Macro(end)}
+    return found if set(kinds) <= {"m"} else {}
+
+
+def _taking_its_body(name: str, code: list[Token]) -> Definitions:
+    closing = tuple(token.text for token in tokenize(rf"\end{{{name}}}"))
+    body = [part for token in code for part in (tokenize("#1") if token.text == r"\BODY" else [token])]
+    return {rf"\begin{{{name}}}": Macro(body, (closing,))}
+
+
+def _collecting_environment(stream: Stream) -> Definitions:
+    name, macro = joined(stream.argument()), _with_parameters(stream)
+    return {} if macro.closings else _taking_its_body(name, macro.body)
+
+
 def _excluded_environment(stream: Stream) -> Definitions:
-    name = joined(stream.argument())
-    closing = tuple(token.text for token in tokenize(rf"\end{{{name}"))
-    return {rf"\begin{{{name}}}": Macro([], ((*closing, "}"),))}
+    return _taking_its_body(joined(stream.argument()), [])
 
 
 def switch(value: bool) -> Macro:
@@ -136,6 +151,8 @@ DEFINING: dict[str, Callable[[Stream], Definitions]] = {
         "DeclareMathOperator": _operator,
         "DeclarePairedDelimiter": _paired_delimiter,
         "newenvironment renewenvironment": _environment,
+        "NewDocumentEnvironment": _document_environment,
+        "NewEnviron": _collecting_environment,
         "excludecomment": _excluded_environment,
         "newif": _new_switch,
         "newtoggle newboolean newbool togglefalse boolfalse": _setting(False),

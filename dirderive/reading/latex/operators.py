@@ -70,6 +70,8 @@ class OperatorParser(LetterParser):
             likely_ends = factors[reach].head == "prod" or (reach == 1 and self.tokens[place].text in OPENING)
             if self.reading.choose(("reach", self.tokens[place], place)) == likely_ends:
                 reach = len(factors)
+            elif not likely_ends and all(token.text != "*" for token in self.tokens[place : self.position]):
+                self.reading.narrowed.append(self.tokens[place])
         if kind == "prod" or DOTS in factors:
             return [big(kind, multiplied(factors[:reach]), loop, where), *factors[reach:]]
         body = multiplied(factors)
