@@ -98,6 +98,7 @@ NOT_WRONG = [
     r"\frac{\sum_k (n_k + a)}{N} = \frac{N + Ka}{N}",
     r"f(x+1) + \Gamma(x) = f(x+2) + \Gamma(x)",
     r"\frac{22}{7} = 3.14",
+    r"p(y) = \frac{y^{-\nu}}{\Gamma(\nu/2)} e^{-y} = \frac{0.025^{-4}}{\Gamma(4/2)} e^{-0.025}",
     r"x + 2C(1-C) + C = x + C = C + x",
     r"\frac{\Gamma(n_k+\alpha)}{\Gamma(n_{k,-i}+\alpha)} = n_{k,-i}+\alpha",
     r"\frac{a+s}{a+b+n} \to \frac{s}{n} \quad (a,b \to 0)",

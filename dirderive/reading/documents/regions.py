@@ -33,7 +33,8 @@ _PROSE_DIRECTIVE = re.compile(
 _COLON_MATH = re.compile(r"^[ \t]*(:{3,}) ?\{math\}.*\n((?:(?![ \t]*:::).*\n)*)", re.MULTILINE)
 _OPTION = re.compile(r"^[ \t]*:[\w-]+:.*$|\A---\n(?:.*\n)*?---$", re.MULTILINE)
 _RST_BLOCK = re.compile(
-    r"^(?P<indent>[ \t]*)(?:[-*+] +|\d+\. +)?(?P<head>\.\. .*?::|\.\.(?= |$)|\S.*::$)(?P<body>.*\n?(?:(?P=indent)[ \t].*\n?|[ \t]*\n)*)",
+    r"^(?P<indent>[ \t]*)(?:[-*+] +|\d+\. +)?(?P<head>\.\. .*?::|\.\.(?= |$)|\S.*::$)"
+    r"(?P<body>.*\n?(?:(?P=indent)[ \t].*\n?|[ \t]*\n)*)",
     re.MULTILINE,
 )
 _RST_HIDDEN = re.compile(r"\.\.( (code|code-block|sourcecode|raw|ipython|plot|doctest)::)?|(?!\.\.).*")
