@@ -316,7 +316,7 @@ FIRM: tuple[Excuse, ...] = (
     one_draw_apart,
 )
 # Against these, only a typo counts.
-ABOUT_FACTS: tuple[Excuse, ...] = (zero_or_one, special_case, unstated_total, doubtful_notation, cited_fact)
+ABOUT_FACTS: tuple[Excuse, ...] = (zero_or_one, special_case, unstated_total, doubtful_notation)
 WEAK: tuple[Excuse, ...] = (
     zero_or_one,
     special_case,

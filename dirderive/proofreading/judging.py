@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from dirderive.checking.verdict import Verdict
@@ -112,6 +113,14 @@ def _with_size(step: TypedStep, givens: Sequence[Given], size: Given) -> TypedSt
     return replace(step, left=left, right=right)
 
 
+def _with_plain_size(step: TypedStep, givens: Sequence[Given]) -> TypedStep:
+    """A name that comes in on the right is no new name if it plainly ends the sums on the left."""
+    for size, is_plain in size_guesses(*problem_of(step, givens).terms):
+        if is_plain and size.body.free <= step.right.free - step.left.free and size.touches(step.left):
+            return replace(step, left=size.applied(step.left), right=size.applied(step.right))
+    return step
+
+
 def _failing(
     step: TypedStep, verdict: Verdict, always: list[Given], statements: Statements, context: Context
 ) -> Outcome:
@@ -122,6 +131,7 @@ def _failing(
     given = [*always, *linking]
     if linking and (verdict := try_step(step, given)).status != "refuted":
         return Outcome(verdict, tuple(given)) if not holds(verdict) else unknown("it holds only as 0 = 0", given)
+    step = _with_plain_size(step, given)
     failure = Failure(
         step, given, [*always, *definitions], statements.doubtful, frozenset(context.limits), context.has_binaries
     )
@@ -133,15 +143,19 @@ def _failing(
     weak = [(excuse, reason) for excuse in WEAK if (reason := excuse(failure))]
     only_typos = any(excuse in ABOUT_FACTS for excuse, _ in weak)
     own = [definition for definition in linking if definition.span and definition.stipulated]
-    conventions = [one for one in definitions if one.position < 0 and one not in given]
     # A change on the left that makes a lost name cancel does just what a fact about that name would.
+    mend = partial(mended_step, step, only_typos=only_typos, on_the_left=not failure.loses_names)
     mended = (
-        mended_step(step, [*given, *conventions], only_typos, on_the_left=not failure.loses_names)
-        if weak or own
-        else None
+        mend([*given, *(one for one in definitions if one.position < 0 and one not in given)]) if weak or own else None
     )
+    others = [one for one in _nearest(statements.usable) if one not in given and one.position >= 0]
+    if weak and not mended and others and (mended := mend([*given, *others])):
+        given = [*given, *others]
+        verdict = try_step(step, given)
     suspects = (Suspect(one, body, not mended) for one in own if (body := mended_definition(step, given, one)))
     suspect = None if only_typos else next(suspects, None)
+    if verdict.status != "refuted":
+        return unknown(verdict.reason if not holds(verdict) else "it holds only as 0 = 0", given)
     if weak and not mended and not suspect:
         excuse, reason = weak[0]
         return unknown(reason, always)._replace(excuse=excuse.__name__)

@@ -14,9 +14,9 @@ _LEAST_ROUNDED_INTEGER = 10
 
 
 def _typed_once(reading: Reading) -> list[Token]:
-    """A decimal that is typed twice is the same number both times."""
+    """A decimal that is typed twice is the same number both times, and 0.5 is a half."""
     texts = list(reading.decimals.values())
-    return [token for token, text in reading.decimals.items() if texts.count(text) == 1]
+    return [token for token, text in reading.decimals.items() if texts.count(text) == 1 and text != "0.5"]
 
 
 def has_inexact_decimal(reading: Reading) -> bool:
