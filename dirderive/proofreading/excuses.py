@@ -83,7 +83,8 @@ class Failure:
 
 def _names(term: Term) -> dict[object, Var]:
     """Each free name. α₀ or a₁ counts as a name of its own, unless a sum or product runs over its array."""
-    entries = [v for v in variables(term) if v.key in term.free and v.name[0] != "|"]
+    tending = {node.parts[1] for node in subterms(term) if node.head == "limit"}
+    entries = [v for v in variables(term) if v.key in term.free and v.name[0] != "|" and v not in tending]
     return {v if v.index and not any(i.free for i in v.index) else (v.key, len(v.index)): v for v in entries}
 
 
@@ -129,11 +130,10 @@ def imaginary_unit(failure: Failure) -> str:
     if any("i" in subscript.free for side in sides for name in variables(side) for subscript in name.index):
         return ""
     factors = [powers(node)[1] for side in sides if "i" in side.free for node in subterms(side)]
-    is_squared = any(found.get(i) == Num(2) for found in factors)
     is_turned = any("i" in found.get(E, ONE).free for found in factors)
-    is_a_factor = any(found.get(i) == ONE and len(found) > 1 for found in factors)
-    has_waves = any(side.heads & {"sin", "cos"} for side in sides)
-    if is_turned or (is_a_factor and (has_waves or is_squared)) or sides in ((i**2, -ONE), (i, (-ONE) ** (ONE / 2))):
+    is_a_factor = any(i in found for found in factors if len(found) > 1 or found.get(i) == Num(2))
+    is_counted = any(side.heads & _SUBSTANTIAL for side in sides)
+    if is_turned or (is_a_factor and not is_counted):
         return "it fails as it was read, but i may be the imaginary unit"
     return ""
 

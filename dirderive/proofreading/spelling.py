@@ -14,6 +14,13 @@ class _AsTyped(Notation):
         return Box(tex, tex, len(tex))
 
 
+class _WithLimits(Printer):
+    def statement(self, term: Term, size: int) -> Box:
+        body, variable, point = (self(part).tex for part in term.parts[:3])
+        tex = rf"\lim_{{{variable} \to {point}}} \left({body}\right)"
+        return Box(tex, tex, len(tex))
+
+
 def typed(term: Term) -> str:
-    printer = Printer(_AsTyped())
+    printer = _WithLimits(_AsTyped())
     return printer.condition(term).tex if term.head == "eq" else printer(term).tex

@@ -78,6 +78,7 @@ _ALWAYS_WITH_OPTIONS = ("empheq", "dmath", "dgroup", "IEEEeqnarraybox")
 _ROW_SPACING = re.compile(r"[-+]?[\d.,]*(pt|em|ex|mm|cm|in|pc|bp|mu|px|\\\w*(skip|jot|amount)\w*)")
 _SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
 _CHANGING_MARKS = ("!", "?", "c", "d", "D", "p", "P", "+", "+c", "+C", "@set", "@const", "@law", "@a.s.", "@want")
+_BARE_WORD = re.compile(r"[A-Z][a-z]{2,}|[a-z]{4,}|log|ln|exp|sin|cos|tan|var|cov|det|max|min|sgn|Pr|[Tt]r|KL|MSE|SE")
 _FUNCTION_WORDS = {"log": r"\log", "ln": r"\log", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos"}
 
 
@@ -200,6 +201,9 @@ class _Cleaner:
         if text in _WORDS:
             self.skip("*")
             self._word(self.raw(), token)
+        elif word := self._bare_word(token):
+            self.position += len(word) - 1
+            self.emit(_FUNCTION_WORDS.get(word) or "@" + word, token)
         elif text == r"\rm":
             start = self.position
             while self.next.isalpha():
@@ -225,6 +229,17 @@ class _Cleaner:
             self.emit(r"\equiv", token)
         else:
             self.result.append(token)
+
+    def _bare_word(self, token: Token) -> str:
+        """A function's name that is typed as plain letters, as in Var(x), is no product of them."""
+        letters = [token]
+        for following in self.tokens[self.position : self.position + 12]:
+            if following.start != letters[-1].end or not (following.text.isalpha() and following.text.isascii()):
+                break
+            letters.append(following)
+        word, after = joined(letters), text_at(self.tokens, self.position + len(letters) - 1)
+        is_called = after in ("(", "[", r"\{", r"\left", r"\big", r"\Big", r"\bigg", r"\Bigg")
+        return word if is_called and _BARE_WORD.fullmatch(word) else ""
 
     def _has_a_range(self) -> bool:
         return bool(

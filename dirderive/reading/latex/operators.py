@@ -124,7 +124,8 @@ class OperatorParser(LetterParser):
             or (high is None and index not in subscripts and not where and not counts)
         ):
             raise Unread("a sum or product does not run over a range of integers")
-        if high is not None and "oo" in high.heads:
+        is_endless = high is None and relations in ([r"\ge"], [">"]) and index not in subscripts
+        if is_endless or (high is not None and "oo" in high.heads):
             raise Unread("an infinite sum or product is beyond the checker")
         if len(parts) > 1 and not relations and not any(t.text in COMPARE for t in parts[1]):
             raise Unread("a sum or product has several indices")
