@@ -86,6 +86,8 @@ def test_readings_that_differ_are_both_named():
         (r"Let $A,B \in \mathbb{R}^{n\times n}$. $$(AB)^{-1} = A^{-1}B^{-1}$$", "unknown"),
         (r"Let $x_i \in \mathbb{R}$. $$2\sqrt{x_i^2} = 2x_i$$", "wrong"),
         ("% assume: x real\n$$2\\sqrt{x^2} = 2x$$", "wrong"),
+        (r"If $p_i = 0$, we stop. $$w = 1 - \sum_{i=1}^n p_i = \frac22$$", "unknown"),
+        (r"For $p < 1-p$: $$w = \log x - \log p_{b_{i+1}} = \log \frac{x}{p_{b_{j+1}}}$$", "unknown"),
         (r"Let $s \in \{-1,1\}$. $$(sx)^2 = x^2$$", "holds"),
         (r"Let $x \in \mathbb{R}$. $$2\sqrt{x^2} = 2x$$", "wrong"),
         (r"Let $\eta_v = \eta_0 + C_v$. $$\frac{\Gamma(\eta_v + 1)}{\Gamma(\eta_0 + C_v)} = \eta_0 + C_v$$", "holds"),

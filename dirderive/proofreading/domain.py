@@ -28,6 +28,7 @@ def natural_problem(terms: Sequence[Term], conditions: Sequence[Term]) -> Proble
     }
     counted = {v.key for node in nodes if node.head == "factorial" for v in variables(node) if len(stem(v.name)) == 1}
     counted |= {side.key for node in nodes if node.head == "eq" for side in node.parts if isinstance(side, Var)}
+    counted |= {i.key for node in nodes if isinstance(node, Var) for i in node.index if isinstance(i, Var)}
     facts: list[Fact] = []
     for name in {
         placeholders(v.name, len(v.index)): None for term in terms for v in variables(term) if v.key in term.free

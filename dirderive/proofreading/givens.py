@@ -41,7 +41,9 @@ class Given(NamedTuple):
         if name is None or name.key not in term.free:
             return term
         parameters = tuple(i for i in name.index if isinstance(i, Var) and not i.index)
-        if not name.index or len(set(parameters)) < len(name.index):
+        # A value that is met in passing, as in p_i = 0, is about that one entry.
+        in_passing = self.span is not None and not self.stipulated and not self.body.free
+        if not name.index or in_passing or len(set(parameters)) < len(name.index):
             return substitute(term, {name: self.body})
 
         def hidden(node: Term) -> Term:

@@ -43,7 +43,8 @@ class _Sieve:
             with suppress(Error, ZeroDivisionError):
                 problem = problem_of(step, givens)
                 points = Points(problem.terms, problem.conditions, problem.definitions, tame=True)
-                self._worlds = [point.world for point in islice(random_points(points, seeds=40), 3)]
+                self._worlds = [point.world for point in islice(random_points(points, seeds=12), 3)]
+                self._turns *= bool(self._worlds)  # conditions that chance does not meet make each trial slow
 
     @property
     def has_turns(self) -> bool:
