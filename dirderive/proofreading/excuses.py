@@ -129,6 +129,9 @@ def imaginary_unit(failure: Failure) -> str:
     i, sides = Var("i"), failure.step.sides
     if any("i" in subscript.free for side in sides for name in variables(side) for subscript in name.index):
         return ""
+    ends = (end for side in sides for node in subterms(side) if isinstance(node, Big) for end in node.loop[1:])
+    if any("i" in end.free for end in ends):
+        return ""
     factors = [powers(node)[1] for side in sides if "i" in side.free for node in subterms(side)]
     is_turned = any("i" in found.get(E, ONE).free for found in factors)
     is_a_factor = any(i in found for found in factors if len(found) > 1 or found.get(i) == Num(2))

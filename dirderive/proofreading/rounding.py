@@ -31,7 +31,9 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     texts, single = reading.decimals, _typed_once(reading)
     try:
         gap = _gap([left, right])
-        slack = sum(abs(_gap(parse(Reading(reading.choices, nudged=token))) - gap) for token in single)
+        effects = {token: abs(_gap(parse(Reading(reading.choices, nudged=token))) - gap) for token in single}
+        # Nobody cuts a number off at its first digit, so that one is out by half at most.
+        slack = sum(effect / (2 if len(texts[token].strip("0.")) == 1 else 1) for token, effect in effects.items())
     except (Undefined, Undecided, Unread, Opaque, OverflowError):
         return bool(texts)
     is_whole = isinstance(right, Num) and isinstance(right.value, int) and abs(right.value) >= _LEAST_ROUNDED_INTEGER

@@ -22,15 +22,23 @@ _BELOW_ZERO = -3
 _NUMBER_SET = re.compile(r"(?:\\bold|\\mathcal|@)?([NZR])(.*)")
 
 
-def _read(tokens: list[Token]) -> Term | None:
+def _read(tokens: list[Token], slash: int = 0) -> Term | None:
     with suppress(Unread, Opaque):
-        return Parser([], Reading({"pi": 1, "e": 1})).read(tokens)
+        return Parser([], Reading({"pi": 1, "e": 1, "slash": slash})).read(tokens)
     return None
 
 
 def statement_givens(sides: list[Side], text: str) -> Iterator[tuple[int, Given]]:
-    """What a statement such as a₁ = a + s, or 0 < x < 1, gives; each with the place of its last side."""
-    terms = [None if side.fault else _read(side.tokens) for side in sides[:4]]
+    """What a statement such as a₁ = a + s, or 0 < x < 1, gives; each with the place of its last side.
+
+    A definition with a/bc in it is given on both its readings.
+    """
+    has_slash = any(token.text == "/" for side in sides[:4] for token in side.tokens)
+    for slash in range(1 + has_slash):
+        yield from _givens(sides, [None if side.fault else _read(side.tokens, slash) for side in sides[:4]], text)
+
+
+def _givens(sides: list[Side], terms: list[Term | None], text: str) -> Iterator[tuple[int, Given]]:
     for place, (side, left, right) in enumerate(zip(sides[1:], terms, terms[1:], strict=False), 1):
         if side.sign == r"\in":
             subjects = [name for part in split_commas(sides[place - 1].tokens) if (name := _read(part))]
@@ -135,8 +143,12 @@ def _in_latex(text: str, expander: Expander) -> list[Given]:
             for word in words[1].lower().split()
             for part in parts
         ]
-    found = [given for part in parts for _, given in statement_givens(split_sides(part), text)]
+    found = [given for part in parts for given in _likeliest_givens(split_sides(part), text)]
     return found or [Given(None, parser.condition(tokens), text)]
+
+
+def _likeliest_givens(sides: list[Side], text: str) -> list[Given]:
+    return [given for _, given in _givens(sides, [_read(side.tokens) for side in sides[:4]], text)]
 
 
 def _subscripted(node: Term) -> Term:

@@ -77,6 +77,7 @@ _WITH_AN_ARGUMENT = ("alignat", "xalignat", "alignedat", "array", "IEEEeqnarray"
 _ALWAYS_WITH_OPTIONS = ("empheq", "dmath", "dgroup", "IEEEeqnarraybox")
 _ROW_SPACING = re.compile(r"[-+]?[\d.,]*(pt|em|ex|mm|cm|in|pc|bp|mu|px|\\\w*(skip|jot|amount)\w*)")
 _SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
+_WIDE_SPACES = ("~", "\\ ", r"\;", r"\enspace")  # two in a row part things as \quad does
 _CHANGING_MARKS = ("!", "?", "c", "d", "D", "p", "P", "+", "+c", "+C", "@set", "@const", "@law", "@a.s.", "@want")
 _BARE_WORD = re.compile(r"[A-Z][a-z]{2,}|[a-z]{4,}|log|ln|exp|sin|cos|tan|var|cov|det|max|min|sgn|Pr|[Tt]r|KL|MSE|SE")
 _FUNCTION_WORDS = {"log": r"\log", "ln": r"\log", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos"}
@@ -130,6 +131,8 @@ class _Cleaner:
 
     def _read(self, token: Token) -> None:
         text = token.text
+        if text in _WIDE_SPACES and self.next in _WIDE_SPACES:
+            token, text = token._replace(text=GAP), GAP
         if text in (",", *_SPACES) and self._between_digits():
             self._digit_separator(token)
             return

@@ -8,7 +8,7 @@ from dirderive.reading.latex.chains import OPENING
 from dirderive.reading.latex.cleaning import ACCENTS, BOLD
 from dirderive.reading.latex.cursor import COMPARE, Cursor, Opaque, split_commas, top_level, unwrapped
 from dirderive.reading.latex.names import GREEK, is_vector, stem
-from dirderive.reading.latex.tokens import Token, Unread
+from dirderive.reading.latex.tokens import Token, Unread, joined
 from dirderive.terms.build import eq
 from dirderive.terms.nodes import EULER, ONE, PI, Call, E, Num, Term, Var, powers
 
@@ -121,6 +121,8 @@ class LetterParser(Cursor):
         """A name before a bracket is a function, or a factor."""
         name = term if isinstance(term, Var) else None
         if term == PI and self.next == "(":
+            if re.match(r"\((\d|\\?[A-Za-z]+)\)(?!\^)", joined(self.tokens[self.position : self.position + 4])):
+                raise Opaque("π(…)")
             self.reading.doubts.append("π(…) may be a function")
         if name is None and self.next == "(":
             self._doubt_power_of_function(term)
