@@ -63,6 +63,7 @@ def last(text):
         (r"i (a + bi) = -b + ai", "unknown"),
         (r"2\sum_{x \geq 1} \frac{a^{x - 1}}{(x - 1)!} = 2e^a", "unread"),
         (r"\lim_{n \to \infty} (1/n + 2)/2a = \frac1a \lim_{n \to \infty} 1", "holds"),
+        (r"\lim_{n\to\infty} (a_n + 1) = a + 1", "unknown"),
         (r"(a+b)^2 = a^2 + b^2", "wrong"),
     ],
 )

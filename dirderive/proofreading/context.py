@@ -34,6 +34,8 @@ class Context:
 
     def add(self, given: Given) -> None:
         """One of the document's own statements applies where it helps."""
+        if given.body.head in ("lt", "le", "ne") and given.body.heads & {"abs", "mul", "log", "sum"}:
+            return  # it is a result, such as |a_n − a| < ε, and no range of a name
         totals = {key for key in given.body.free if key.endswith("[]")} if "sum" in given.body.heads else set()
         for handle in given.about | totals:
             insort(self._stated.setdefault(handle, []), given, key=lambda other: other.position)

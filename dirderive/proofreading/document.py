@@ -23,7 +23,7 @@ _MATRICES = re.compile(r"matri[xc]|行列|矩阵", re.I)
 _SPACE_OF_MATRICES = re.compile(r"\\in.{,12}\^\{\w\\times")
 _BINARIES = re.compile(r"binary|indicator|\b(0|zero) or (1|one)\b|二値", re.I)
 _WORDS_IN_A_ROW = re.compile(r"[^\W\d_]{2,}\s+[^\W\d_]{2,}|^[^\\=<>]*$")
-_LONGEST_LEAD, _LONGEST_STATEMENT = 80, 200
+_LONGEST_LEAD, _LONGEST_STATEMENT, _MOST_WORDS_IN_A_CHAIN = 80, 200, 4
 
 
 class Chain(NamedTuple):
@@ -77,6 +77,8 @@ class Document:
         self._follow_the_words(formula)
         # The last display, unless words with a formula of their own have started another chain since.
         before = next((chain.sides for chain in self.chains[:-40:-1] if formula.inline or not chain.is_inline), None)
+        if formula.inline and len(formula.lead.split()) > _MOST_WORDS_IN_A_CHAIN:
+            before = None
         known = len(before or ()) - bool(before and not before[-1].tokens)
         try:
             if formula.fault:

@@ -18,7 +18,7 @@ from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.steps import TypedStep, holds
 from dirderive.proofreading.trying import problem_of, saves, try_step
 from dirderive.rules.cost import cost
-from dirderive.terms.nodes import ZERO, Num, Term, powers, substitute
+from dirderive.terms.nodes import ZERO, Num, Term, Var, powers, substitute
 
 _MOST_CHANGES, _MOST_TRIALS = 1500, 25
 _TURNS, _TURNS_IN_ALL = 3000, 40_000  # of loops
@@ -75,7 +75,8 @@ def _is_telling(changed: TypedStep, step: TypedStep) -> bool:
     if step.left.free and (ZERO in changed.sides or not changed.left.free | changed.right.free):
         return False
     is_absurd = not (step.left - step.right).free or powers(step.left)[1] == powers(step.right)[1]
-    return is_absurd or not (step.alone and changed.left == changed.right)
+    is_monomial = all(isinstance(base, Var) for base in powers(step.left)[1])
+    return is_absurd or not ((step.alone or (step.opening and is_monomial)) and changed.left == changed.right)
 
 
 def _is_mended(step: TypedStep, givens: Sequence[Given]) -> bool:

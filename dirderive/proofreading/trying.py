@@ -84,6 +84,8 @@ def _limit(left: Term, right: Term, towards: tuple[Var, Term], problem: Problem,
     variable, point = towards
     if variable.name in right.free:
         return Verdict("unknown", f"{typed(variable)} is still on the right side of its limit")
+    if any(variable in name.index for name in variables(left)):
+        return Verdict("unknown", "nothing is known of the terms of its sequence")
     if any(isinstance(node, Big) and variable.name in node.loop.high.free for node in subterms(left)):
         left = simplify(Chain(left, problem.facts)).term  # 10¹⁰ factors can't be multiplied out
 

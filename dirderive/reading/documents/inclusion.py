@@ -44,6 +44,7 @@ class Inclusions:
             folder = (folder if command.text.startswith(r"\sub") else self._root) / self._name()
             self._input(command, self._name(), folder, files)
         elif command.text in INPUTS:
+            self.stream.accept("*")
             name = self._name()
             if command.text != r"\include" or self._only is None or name.removesuffix(".tex") in self._only:
                 self._input(command, name, folder, files)

@@ -30,7 +30,11 @@ class LetterParser(Cursor):
             name, index = f"bar {inner.name}", list(inner.index)
         elif self.is_letter(self.position) or self.next == "1":
             name, index = accents + self.next.lstrip("\\@"), []
-            if not re.fullmatch(r"[\w -]*\w[.:]?", name) or "_" in name:
+            if (
+                not re.fullmatch(r"[\w -]*\w[.:]?", name)
+                or "_" in name
+                or re.fullmatch(r"(arg)?(max|min|sup|inf)|arg|p?lim", name)
+            ):
                 raise Opaque("a phrase")
             self.position += 1
         else:
@@ -78,7 +82,7 @@ class LetterParser(Cursor):
         short = all(len(text) == 1 and text.isalpha() for text in letters) and 0 < len(letters) <= 3
         counted = texts[0] == "(" and texts[-1] == ")" and len(texts) <= 5 and len(list(top_level(tokens))) == 1
         left_out = texts[0] == "-" and short and subscripted and texts.count("-") == 1
-        if name == "e" or not (counted or left_out or "".join(texts) in ("new", "old")):
+        if name == "e" or not (counted or left_out or "".join(texts) in ("new", "old", "0")):
             return False
         return not self.reading.choose(("label", *texts))
 
@@ -143,14 +147,16 @@ class LetterParser(Cursor):
             and "|" not in top
             and ";" not in top
         ):
-            self.reading.doubts += ["Beta(a, b) may be the distribution"] * (name.name == "Beta")
+            self.reading.doubts += ["Beta(a, b) may be the distribution"] * (self.tokens[start - 1].text[0] == "@")
             a, b = map(self.read, split_commas(inner))
             return eq(a, b) if name.name == "delta" else Call("beta", a, b)
         is_sum = any(text in ("+", "-") for text in top[1:])
         function_like = name.name.split()[-1] in _OFTEN_FUNCTIONS or name.name in ("B", "Delta", "delta", "C", "D")
         function_like = function_like or stem(name.name) in ("f", "F", "g", "G", "h", "ell")
         own_argument = name.name in (token.text.lstrip("\\") for token in inner) and is_sum
-        indicator = self.tokens[start].text == "[" and not function_like and any(text in COMPARE for text in top)
+        indicator = (
+            self.tokens[start].text == "[" and not (function_like or word) and any(text in COMPARE for text in top)
+        )
         simple = not is_sum and not any(text in (r"\frac", "/", r"\sum", r"\prod") for text in top)
         listed = any(text in (",", "|", ";", *COMPARE) for text in top)
         if not indicator and (
