@@ -7,10 +7,10 @@ from typing import NamedTuple
 from dirderive.proofreading.givens import Given, Handle, handles
 from dirderive.proofreading.steps import TypedStep
 from dirderive.terms.build import subterms, variables
-from dirderive.terms.nodes import Big, Term
+from dirderive.terms.nodes import Big, Num, Term
 
 _NEARBY = 600  # characters; a value such as K = 1 from further off belongs to some example
-_A_SENTENCE, _WINDOW = 25, 12
+_A_SENTENCE, _WINDOW, _LONGEST_SUM = 25, 12, 30
 
 
 class Statements(NamedTuple):
@@ -81,6 +81,9 @@ def _bears_on(given: Given, step: TypedStep) -> bool:
         return True
     if not any(map(given.touches, step.sides)):
         return False
+    ends = (node.loop.high for side in step.sides for node in subterms(side) if isinstance(node, Big))
+    if isinstance(given.body, Num) and given.body.value > _LONGEST_SUM and name in ends:
+        return False  # the size of some data set, at which nothing can be tried quickly
     # α = 1 in some example says nothing of a step that keeps α.
     is_example = not given.body.free and name.key not in step.one_sided and not name.index
     is_example = is_example and not given.since <= step.position < given.position  # unless it is the step's own remark
