@@ -98,6 +98,8 @@ NOT_WRONG = [
     r"\frac{\sum_k (n_k + a)}{N} = \frac{N + Ka}{N}",
     r"f(x+1) + \Gamma(x) = f(x+2) + \Gamma(x)",
     r"\frac{22}{7} = 3.14",
+    r"e^{j\theta} = \cos \theta + j \sin\theta",
+    r"\Gamma \rho = \rho",
     r"\mbox{Pr}[U = n + 1] = \frac{1}{2} \mbox{Pr}[U = n]",
     r"p(\theta) \propto \theta^{a - 1} \propto \textrm{beta}(a, 1)",
     r"w = \mbox{arg min}_y \frac12 (y - a)^2 = \mbox{arg min}_y (y - a)^2",

@@ -138,6 +138,10 @@ EXCUSES = {
         r"$$2\sum_k a_k = 2a_0 + 2\sum_{k=1}^K a_k$$",
         r"$$w = a_0\sum_k a_k = \sum_k (a_0 a_k + 1)$$",
     ),
+    "normalised_head": (
+        r"$$f(y \mid t) \propto t^y/y! = e^{-t} t^y/y!$$",
+        r"$$f(y \mid t) \propto t^y/y! = t^y/(y-1)!$$",
+    ),
     "set_to_a_constant": (r"$$g = \frac{m}{t} - \frac{n}{1-t} = 0$$", r"$$g = \frac{\Gamma(t+1)}{\Gamma(t)} = 1$$"),
     "rearranged_equation": (r"$$2(a+1) = 6a$$ so $$a + 1 = 3a$$", r"$$2(a+1) = 2a+2$$ so $$3(a + 1) = 3a + 2$$"),
     "unmarked_limit": (

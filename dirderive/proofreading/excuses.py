@@ -126,18 +126,31 @@ def added_constant(failure: Failure) -> str:
 
 
 def imaginary_unit(failure: Failure) -> str:
-    i, sides = Var("i"), failure.step.sides
-    if any("i" in subscript.free for side in sides for name in variables(side) for subscript in name.index):
-        return ""
-    ends = (end for side in sides for node in subterms(side) if isinstance(node, Big) for end in node.loop[1:])
-    if any("i" in end.free for end in ends):
-        return ""
-    factors = [powers(node)[1] for side in sides if "i" in side.free for node in subterms(side)]
-    is_turned = any("i" in found.get(E, ONE).free for found in factors)
-    is_a_factor = any(i in found for found in factors if len(found) > 1 or found.get(i) == Num(2))
-    is_counted = any(side.heads & _SUBSTANTIAL for side in sides)
-    if is_turned or (is_a_factor and not is_counted):
-        return "it fails as it was read, but i may be the imaginary unit"
+    for letter in ("i", "j"):
+        if _may_be_imaginary(Var(letter), failure.step.sides):
+            return f"it fails as it was read, but {letter} may be the imaginary unit"
+    return ""
+
+
+def _may_be_imaginary(unit: Var, sides: Sequence[Term]) -> bool:
+    """It is never a subscript or a bound. It stands in an exponent of e, or as a factor in plain algebra."""
+    nodes = [node for side in sides for node in subterms(side)]
+    places = [place for node in nodes if isinstance(node, Var) for place in node.index]
+    places += [end for node in nodes if isinstance(node, Big) for end in node.loop]
+    if any(unit.name in place.free for place in places):
+        return False
+    factors = [powers(node)[1] for node in nodes]
+    is_turned = any(unit.name in found.get(E, ONE).free for found in factors)
+    is_a_factor = any(unit in found for found in factors if len(found) > 1 or found.get(unit) == Num(2))
+    return is_turned or (is_a_factor and not any(side.heads & _SUBSTANTIAL for side in sides))
+
+
+def normalised_head(failure: Failure) -> str:
+    """In "p ∝ a = a/Z", the equals sign goes back to p."""
+    step = failure.step
+    if step.relation == EQUAL and step.restores and (step.right / step.left).free:
+        if failure.holds(replace(step, relation=PROPORTIONAL, varying=step.restores)):
+            return "the sides are only proportional, but the = may go back to the head of the chain"
     return ""
 
 
@@ -311,6 +324,7 @@ FIRM: tuple[Excuse, ...] = (
     proportional_in_what,
     likelihood,
     added_constant,
+    normalised_head,
     imaginary_unit,
     counted_from_zero,
     set_to_a_constant,

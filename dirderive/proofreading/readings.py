@@ -131,6 +131,7 @@ def _typed_step(document: Document, number: int, place: int, left: Term, right: 
         document.position(side),
         varying=varying(chain[0]) if relation == PROPORTIONAL else (),
         parameters=parameters(chain[0]) if relation == PROPORTIONAL else (),
+        restores=varying(chain[0]) if chain[place - 1].sign == r"\propto" else (),
         towards=towards,
         opening=place == 1 or chain[place - 1].sign not in STEPS,
         closing=place + 1 == len(chain) or chain[place + 1].sign not in STEPS,

@@ -17,6 +17,7 @@ class TypedStep:
     position: int = 0
     varying: tuple[Var, ...] = ()  # what the chain's head is a probability of
     parameters: tuple[Var, ...] = ()  # what it is a likelihood of
+    restores: tuple[Var, ...] = ()  # what the head is a probability of, if this step follows a ∝
     towards: tuple[Var, Term] | None = None
     opening: bool = False  # the first step of its chain
     closing: bool = False  # the last

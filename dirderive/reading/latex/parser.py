@@ -247,6 +247,7 @@ class Parser(OperatorParser):
         elif self.next in (r"\sum", r"\prod", r"\int"):
             x = multiplied(self.operator())
         else:
+            self.reading.doubts += ["a Γ with no bracket may be a name"] * (text == r"\Gamma")
             self.deeper()
             x = self.factor()
             while (
