@@ -51,6 +51,11 @@ def _mean(barred: Var, loops: list[Big]) -> tuple[Var, Term] | None:
     return None
 
 
+def runs_to(size: Var, end: Term) -> Given:
+    """That a sum without bounds ends here."""
+    return Given(size, end, f"{size.name.strip('|')} runs to {typed(end)}")
+
+
 def size_guesses(left: Term, right: Term) -> Iterator[tuple[Given, bool]]:
     """Names that may end a sum without bounds, each with whether the author plainly means it.
 
@@ -62,4 +67,4 @@ def size_guesses(left: Term, right: Term) -> Iterator[tuple[Given, bool]]:
         index = size.name.strip("|")
         for name in sorted(letters, key=lambda name: name.name != index.upper())[:4]:
             is_plain = name.name in _USUAL_ENDS.get(index, index.upper())
-            yield Given(size, name, f"{index} runs to {name}"), is_plain
+            yield runs_to(size, name), is_plain

@@ -128,7 +128,7 @@ class Document:
         self.context.limits |= {a.text for a, b, c in triples if (b.text, c.text) == (r"\to", r"\infty")}
         if len(sides) < 2 or not 0 < len(tokens) < _LONGEST_STATEMENT:
             return
-        for place, given in statement_givens(sides, ""):
+        for place, given in statement_givens(sides):
             first = 0 if given.name and place == 2 and likeliest(sides[0]) == given.name else place - 1
             own = [token for side in sides[first : place + 1] for token in side.tokens]
             self.context.add(

@@ -1,6 +1,6 @@
 """Reasons why a step that fails as an identity may be right all the same. Each makes it unknown, never true.
 
-An excuse returns its reason, or "" if it does not apply. A weak one does not count against a small slip.
+An excuse returns its reason, or "" if it does not apply. A weak one gives way if one small change mends the step.
 """
 
 import re
@@ -27,7 +27,7 @@ from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, transform, variab
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, E, Num, Term, Var, bits, powers
 
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
-_OURS = frozenset(("gamma", "factorial", "beta", "binomial", "rf", "ff", "integral", "limit"))
+_GAMMA_ALGEBRA = frozenset(("gamma", "factorial", "beta", "binomial", "rf", "ff", "integral", "limit"))
 _MOST_GUESSES = 24
 
 
@@ -57,7 +57,7 @@ class Failure:
     @property
     def loses_names(self) -> bool:
         """In a/a, the name is gone from the term, but not from the page."""
-        typed_names = self.step.right_as_typed.replace("\\", "").split()
+        typed_names = self.step.right_symbols
         gone = [*self.gone, *_absent(*self.step.sides)]
         return any(stem(name.name) not in typed_names or name.name != stem(name.name) or name.index for name in gone)
 
@@ -247,7 +247,7 @@ def _new_here(names: list[Var]) -> str:
 
 def _may_cancel(name: Var, step: TypedStep) -> bool:
     """Whether a name is typed twice on the right, or comes from a definition there."""
-    return name.key not in step.right.free or step.right_as_typed.replace("\\", "").split().count(stem(name.name)) > 1
+    return name.key not in step.right.free or step.right_symbols.count(stem(name.name)) > 1
 
 
 def new_name(failure: Failure) -> str:
@@ -284,9 +284,9 @@ def cited_fact(failure: Failure) -> str:
 def unstated_fact(failure: Failure) -> str:
     """Outside the algebra of Γ, a step that loses a name or leans on definitions mostly uses a fact in the words."""
     step = failure.step
-    is_ours = step.relation != EQUAL or (step.left.heads | step.right.heads) & _OURS
+    is_gamma_algebra = step.relation != EQUAL or (step.left.heads | step.right.heads) & _GAMMA_ALGEBRA
     leans = any(given.name for given in failure.given)
-    if leans or (failure.gone and failure.loses_names and not is_ours and failure.is_equation):
+    if leans or (failure.gone and failure.loses_names and not is_gamma_algebra and failure.is_equation):
         return "it is no identity, and no small change makes it one; it may rest on a fact that is not stated"
     return ""
 
@@ -307,8 +307,8 @@ def lone_equation(failure: Failure) -> str:
     is_elementary = not (step.left.heads | step.right.heads) & _SUBSTANTIAL
     has_plain_factors = all(isinstance(base, Var) for base in powers(step.left)[1])
     is_monomial = step.opening and has_plain_factors and (step.alone or bool(_absent(*step.sides)))
-    loses_names = step.alone and (not failure.sides[1].free or (is_elementary and bool(failure.gone)))
-    if failure.is_equation and (is_monomial or loses_names):
+    drops_names = step.alone and (not failure.sides[1].free or (is_elementary and bool(failure.gone)))
+    if failure.is_equation and (is_monomial or drops_names):
         return "it is no identity, but may be an equation that is imposed or is being solved"
     return ""
 
@@ -332,7 +332,7 @@ FIRM: tuple[Excuse, ...] = (
     unmarked_limit,
     one_draw_apart,
 )
-# Against these, only a typo counts.
+# These give way only to a typo, as a fact about a name could explain any other change.
 ABOUT_FACTS: tuple[Excuse, ...] = (zero_or_one, special_case, unstated_total, doubtful_notation)
 WEAK: tuple[Excuse, ...] = (
     zero_or_one,

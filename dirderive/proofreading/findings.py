@@ -87,7 +87,7 @@ class Findings:
     def __init__(self, document: Document) -> None:
         self.document, self.contents = document, document.contents
         self._found: dict[int, Finding] = {}  # by position
-        self.outcomes: dict[int, Outcome] = {}
+        self._outcomes: dict[int, Outcome] = {}
         for position, tokens, reason in document.unread:
             start = tokens[0].start if tokens else 0
             finding = _at(self.contents, start, max(start, tokens[-1].end if tokens else 0), "unknown", reason)
@@ -111,7 +111,7 @@ class Findings:
             self._found[position] = replace(_at(self.contents, *extent, "unknown", str(error)), unread=True)
         else:
             if outcome:
-                self.outcomes[position] = outcome
+                self._outcomes[position] = outcome
                 self._found[position] = _of_outcome(_at(self.contents, *extent, "", ""), outcome, right)
             elif not chain.is_inline:
                 self._found[position] = _at(
@@ -119,8 +119,8 @@ class Findings:
                 )
 
     def in_order(self) -> tuple[Finding, ...]:
-        suspects = {position: outcome.suspect for position, outcome in self.outcomes.items() if outcome.suspect}
-        trusted = {given for outcome in self.outcomes.values() if holds(outcome.verdict) for given in outcome.used}
+        suspects = {position: outcome.suspect for position, outcome in self._outcomes.items() if outcome.suspect}
+        trusted = {given for outcome in self._outcomes.values() if holds(outcome.verdict) for given in outcome.used}
         witnesses = Counter(suspect[:2] for suspect in suspects.values())
         for position, suspect in suspects.items():
             if suspect.definition not in trusted:

@@ -22,6 +22,11 @@ class Given(NamedTuple):
     span: tuple[int, int] | None = None  # the offsets of its text
 
     @property
+    def is_in_the_text(self) -> bool:
+        """False for an assumption, a convention or a guess."""
+        return self.span is not None
+
+    @property
     def about(self) -> set[Handle]:
         if self.name is not None:
             return {_handle(self.name)}
@@ -42,7 +47,7 @@ class Given(NamedTuple):
             return term
         parameters = tuple(i for i in name.index if isinstance(i, Var) and not i.index)
         # A value that is met in passing, as in p_i = 0, is about that one entry.
-        in_passing = self.span is not None and not self.stipulated and not self.body.free
+        in_passing = self.is_in_the_text and not self.stipulated and not self.body.free
         if not name.index or in_passing or len(set(parameters)) < len(name.index):
             return substitute(term, {name: self.body})
 

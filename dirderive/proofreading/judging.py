@@ -9,12 +9,11 @@ from dirderive.checking.verdict import Verdict
 from dirderive.errors import Error
 from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.proofreading.context import Context, Statements
-from dirderive.proofreading.conventions import by_convention, size_guesses
-from dirderive.proofreading.domain import shared_sizes
+from dirderive.proofreading.conventions import by_convention, runs_to, size_guesses
+from dirderive.proofreading.domain import open_sizes, shared_sizes
 from dirderive.proofreading.excuses import ABOUT_FACTS, FIRM, WEAK, Failure
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.slips import mended_definition, mended_step
-from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import Outcome, Suspect, TypedStep, holds, unknown
 from dirderive.proofreading.trying import correction, problem_of, saves, try_step
 from dirderive.terms.build import subterms, variables
@@ -38,11 +37,7 @@ def judge(step: TypedStep, context: Context) -> Outcome:
 
 def _holding(step: TypedStep, verdict: Verdict, givens: Sequence[Given]) -> Outcome:
     sizes = shared_sizes([spelled_out(side, givens) for side in step.sides], step.earlier)
-    ends = [
-        Given(size, end, f"{size.name.strip('|')} runs to {typed(end)}")
-        for size, end in sizes.items()
-        if "|" not in repr(end)
-    ]
+    ends = [runs_to(size, end) for size, end in sizes.items() if not open_sizes([end])]
     return Outcome(verdict, (*givens, *ends))
 
 
@@ -79,7 +74,7 @@ def _nearest(givens: Sequence[Given]) -> list[Given]:
 def _selections(givens: list[Given]) -> Iterator[list[Given]]:
     """Each statement alone; then the nearest for each name together; then those without one."""
     nearest = _nearest(givens)
-    yield from ([given] for given in [*givens[:5], *(given for given in givens[5:] if given.position < 0)])
+    yield from ([given] for given in [*givens[:5], *(given for given in givens[5:] if not given.is_in_the_text)])
     if len(nearest) > 1:
         yield [given for given in nearest if given.name]
         yield nearest
@@ -96,7 +91,8 @@ def _with_statements(step: TypedStep, always: list[Given], usable: list[Given]) 
             if holds(verdict := try_step(step, [*always, *chosen])):
                 return _holding(step, verdict, [*always, *chosen])
     definitions = [given for given in _nearest(usable) if given.name]
-    for givens in [always, *[[*always, *definitions]] * bool(definitions)]:
+    attempts = [always, [*always, *definitions]] if definitions else [always]
+    for givens in attempts:
         try:
             guesses = list(size_guesses(*problem_of(step, givens).terms))
         except (Error, ZeroDivisionError):
@@ -140,15 +136,22 @@ def _failing(
             return unknown(reason, always)._replace(excuse=excuse.__name__)
     if not step.is_likely:  # it matters only if it holds, or may
         return Outcome(verdict, tuple(given))
+    return _slip_or_weak_excuse(failure, verdict, always, linking, _nearest(statements.usable))
+
+
+def _slip_or_weak_excuse(
+    failure: Failure, verdict: Verdict, always: list[Given], linking: list[Given], nearest: list[Given]
+) -> Outcome:
+    """A weak excuse stands unless one small change, of the step or of a definition, makes the step hold."""
+    step, given = failure.step, list(failure.given)
     weak = [(excuse, reason) for excuse in WEAK if (reason := excuse(failure))]
     only_typos = any(excuse in ABOUT_FACTS for excuse, _ in weak)
-    own = [definition for definition in linking if definition.span and definition.stipulated]
+    own = [definition for definition in linking if definition.is_in_the_text and definition.stipulated]
     # A change on the left that makes a lost name cancel does just what a fact about that name would.
     mend = partial(mended_step, step, only_typos=only_typos, on_the_left=not failure.loses_names)
-    mended = (
-        mend([*given, *(one for one in definitions if one.position < 0 and one not in given)]) if weak or own else None
-    )
-    others = [one for one in _nearest(statements.usable) if one not in given and one.position >= 0]
+    conventions = [one for one in nearest if one.name and not one.is_in_the_text and one not in given]
+    others = [one for one in nearest if one.is_in_the_text and one not in given]
+    mended = mend([*given, *conventions]) if weak or own else None
     if weak and not mended and others and (mended := mend([*given, *others])):
         given = [*given, *others]
         verdict = try_step(step, given)

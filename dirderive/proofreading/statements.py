@@ -28,14 +28,14 @@ def _read(tokens: list[Token], slash: int = 0) -> Term | None:
     return None
 
 
-def statement_givens(sides: list[Side], text: str) -> Iterator[tuple[int, Given]]:
+def statement_givens(sides: list[Side]) -> Iterator[tuple[int, Given]]:
     """What a statement such as a₁ = a + s, or 0 < x < 1, gives; each with the place of its last side.
 
     A definition with a/bc in it is given on both its readings.
     """
     has_slash = any(token.text == "/" for side in sides[:4] for token in side.tokens)
     for slash in range(1 + has_slash):
-        yield from _givens(sides, [None if side.fault else _read(side.tokens, slash) for side in sides[:4]], text)
+        yield from _givens(sides, [None if side.fault else _read(side.tokens, slash) for side in sides[:4]], "")
 
 
 def _givens(sides: list[Side], terms: list[Term | None], text: str) -> Iterator[tuple[int, Given]]:

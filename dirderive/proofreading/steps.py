@@ -38,6 +38,11 @@ class TypedStep:
         return self.opening and self.closing
 
     @property
+    def right_symbols(self) -> list[str]:
+        """What was typed on the right, with a Greek letter as its bare name."""
+        return self.right_as_typed.replace("\\", "").split()
+
+    @property
     def one_sided(self) -> frozenset[str]:
         return self.left.free ^ self.right.free
 

@@ -36,7 +36,8 @@ class Inclusions:
         files = self.stream.files
         folder = self._folders[files[-1]] if files else self._root
         if command.text == r"\endinput":
-            self.stream.close(files[-1]) if files else None
+            if files:
+                self.stream.close(files[-1])
         elif command.text == r"\includeonly":
             self._only = [name.strip().removesuffix(".tex") for name in self._name().split(",")]
         elif command.text in IMPORTS:

@@ -164,7 +164,8 @@ class _Cleaner:
             self.result += [token._replace(text=GAP), token._replace(text="@for")]
             self._asides(self.raw(), token)
         elif text == r"\quantity":
-            self.braced(self.cleaned(), token, ("(", ")")) if self.next == "{" else None
+            if self.next == "{":
+                self.braced(self.cleaned(), token, ("(", ")"))
         elif environment_of(text):
             self._environment(token)
         elif text == ROW:
