@@ -8,9 +8,10 @@ from dirderive.checking.exact import Undecided, Undefined
 from dirderive.checking.functions import as_number
 from dirderive.reading.latex.cursor import Opaque, Reading
 from dirderive.reading.latex.tokens import Token, Unread
+from dirderive.terms.build import integer
 from dirderive.terms.nodes import Num, Term
 
-_LEAST_ROUNDED_INTEGER = 10
+_LEAST_ROUNDED_INTEGER, _LEAST_ZEROS = 10, 4
 
 
 def _typed_once(reading: Reading) -> list[Token]:
@@ -39,7 +40,14 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     is_whole = isinstance(right, Num) and isinstance(right.value, int) and abs(right.value) >= _LEAST_ROUNDED_INTEGER
     if is_whole and (texts or not isinstance(left, Num)):
         slack += 0.999
-    return abs(gap) <= slack
+    return abs(gap) <= slack + _slack_of_a_round_number(right)
+
+
+def _slack_of_a_round_number(number: Term) -> float:
+    """A number such as 10¹² or 3·10⁸ gives an order of magnitude."""
+    digits = str(integer(number) or 0)
+    zeros = len(digits) - len(digits.rstrip("0"))
+    return 10.0**zeros / 2 if _LEAST_ZEROS <= zeros < 300 else 0
 
 
 def _gap(sides: list[Term]) -> float:

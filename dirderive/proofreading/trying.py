@@ -114,7 +114,9 @@ def _proportional(step: TypedStep, givens: Sequence[Given], points: int) -> Verd
     names = {v.key: v for side in (left, right) for v in variables(side) if v.key in side.free}.values()
     only_entries = {name.name for name in step.varying if name.index}
     moving = varying_in(step, givens)
-    varying = [v for v in names if v.name in moving and (v.index or v.name not in only_entries)] or list(names)
+    varying = [v for v in names if v.name in moving and (v.index or v.name not in only_entries)]
+    # Beside a number θ that varies, θ_m is a name of its own, such as a prior's parameter.
+    varying = [v for v in varying if not (v.index and Var(v.name) in varying)] or list(names)
     if not varying:
         return Verdict("unknown", "nothing is left in it that could vary")
     conditions = [given for given in givens if given.name is None]
