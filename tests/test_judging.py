@@ -37,6 +37,7 @@ def last(text):
         (r"\frac{1}{3} + \frac14 = 0.583", "unknown"),
         (r"\frac{1}{3} + \frac14 = 0.683", "wrong"),
         (r"3 \cdot 10^6 \cdot 33 = 10^8", "unknown"),
+        (r"\tau^2 = \sum_{j=1}^m s_j^2 \qquad \tau^2 = \frac{1}{m^2}\sum_{j=1}^m s_j^2", "skipped"),
         (r"3 \cdot 10^6 \cdot 33 = 10^9", "wrong"),
         (r"p(t \mid y) \propto c\, t_m^c\, t^{-c-1} t^{-n} \propto t^{-n-c-1}", "holds"),
         (r"p(t \mid y) \propto c\, t_m^c\, t^{-c-1} t^{-n} \propto t^{-n-c}", "wrong"),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dirderive.checking.choices import Chooser, Range
 from dirderive.checking.defined import define, iterate
+from dirderive.checking.effort import count_point
 from dirderive.checking.evaluate import Entries, Index, World
 from dirderive.checking.exact import Exact, Undecided, Undefined, Value, scaled
 from dirderive.checking.functions import quotient
@@ -71,6 +72,7 @@ class Points:
 
     def at(self, seed: int, fixed: Mapping[Cell, Value] | None = None, reach: int = 3) -> Point | None:
         """A point, which may still break an assumption; or None if its names have no room."""
+        count_point()
         try:
             return Point(self, seed, fixed or {}, reach)
         except (Undefined, Undecided):

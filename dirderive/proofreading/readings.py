@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from dirderive.checking.effort import Exhausted, at_most
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
 from dirderive.proofreading.document import Document
 from dirderive.proofreading.excuses import WEAK, new_name
@@ -24,6 +25,7 @@ from dirderive.terms.build import variables
 from dirderive.terms.nodes import Term, Var
 
 _MOST_READINGS, _LIKELY_READINGS = 16, 3
+_MOST_POINTS = 15_000  # for one step, on all its readings
 _NOTATION = "unsure_reading"
 _WEAK = {excuse.__name__ for excuse in WEAK}
 
@@ -38,6 +40,14 @@ def best_outcome(document: Document, number: int, place: int) -> Outcome | None:
 
     Raises `Unread` or `Opaque` if the likeliest reading does.
     """
+    try:
+        with at_most(_MOST_POINTS):
+            return _over_the_readings(document, number, place)
+    except Exhausted:
+        return unknown(f"it was not settled after {_MOST_POINTS:,} sample points")
+
+
+def _over_the_readings(document: Document, number: int, place: int) -> Outcome | None:
     sides = document.chains[number].sides[place - 1 : place + 1]
     parse = partial(_parse, sides, place == 1)
     judged: dict[tuple[Term, Term], _Judged] = {}
@@ -183,6 +193,8 @@ def _is_definition(step: TypedStep) -> bool:
         return False
     if step.opening and isinstance(right, Var) and not left.free:
         return True
+    if step.opening and _is_variance(left) and not left.free & right.free:
+        return True
     if isinstance(left, Var) or not step.alone:
         return isinstance(left, Var)
     if isinstance(right, Var):
@@ -195,3 +207,8 @@ def _is_definition(step: TypedStep) -> bool:
         and "sum" not in right.heads
         and not right.free & left.free
     )
+
+
+def _is_variance(term: Term) -> bool:
+    """A square such as σ² is a name of its own."""
+    return any(isinstance(base, Var) and base.name in GREEK and term == base**2 for base in term.parts)
