@@ -1,27 +1,27 @@
-"""A bound on the sample points that a whole task may draw, however many trials it makes."""
+"""A bound on the sample values that a whole task may draw, however many trials it makes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
 
-_points_left: ContextVar[float] = ContextVar("points_left", default=inf)
+_values_left: ContextVar[float] = ContextVar("values_left", default=inf)
 
 
 class Exhausted(Exception):
-    """The task has drawn all its points. Unlike `Undecided`, this ends the task and not just one trial."""
+    """The task has drawn all its values. Unlike `Undecided`, this ends the task and not just one trial."""
 
 
 @contextmanager
-def at_most(points: int) -> Iterator[None]:
-    token = _points_left.set(points)
+def at_most(values: int) -> Iterator[None]:
+    token = _values_left.set(values)
     try:
         yield
     finally:
-        _points_left.reset(token)
+        _values_left.reset(token)
 
 
-def count_point() -> None:
-    if _points_left.get() <= 0:
+def count_value() -> None:
+    if _values_left.get() <= 0:
         raise Exhausted
-    _points_left.set(_points_left.get() - 1)
+    _values_left.set(_values_left.get() - 1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dirderive.checking.choices import Chooser, Range
 from dirderive.checking.defined import define, iterate
-from dirderive.checking.effort import count_point
+from dirderive.checking.effort import count_value
 from dirderive.checking.evaluate import Entries, Index, World
 from dirderive.checking.exact import Exact, Undecided, Undefined, Value, scaled
 from dirderive.checking.functions import quotient
@@ -72,7 +72,6 @@ class Points:
 
     def at(self, seed: int, fixed: Mapping[Cell, Value] | None = None, reach: int = 3) -> Point | None:
         """A point, which may still break an assumption; or None if its names have no room."""
-        count_point()
         try:
             return Point(self, seed, fixed or {}, reach)
         except (Undefined, Undecided):
@@ -183,6 +182,7 @@ class Point:
                         world.arrays[entry.name][index] = self.chosen[entry.name, index] = value
 
     def _draw(self, name: str, index: Index) -> Value:
+        count_value()
         if (name, index) in self.fixed:
             return self.fixed[name, index]
         key = key_of((name, index))

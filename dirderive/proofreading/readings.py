@@ -25,7 +25,7 @@ from dirderive.terms.build import variables
 from dirderive.terms.nodes import Term, Var
 
 _MOST_READINGS, _LIKELY_READINGS = 16, 3
-_MOST_POINTS = 15_000  # for one step, on all its readings
+_MOST_VALUES = 80_000  # for one step, on all its readings
 _NOTATION = "unsure_reading"
 _WEAK = {excuse.__name__ for excuse in WEAK}
 
@@ -41,10 +41,10 @@ def best_outcome(document: Document, number: int, place: int) -> Outcome | None:
     Raises `Unread` or `Opaque` if the likeliest reading does.
     """
     try:
-        with at_most(_MOST_POINTS):
+        with at_most(_MOST_VALUES):
             return _over_the_readings(document, number, place)
     except Exhausted:
-        return unknown(f"it was not settled after {_MOST_POINTS:,} sample points")
+        return unknown(f"it was not settled after {_MOST_VALUES:,} sample values")
 
 
 def _over_the_readings(document: Document, number: int, place: int) -> Outcome | None:

@@ -27,6 +27,8 @@ def problem_of(step: TypedStep, givens: Sequence[Given]) -> Problem:
     sides = [spelled_out(side, givens) for side in step.sides]
     stated = [given.body for given in givens if given.name is None and any(map(given.touches, sides))]
     conditions = [part for body in stated for part in (powers(body)[1] if is_indicator(body) else [body])]
+    if any("integral" in condition.heads for condition in conditions):
+        raise Unsupported("no points can be found for a condition on an integral")
     conditions = _tightest(conditions)
     sizes = shared_sizes([*sides, *conditions], step.earlier)
     left, right, *conditions = (substitute(term, sizes) if sizes else term for term in (*sides, *conditions))
