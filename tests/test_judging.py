@@ -37,6 +37,8 @@ def last(text):
         (r"\frac{1}{3} + \frac14 = 0.583", "unknown"),
         (r"\frac{1}{3} + \frac14 = 0.683", "wrong"),
         (r"3 \cdot 10^6 \cdot 33 = 10^8", "unknown"),
+        (r"2\prod_{u \text{ is no leaf}} w_u = \prod_u w_u", "unread"),
+        (r"w = a^2 + ab = \cdots = 7a^2 + b^2", "unknown"),
         (r"\tau^2 = \sum_{j=1}^m s_j^2 \qquad \tau^2 = \frac{1}{m^2}\sum_{j=1}^m s_j^2", "skipped"),
         (r"3 \cdot 10^6 \cdot 33 = 10^9", "wrong"),
         (r"p(t \mid y) \propto c\, t_m^c\, t^{-c-1} t^{-n} \propto t^{-n-c-1}", "holds"),
@@ -180,6 +182,7 @@ EXCUSES = {
         r"$$w = (a_0 + a_n) b = a_0 b - a_n b$$",
     ),
     "cited_fact": (r"$$w = a^2 + ab \overset{(3)}{=} 7a^2 + b^2$$", r"$$w = a(a + b) \overset{(3)}{=} a^2 - ab$$"),
+    "other_names": (r"$$w = 2T_{m+1} = T_m (m^2 + m)$$", r"$$w = T_m \binom{m+1}{2} = T_m m^2$$"),
     "unstated_fact": (r"$$w = a^2 + c\log b = a^2$$", r"$$w = \frac{a^2 - 1}{b} = (a+1)(a-1)$$"),
 }
 

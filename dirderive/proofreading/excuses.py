@@ -317,6 +317,21 @@ def unstated_abbreviation(failure: Failure) -> str:
     return failure.unstated(guesses.abbreviations(failure.gone, failure.sides))
 
 
+def other_names(failure: Failure) -> str:
+    """Algebra outside Γ mostly keeps its names. A recurrence, a constraint or a misread word does not."""
+    left, right = (_entries(side) for side in failure.sides)
+    right |= {name for name in left if not name.index and name.name in failure.step.right_symbols}  # as in a/a
+    is_gamma_algebra = bool(failure.step.left.heads & {"gamma", "factorial"})
+    if failure.step.relation == EQUAL and left != right and not is_gamma_algebra:
+        name = typed(min(left ^ right, key=repr))
+        return f"no small change makes it an identity, and only one side has {name}; it may state a fact"
+    return ""
+
+
+def _entries(term: Term) -> set[Var]:
+    return {name for name in variables(term) if name.free <= term.free and name.name[0] != "|"}
+
+
 Excuse = Callable[[Failure], str]
 FIRM: tuple[Excuse, ...] = (
     stated_elsewhere,
@@ -347,6 +362,7 @@ WEAK: tuple[Excuse, ...] = (
     prior_and_posterior,
     cited_fact,
     unstated_fact,
+    other_names,
 )
 
 

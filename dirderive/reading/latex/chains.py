@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, CASES, CASES_END, COLUMN, GAP, MARKED, ROW
 from dirderive.reading.latex.tokens import Token, joined, text_at
@@ -191,7 +192,13 @@ def split_sides(tokens: list[Token]) -> list[Side]:
     for side in sides:
         while side.tokens and side.tokens[-1].text in (*_STOPS, r"\vdots"):
             side.tokens.pop()
-    return [side for side in sides if side is sides[0] or [token.text for token in side.tokens] != [r"\dots"]]
+    for before, side in pairwise(sides):
+        side.has_reason = _is_dots(before)  # the steps that are left out may use any fact
+    return [side for side in sides if side is sides[0] or not _is_dots(side)]
+
+
+def _is_dots(side: Side) -> bool:
+    return [token.text for token in side.tokens] == [r"\dots"]
 
 
 def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Side]]:
@@ -220,7 +227,7 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                 first_row = False
             remarks = split_remarks(row[stop:])
             for side in sides:
-                side.has_reason = bool(asides) or any(_is_citation(token.text) for token in row[stop:])
+                side.has_reason |= bool(asides) or any(_is_citation(token.text) for token in row[stop:])
             further = [] if _is_reason(row[stop:]) else list(map(split_sides, remarks))
             chains += filter(_is_claim, further)
             if current is not None:

@@ -96,6 +96,9 @@ class OperatorParser(LetterParser):
         parts = split_remarks([t._replace(text=",") if t.text in (":", ROW) else t for t in below or []])
         if not parts and len(subscripts) != 1:
             raise Unread("a sum or product does not say what its index is")
+        words = [t for t in below or [] if t.text[0] == "@" and not any(t in part for part in parts)]
+        if any(word.text not in ("@and", "@s.t.", "@with", "@where") for word in words):
+            raise Unread("the range of a sum or product is given in words")
         first = split_sides(parts[0]) if parts else []
         index = self.read(first[0].tokens) if first else next(iter(subscripts))
         relations = [side.sign for side in first[1:]]
