@@ -65,7 +65,8 @@ class Changes:
             for base, exponent in term.factors.items():
                 rest = from_powers(((b, e) for b, e in term.factors.items() if b != base), term.coefficient)
                 yield base, partial(_times_power, rest, exponent=exponent)
-                if not self.only_typos or exponent.head in ("add", "mul"):
+                # A T that marks a transpose is no number to be out by one.
+                if "T" not in exponent.free and (not self.only_typos or exponent.head in ("add", "mul")):
                     yield exponent, partial(_times_power, rest, base)
         else:
             count = 1 if term.head in ("limit", "integral") else 3 if isinstance(term, Big) else len(term.parts)

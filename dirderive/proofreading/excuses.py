@@ -191,6 +191,24 @@ def set_to_a_constant(failure: Failure) -> str:
     return ""
 
 
+def equal_entries(failure: Failure) -> str:
+    """Like σ₁² = σ₂², it says that two entries of an array are alike."""
+    factors = [list(powers(side)[1].items()) for side in failure.step.sides]
+    if failure.step.relation == EQUAL and all(len(found) == 1 for found in factors):
+        [(left, left_power)], [(right, right_power)] = factors
+        if isinstance(left, Var) and isinstance(right, Var) and left.name == right.name and left_power == right_power:
+            return "it is no identity, but may say that two entries are equal" if left != right else ""
+    return ""
+
+
+def limit_of_a_case(failure: Failure) -> str:
+    """Like pⁿ → 0, it has a limit with no name in it, which may hold for the values that the words give."""
+    step = failure.step
+    if step.towards and step.alone and step.right == ZERO and step.left.free - step.towards[0].free:
+        return "it fails for some values of its names, which the words may rule out"
+    return ""
+
+
 def rearranged_equation(failure: Failure) -> str:
     step = failure.step
     if failure.is_equation and step.alone and any(_rearranges(step, *other) for other in step.neighbours()):
@@ -343,6 +361,8 @@ FIRM: tuple[Excuse, ...] = (
     imaginary_unit,
     counted_from_zero,
     set_to_a_constant,
+    equal_entries,
+    limit_of_a_case,
     rearranged_equation,
     unmarked_limit,
     one_draw_apart,

@@ -41,6 +41,12 @@ class Given(NamedTuple):
         except ZeroDivisionError:
             return False
 
+    def _has_labels(self) -> bool:
+        """In μ_a = 2μ_g the subscripts are labels, so it says nothing of μ_k."""
+        assert self.name
+        others = (v for v in variables(self.body) if v.key == self.name.key and v.free <= self.body.free)
+        return any(not other.free & self.name.free - {self.name.key} for other in others)
+
     def applied(self, term: Term) -> Term:
         name = self.name
         if name is None or name.key not in term.free:
@@ -48,7 +54,7 @@ class Given(NamedTuple):
         parameters = tuple(i for i in name.index if isinstance(i, Var) and not i.index)
         # A value that is met in passing, as in p_i = 0, is about that one entry.
         in_passing = self.is_in_the_text and not self.stipulated and not self.body.free
-        if not name.index or in_passing or len(set(parameters)) < len(name.index):
+        if not name.index or in_passing or len(set(parameters)) < len(name.index) or self._has_labels():
             return substitute(term, {name: self.body})
 
         def hidden(node: Term) -> Term:

@@ -18,11 +18,11 @@ from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import Outcome, TypedStep, holds, unknown
 from dirderive.reading.latex.chains import STEPS, Side, split_sides
 from dirderive.reading.latex.cursor import Opaque, Reading, readings, top_level
-from dirderive.reading.latex.names import GREEK
+from dirderive.reading.latex.names import GREEK, may_be_matrix
 from dirderive.reading.latex.parser import Parser
 from dirderive.reading.latex.tokens import Token, Unread, joined
 from dirderive.terms.build import variables
-from dirderive.terms.nodes import Term, Var
+from dirderive.terms.nodes import Num, Term, Var, powers
 
 _MOST_READINGS, _LIKELY_READINGS = 16, 3
 _MOST_VALUES = 80_000  # for one step, on all its readings
@@ -72,6 +72,7 @@ def _over_the_readings(document: Document, number: int, place: int) -> Outcome |
         if outcome.verdict.status == "refuted":
             doubts = [*reading.doubts, *_doubts(sides, place)]
             doubts += ["a decimal may be rounded"] * may_be_rounded(parse, reading)
+            doubts += ["its names may be matrices"] * (has_matrices and reading.transposed and _has_square(step))
             doubts += ["it has many other readings"] * (len(judged) >= _MOST_READINGS)
             if doubts:
                 outcome = unknown(f"it fails as it was read, but {doubts[0]}")._replace(excuse=_NOTATION)
@@ -212,3 +213,9 @@ def _is_definition(step: TypedStep) -> bool:
 def _is_variance(term: Term) -> bool:
     """A square such as σ² is a name of its own."""
     return any(isinstance(base, Var) and base.name in GREEK and term == base**2 for base in term.parts)
+
+
+def _has_square(step: TypedStep) -> bool:
+    """The square of a matrix may well be the matrix itself."""
+    factors = (pair for side in step.sides for pair in powers(side)[1].items())
+    return any(isinstance(base, Var) and may_be_matrix(base.name) and n == Num(2) for base, n in factors)

@@ -12,6 +12,7 @@ from dirderive.terms.build import integer
 from dirderive.terms.nodes import Num, Term
 
 _LEAST_ROUNDED_INTEGER, _LEAST_ZEROS = 10, 4
+_FLOAT_NOISE = 1e-14
 
 
 def _typed_once(reading: Reading) -> list[Token]:
@@ -40,6 +41,8 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     is_whole = isinstance(right, Num) and isinstance(right.value, int) and abs(right.value) >= _LEAST_ROUNDED_INTEGER
     if is_whole and (texts or not isinstance(left, Num)):
         slack += 0.999
+    if texts:  # the last digits of a float are noise
+        slack += _FLOAT_NOISE * abs(_gap([left, Num(0)]))
     return abs(gap) <= slack + _slack_of_a_round_number(right)
 
 

@@ -185,7 +185,8 @@ def split_sides(tokens: list[Token]) -> list[Side]:
     environments = 0
     for place, token in enumerate(tokens):
         if place in top and token.text in RELATIONS:
-            sides.append(Side(token))
+            is_next_column = len(sides) > 1 and [t.text for t in tokens[place - 2 : place]] == [COLUMN, COLUMN]
+            sides.append(Side(token, fault="it may belong to the chain in another column" if is_next_column else ""))
         elif token.text not in (GAP, COLUMN) or (token.text == COLUMN and environments):
             sides[-1].tokens.append(token)
         environments += (token.text == CASES) - (token.text == CASES_END)
@@ -227,7 +228,7 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                 first_row = False
             remarks = split_remarks(row[stop:])
             for side in sides:
-                side.has_reason |= bool(asides) or any(_is_citation(token.text) for token in row[stop:])
+                side.has_reason |= start >= 0 or bool(asides) or any(_is_citation(token.text) for token in row[stop:])
             further = [] if _is_reason(row[stop:]) else list(map(split_sides, remarks))
             chains += filter(_is_claim, further)
             if current is not None:

@@ -229,6 +229,8 @@ class _Cleaner:
             self.emit(r"\ne", token)
         elif text in (r"\Pi", r"\Sigma") and self._has_a_range():
             self.result.append(token._replace(text=r"\prod" if text == r"\Pi" else r"\sum"))
+        elif text == "=" and self.skip(">"):
+            self.emit(r"\Rightarrow", token)
         elif (text == ":" and self.skip("=")) or (text == "=" and self.skip(":")):
             self.emit(r"\equiv", token)
         else:

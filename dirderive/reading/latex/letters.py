@@ -152,7 +152,7 @@ class LetterParser(Cursor):
             return eq(a, b) if name.name == "delta" else Call("beta", a, b)
         is_sum = any(text in ("+", "-") for text in top[1:])
         function_like = name.name.split()[-1] in _OFTEN_FUNCTIONS or name.name in ("B", "Delta", "delta", "C", "D")
-        function_like = function_like or stem(name.name) in ("f", "F", "g", "G", "h", "ell")
+        function_like = function_like or stem(name.name) in ("f", "F", "g", "G", "h", "ell", "Phi")
         own_argument = name.name in (token.text.lstrip("\\") for token in inner) and is_sum
         indicator = (
             self.tokens[start].text == "[" and not (function_like or word) and any(text in COMPARE for text in top)

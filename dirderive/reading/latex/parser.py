@@ -56,6 +56,8 @@ class Parser(OperatorParser):
                 found[-1] += self.factor()
             else:
                 found.append(self.factor())
+            if explicit == "*" and sum(any(is_vector(v.name) for v in variables(f)) for f in found[-2:]) == 2:
+                self.reading.doubts.append("a sign between two vectors may be their cross product")
         self._note_orders(found)
         if not found:
             raise Unread(f"a term is missing before {self.next}" if self.next else "a term is missing")
@@ -97,6 +99,8 @@ class Parser(OperatorParser):
                     raise Unread("a double factorial is beyond the checker")
                 term = Call("factorial", term)
             elif self.accept("_"):  # Pochhammer's symbol, which some authors let fall
+                if self.tokens[self.position - 2].text.isdigit():
+                    raise Unread("a subscript on a number may be its base")
                 term = Call("ff" if self.reading.choose("pochhammer") else "rf", term, self.read(self.group()))
             else:
                 self.position += 1
@@ -151,6 +155,8 @@ class Parser(OperatorParser):
             if text == r"\frac":
                 return self.read(above) / self.read(below)
             if len(parts := split_commas(below)) < 2:
+                if any(token.text == r"\dots" for token in below):
+                    raise Unread("a multinomial coefficient needs commas between its counts")
                 return Call("binomial", self.read(above), self.read(below))
             counts: list[Term] = [
                 DOTS if [t.text for t in part] == [r"\dots"] else Call("factorial", self.read(part)) for part in parts
