@@ -6,16 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dirderive.algebra import simplify as simplifier
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, suggestion
 from dirderive.files import built_in, built_ins, read_file
 from dirderive.kernel.chain import Chain
+from dirderive.model.graph import Model, Question
 from dirderive.posing import of_formula, pose_limit, with_problem
 from dirderive.reading.problem import Assumptions, Formula, Reader
 from dirderive.reading.tokens import spelled
-from dirderive.strategies import simplify as simplifier
 from dirderive.terms.build import ne, variables
-from dirderive.terms.model import Model, Question
 from dirderive.terms.nodes import ZERO
 
 ModelSource = str | PathLike[str]
@@ -50,8 +50,8 @@ def _names_a_file(text: str) -> bool:
 
 
 def pose_question(model: Model, target: Any, of: str | None, limit: Any) -> Question:
+    from dirderive.inference.questions import complete
     from dirderive.reading.model import QUESTIONS
-    from dirderive.strategies.questions import complete
 
     if of is not None and str(of).lower() not in QUESTIONS:
         raise InputError(
@@ -68,7 +68,7 @@ def derive(
 
     What is left out comes from the model's own `derive` line.
     """
-    from dirderive.strategies.questions import answer
+    from dirderive.inference.questions import answer
 
     loaded = load_model(model)
     return Derivation(answer(loaded, pose_question(loaded, target, of, limit)))
@@ -91,7 +91,7 @@ def limit(formula: Formula, var: Any, to: Formula = "oo", *, assume: Assumptions
 
 def seating(partition_probability: Formula, *, assume: Assumptions = ()) -> Derivation:
     """Where customer N + 1 sits, from the probability of a partition in the names n[j], K and N."""
-    from dirderive.strategies.seating import CUSTOMERS, FACTS, derive_seating
+    from dirderive.algebra.seating import CUSTOMERS, FACTS, derive_seating
 
     reader = Reader()
     given = reader.input(partition_probability)

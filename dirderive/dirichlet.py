@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any, cast
 
+from dirderive.algebra.rules.conjugacy import own_density
+from dirderive.algebra.rules.factorials import evaluate
+from dirderive.algebra.rules.loops import written_out
+from dirderive.algebra.simplify import check_defined, spell_out
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError
 from dirderive.expectations import Asked, Named, as_prior
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.prose import say
 from dirderive.kernel.script import Script
+from dirderive.model.graph import Model, Question
 from dirderive.posing import with_problem
 from dirderive.reading.dirichlet import MOST_ENTRIES, Parameters, read_parameters, variable_in
 from dirderive.reading.problem import Assumptions, Formula, Reader
 from dirderive.reading.tokens import is_name, spelled
-from dirderive.rules.conjugacy import own_density
-from dirderive.rules.factorials import evaluate
-from dirderive.rules.loops import written_out
-from dirderive.strategies.simplify import check_defined, spell_out
 from dirderive.terms.build import rebound, transform, variables
-from dirderive.terms.model import Model, Question
 from dirderive.terms.nodes import Big, Call, Term, Var, substitute
 
 

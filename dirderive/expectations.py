@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from dirderive.algebra.expect import derive_expectation
+from dirderive.algebra.rules.aggregation import as_part
 from dirderive.derivation import Derivation
 from dirderive.errors import Divergent, InputError, Place, Unsupported
 from dirderive.kernel.chain import Chain
+from dirderive.kernel.events import expectation
 from dirderive.kernel.later import Later
 from dirderive.kernel.prose import Law, say
 from dirderive.kernel.script import Definition, Input, Remark, Script
+from dirderive.model.graph import Model, Prior, Question
 from dirderive.posing import with_problem
 from dirderive.reading.dirichlet import Parameters
 from dirderive.reading.problem import Problem, Reader
 from dirderive.reading.resolve import name_size, placeholders
-from dirderive.rules.aggregation import as_part
-from dirderive.strategies.events import expectation
-from dirderive.strategies.expect import derive_expectation
 from dirderive.terms.build import eq, in_range, log, lt, subterms, transform, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.model import Model, Prior, Question
 from dirderive.terms.nodes import ONE, Big, Call, Loop, Num, Term, Var, add, fresh, substitute, summands
 
 _SECOND = "#q"  # the variable of the second distribution of a divergence, which no formula can mention

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dirderive.algebra.limit import approach, take_limit
+from dirderive.algebra.simplify import check_defined, spell_out
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, suggestion
 from dirderive.kernel.chain import Approach, Chain, Detail
 from dirderive.kernel.prose import say
 from dirderive.kernel.script import Input, Script
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
-from dirderive.strategies.limit import approach, take_limit
-from dirderive.strategies.simplify import check_defined, spell_out
 from dirderive.terms.nodes import Term, Var
 
 _INFINITIES = {sign + word: sign + "oo" for sign in ("", "+", "-") for word in ("inf", "infinity")}

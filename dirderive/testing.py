@@ -13,9 +13,9 @@ from dirderive.checking.states import states
 from dirderive.checking.verdict import Verdict, shown
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, Refuted, Unsupported
+from dirderive.inference.questions import answer
+from dirderive.model.graph import Model
 from dirderive.reading.problem import Assumptions, Formula
-from dirderive.strategies.questions import answer
-from dirderive.terms.model import Model
 from dirderive.terms.nodes import ONE
 from dirderive.verifying import verify, verify_limit
 

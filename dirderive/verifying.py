@@ -7,6 +7,7 @@ from functools import partial, reduce
 from itertools import combinations
 from typing import Any
 
+from dirderive.algebra.simplify import check_defined, joins
 from dirderive.checking.claims import conditions_of
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.lines import Claim, tends
@@ -20,7 +21,6 @@ from dirderive.kernel.script import Definition, Input, Script, Style
 from dirderive.posing import pose_limit
 from dirderive.reading.implied import real_domain
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
-from dirderive.strategies.simplify import check_defined, joins
 from dirderive.symbolic.names import with_arrays_renamed
 from dirderive.terms.build import eq, in_range, subterms, ungroup, whole
 from dirderive.terms.conditions import Fact, condition_of

@@ -14,7 +14,7 @@ from properties import (
     typo_property,
 )
 
-import dirderive.strategies.simplify  # noqa: F401  (declares the rules)
+import dirderive.algebra.simplify  # noqa: F401  (declares the rules)
 from dirderive.checking.cited import check_identity
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.lines import Claim

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import ceil, floor
 from random import Random
 
-from dirderive.checking.exact import Undefined
+from dirderive.numeric.exact import Undefined
 from dirderive.terms.nodes import Rational, reduced
 
 _FRACTIONS = [Fraction(p, q) for q in (2, 3, 5, 7) for p in range(1, 4 * q) if p % q]

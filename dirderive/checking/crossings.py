@@ -7,8 +7,8 @@ from functools import cmp_to_key
 from itertools import pairwise
 from math import ceil, floor
 
-from dirderive.checking.exact import Exact, Undecided, Undefined, Value, minus, scaled, total
-from dirderive.checking.functions import as_number, quotient, sign
+from dirderive.numeric.exact import Exact, Undecided, Undefined, Value, minus, scaled, total
+from dirderive.numeric.functions import as_number, quotient, sign
 from dirderive.terms.nodes import Rational, reduced
 
 Function = Callable[[Value], Value]
@@ -47,7 +47,7 @@ def _polynomial_roots(f: Function) -> list[Value] | None:
         return None
     if all(difference == 0 for difference in leading[2:]):
         return [minus(1, quotient(leading[0], leading[1]))] if leading[1] != 0 else None
-    from dirderive.checking.intervals import real_roots
+    from dirderive.numeric.intervals import real_roots
 
     return real_roots(_coefficients([d for d in leading if not isinstance(d, Exact)]))
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from dirderive.checking.evaluate import Entries, Index, World, compiled
-from dirderive.checking.exact import Value, total
 from dirderive.kernel.script import Definition
+from dirderive.numeric.evaluate import Entries, Index, World, compiled
+from dirderive.numeric.exact import Value, total
 from dirderive.terms.build import addends
 from dirderive.terms.nodes import ONE, Big, Loop, Term, Var, from_powers, mul, powers
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
-from dirderive.checking.evaluate import Budget, World
-from dirderive.checking.exact import Undecided, Undefined, Value
 from dirderive.checking.lines import Claim, Judge, Mismatch
 from dirderive.checking.points import Point, Points
 from dirderive.checking.search import random_points, switch_points
@@ -16,6 +14,8 @@ from dirderive.checking.switches import Branch, branches, gaps, has_unknown_root
 from dirderive.checking.verdict import Verdict
 from dirderive.kernel.chain import TENDS
 from dirderive.kernel.script import Definition
+from dirderive.numeric.evaluate import Budget, World
+from dirderive.numeric.exact import Undecided, Undefined, Value
 from dirderive.terms.conditions import Fact
 from dirderive.terms.nodes import Term
 from dirderive.terms.spelling import spell_condition

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from dirderive.checking.exact import Undefined, Value, minus, product, scaled, total
-from dirderive.checking.functions import binomial, exp, gamma, power, quotient, reciprocal_gamma, sign
+from dirderive.numeric.exact import Undefined, Value, minus, product, scaled, total
+from dirderive.numeric.functions import binomial, exp, gamma, power, quotient, reciprocal_gamma, sign
 
 
 def dirichlet(weights: Sequence[Value], x: Sequence[Value]) -> Value:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dirderive.checking.defined import iterate
-from dirderive.checking.evaluate import Entries, Index, World, compiled
+from dirderive.model.graph import Draw, Model, Prior
+from dirderive.numeric.evaluate import Entries, Index, World, compiled
 from dirderive.terms.build import variables
-from dirderive.terms.model import Draw, Model, Prior
 from dirderive.terms.nodes import ONE, Loop, Term, Var, substitute
 
 Use = tuple[tuple[Term, ...], tuple[Loop, ...]]  # subscripts, and the loops that they run over

@@ -6,12 +6,12 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
-from dirderive.checking.evaluate import World, chosen_case
-from dirderive.checking.exact import Undecided, Undefined, Value, minus, scaled, total
-from dirderive.checking.functions import sign
-from dirderive.checking.intervals import approximate, magnitude, working_at
 from dirderive.checking.oscillation import oscillating
 from dirderive.kernel.chain import Approach
+from dirderive.numeric.evaluate import World, chosen_case
+from dirderive.numeric.exact import Undecided, Undefined, Value, minus, scaled, total
+from dirderive.numeric.functions import sign
+from dirderive.numeric.intervals import approximate, magnitude, working_at
 from dirderive.terms.build import subterms
 from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, absolute, bits, powers, substitute, summands
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dirderive.checking.defined import iterate
-from dirderive.checking.evaluate import World, chosen_case
-from dirderive.checking.exact import Value, product, total
-from dirderive.checking.functions import agree, as_number, quotient, sign
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Approach
+from dirderive.numeric.evaluate import World, chosen_case
+from dirderive.numeric.exact import Value, product, total
+from dirderive.numeric.functions import agree, as_number, quotient, sign
 from dirderive.terms.conditions import Fact
 from dirderive.terms.nodes import INFINITY, ONE, Loop, Term, substitute
 

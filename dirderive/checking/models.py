@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import islice
 
 from dirderive.checking.claims import Numbered
-from dirderive.checking.evaluate import Budget, World
-from dirderive.checking.exact import Undecided, Undefined
-from dirderive.checking.functions import as_number
 from dirderive.checking.lines import Judge, Mismatch
 from dirderive.checking.verdict import Counterexample, Verdict
 from dirderive.checking.worlds import Worlds, chain_worlds
 from dirderive.kernel.chain import TENDS, Chain
 from dirderive.kernel.script import Script
+from dirderive.numeric.evaluate import Budget, World
+from dirderive.numeric.exact import Undecided, Undefined
+from dirderive.numeric.functions import as_number
 from dirderive.terms.build import is_indicator, subterms, ungroup
 from dirderive.terms.nodes import Add, Term
 

@@ -2,11 +2,11 @@
 
 from fractions import Fraction
 
-from dirderive.checking.evaluate import World
-from dirderive.checking.exact import Undecided, Undefined, minus, scaled, total
-from dirderive.checking.functions import sign
-from dirderive.checking.intervals import approximate
 from dirderive.kernel.chain import Approach
+from dirderive.numeric.evaluate import World
+from dirderive.numeric.exact import Undecided, Undefined, minus, scaled, total
+from dirderive.numeric.functions import sign
+from dirderive.numeric.intervals import approximate
 from dirderive.terms.build import le, linear_in, lt, subterms
 from dirderive.terms.nodes import Term, powers
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from dirderive.checking.choices import Chooser, Range
 from dirderive.checking.defined import define, iterate
 from dirderive.checking.effort import count_value
-from dirderive.checking.evaluate import Entries, Index, World
-from dirderive.checking.exact import Exact, Undecided, Undefined, Value, scaled
-from dirderive.checking.functions import quotient
 from dirderive.kernel.script import Definition
+from dirderive.numeric.evaluate import Entries, Index, World
+from dirderive.numeric.exact import Exact, Undecided, Undefined, Value, scaled
+from dirderive.numeric.functions import quotient
 from dirderive.terms.build import linear_in, subterms, variables
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.nodes import Big, Term, Var, summands

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 
 from dirderive.checking.crossings import around, crossings
-from dirderive.checking.evaluate import Budget
-from dirderive.checking.exact import Undecided, Undefined, Value
-from dirderive.checking.functions import sign
 from dirderive.checking.points import Cell, Point, Points, key_of
 from dirderive.checking.switches import eliminations, gaps, is_costly
+from dirderive.numeric.evaluate import Budget
+from dirderive.numeric.exact import Undecided, Undefined, Value
+from dirderive.numeric.functions import sign
 from dirderive.terms.nodes import Term
 
 _PATIENCE, _MOST_FAILURES, _MOST_REPAIRS = 12, 300, 20

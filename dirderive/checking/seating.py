@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from dirderive.checking.evaluate import Entries, World
-from dirderive.checking.exact import Undecided, Value, total
-from dirderive.checking.functions import quotient
+from dirderive.numeric.evaluate import Entries, World
+from dirderive.numeric.exact import Undecided, Value, total
+from dirderive.numeric.functions import quotient
 from dirderive.terms.nodes import Term
 
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from fractions import Fraction
 from math import floor
 
-from dirderive.checking.exact import Exact, Undecided, Undefined
-from dirderive.checking.functions import as_number
 from dirderive.checking.lines import Mismatch
 from dirderive.checking.points import Cell, Point
 from dirderive.checking.verdict import Counterexample
+from dirderive.numeric.exact import Exact, Undecided, Undefined
+from dirderive.numeric.functions import as_number
 from dirderive.terms.build import variables
 from dirderive.terms.nodes import Rational, Term, Var
 

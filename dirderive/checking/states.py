@@ -7,15 +7,15 @@ from math import ceil
 from random import Random
 from typing import Any, NamedTuple
 
-from dirderive.checking.evaluate import Budget, World
-from dirderive.checking.exact import Undecided, Undefined
 from dirderive.checking.layout import tree
 from dirderive.checking.points import Point
 from dirderive.checking.search import random_points
 from dirderive.checking.worlds import Worlds
+from dirderive.model.graph import Draw, Model
+from dirderive.numeric.evaluate import Budget, World
+from dirderive.numeric.exact import Undecided, Undefined
 from dirderive.terms.build import le, variables
 from dirderive.terms.conditions import Fact, fact_about
-from dirderive.terms.model import Draw, Model
 from dirderive.terms.nodes import Rational, Term, Var, reduced
 
 _TINY_STATES, _STRETCHED_STATES, _POSITIONS = 60, 8, 4

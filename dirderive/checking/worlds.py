@@ -5,18 +5,18 @@ from fractions import Fraction
 from typing import Any
 
 from dirderive.checking.defined import define
-from dirderive.checking.evaluate import Budget, Entries, Scalars, World
-from dirderive.checking.exact import Undecided, Undefined, Value
-from dirderive.checking.functions import quotient
 from dirderive.checking.layout import as_lists, cells, prior_use, uses
+from dirderive.checking.oracle import Oracle
 from dirderive.checking.points import Point, Points
 from dirderive.checking.search import random_points
-from dirderive.checking.urn import Oracle
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Script
+from dirderive.model.graph import Model
+from dirderive.numeric.evaluate import Budget, Entries, Scalars, World
+from dirderive.numeric.exact import Undecided, Undefined, Value
+from dirderive.numeric.functions import quotient
 from dirderive.terms.build import variables
 from dirderive.terms.conditions import Each, Fact
-from dirderive.terms.model import Model
 from dirderive.terms.nodes import Term, Var
 
 _SMALL = 1500  # turns of the loops that fill a world

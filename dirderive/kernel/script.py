@@ -10,8 +10,8 @@ from typing import NamedTuple
 from dirderive.kernel.anchoring import Anchors
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain
 from dirderive.kernel.prose import Message
+from dirderive.model.graph import Model, Question
 from dirderive.terms.conditions import Fact
-from dirderive.terms.model import Model, Question
 from dirderive.terms.nodes import Template, Term, Var
 
 

@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from dirderive.algebra.rules.cost import cost
+from dirderive.algebra.rules.loops import pull_constants, split
+from dirderive.algebra.simplify import simplify
 from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain
 from dirderive.proofreading import guesses
@@ -19,9 +22,6 @@ from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import TypedStep
 from dirderive.proofreading.trying import problem_of, saves
 from dirderive.reading.latex.names import GREEK, stem
-from dirderive.rules.cost import cost
-from dirderive.rules.loops import pull_constants, split
-from dirderive.strategies.simplify import simplify
 from dirderive.terms.algebra import factor, irreducible_powers
 from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, transform, variables
 from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, E, Num, Term, Var, bits, powers

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from dirderive.checking.evaluate import World
-from dirderive.checking.exact import Undecided, Undefined
-from dirderive.checking.functions import as_number
+from dirderive.numeric.evaluate import World
+from dirderive.numeric.exact import Undecided, Undefined
+from dirderive.numeric.functions import as_number
 from dirderive.reading.latex.cursor import Opaque, Reading
 from dirderive.reading.latex.tokens import Token, Unread
 from dirderive.terms.build import integer

@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from dirderive.checking.evaluate import Budget, World
-from dirderive.checking.exact import Undecided, Undefined, Value
-from dirderive.checking.functions import agree
+from dirderive.algebra.rules.cost import cost
 from dirderive.checking.points import Points
 from dirderive.checking.search import random_points
 from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL
+from dirderive.numeric.evaluate import Budget, World
+from dirderive.numeric.exact import Undecided, Undefined, Value
+from dirderive.numeric.functions import agree
 from dirderive.proofreading.changes import Changes
 from dirderive.proofreading.domain import open_sizes, shared_sizes
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.steps import TypedStep, holds
 from dirderive.proofreading.trying import problem_of, saves, try_step
-from dirderive.rules.cost import cost
 from dirderive.terms.nodes import ZERO, Num, Term, Var, powers, substitute
 
 _MOST_CHANGES, _MOST_TRIALS = 1500, 25

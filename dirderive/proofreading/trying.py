@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dirderive.algebra.limit import approach, take_limit
+from dirderive.algebra.rules.cost import cost
+from dirderive.algebra.simplify import joins, simplify
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.lines import Claim, tends
 from dirderive.checking.verdict import Verdict
@@ -13,9 +16,6 @@ from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import TypedStep, holds
 from dirderive.reading.problem import Problem
-from dirderive.rules.cost import cost
-from dirderive.strategies.limit import approach, take_limit
-from dirderive.strategies.simplify import joins, simplify
 from dirderive.terms.build import is_indicator, offset, subterms, transform, variables
 from dirderive.terms.nodes import ZERO, Big, Rational, Term, Var, powers, substitute
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.model.graph import Question
 from dirderive.reading.formula import Parser
 from dirderive.reading.tokens import LOOKALIKES, MOST_CHARACTERS
-from dirderive.terms.model import Question
 from dirderive.terms.nodes import INFINITY, Loop, Term, Var
 from dirderive.terms.typed import COLLECTING, Collecting
 

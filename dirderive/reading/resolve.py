@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from dirderive.errors import Error, InputError, Place, Unsupported, suggestion
+from dirderive.model.graph import CONJUGATE, Draw, Model, Prior, Statement
 from dirderive.reading.model import Line, Source, parse_model
 from dirderive.reading.wellformed import check_model
 from dirderive.terms.build import integer, le, linear_in, lt, separate, subterms, transform, variables, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.model import CONJUGATE, Draw, Model, Prior, Statement
 from dirderive.terms.nodes import ONE, PI, ZERO, Loop, Term, Var, fresh, substitute, summands
 from dirderive.terms.typed import LITERAL, is_literal
 

@@ -5,9 +5,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from dirderive.errors import InputError, Unsupported
+from dirderive.model.graph import Draw, Model, Prior
 from dirderive.terms.build import eq, in_range, le, variables
 from dirderive.terms.facts import Facts
-from dirderive.terms.model import Draw, Model, Prior
 from dirderive.terms.nodes import Var, substitute
 
 

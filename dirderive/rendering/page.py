@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain, Detail, Step
 from dirderive.kernel.prose import LEGEND, Message, say
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Remark, Script, Summary
+from dirderive.model.graph import Draw, Model, Prior, Statement
 from dirderive.reading.identities import cited_by
 from dirderive.rendering.boxes import RELATIONS, Box
 from dirderive.rendering.notation import Notation
@@ -15,7 +16,6 @@ from dirderive.rendering.products import product_of
 from dirderive.rendering.prose import Prose, Writer
 from dirderive.rendering.statements import StatementPrinter
 from dirderive.terms.build import subterms
-from dirderive.terms.model import Draw, Model, Prior, Statement
 from dirderive.terms.nodes import ONE, Big, Call, Integral, Loop, Mul, Term, Var, summands
 
 

@@ -1,5 +1,6 @@
 """Probabilities, events and distributions."""
 
+from dirderive.model.graph import CONJUGATE
 from dirderive.rendering.boxes import (
     COMMA,
     DOTS,
@@ -15,7 +16,6 @@ from dirderive.rendering.boxes import (
 )
 from dirderive.rendering.printer import Printer, Size
 from dirderive.terms.build import integer
-from dirderive.terms.model import CONJUGATE
 from dirderive.terms.nodes import ONE, Loop, Num, Term, Var, substitute
 
 _SHORT = {"Dirichlet": "Dir", "Categorical": "Cat"}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from dirderive.kernel.script import Definition, Script
+from dirderive.model.graph import Model
 from dirderive.symbolic.names import with_arrays_renamed
 from dirderive.terms.build import eq, transform, ungroup, variables
-from dirderive.terms.model import Model
 from dirderive.terms.nodes import Big, Term, Var, fresh, mul, substitute
 from dirderive.terms.spelling import spell
 

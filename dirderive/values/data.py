@@ -6,15 +6,15 @@ from numbers import Integral, Rational, Real
 from typing import Any
 
 from dirderive.checking.defined import iterate
-from dirderive.checking.evaluate import Budget, Entries, Index, World, compiled
-from dirderive.checking.exact import Exact, Undefined, Value, total
-from dirderive.checking.functions import sign
 from dirderive.checking.layout import Use, prior_use, tree, uses
-from dirderive.checking.urn import hyperparameters
+from dirderive.checking.oracle import hyperparameters
 from dirderive.errors import InputError
+from dirderive.model.graph import Model
+from dirderive.numeric.evaluate import Budget, Entries, Index, World, compiled
+from dirderive.numeric.exact import Exact, Undefined, Value, total
+from dirderive.numeric.functions import sign
 from dirderive.terms.conditions import Each
 from dirderive.terms.facts import Facts
-from dirderive.terms.model import Model
 from dirderive.terms.nodes import ONE, absolute, reduced
 from dirderive.terms.spelling import spell_condition
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dirderive.checking.evaluate import World, chosen_case
-from dirderive.checking.exact import Undecided, Undefined, Value, longest_run, minus, total
-from dirderive.checking.functions import as_number, quotient, sign
 from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
 from dirderive.kernel.script import Script
+from dirderive.numeric.evaluate import World, chosen_case
+from dirderive.numeric.exact import Undecided, Undefined, Value, longest_run, minus, total
+from dirderive.numeric.functions import as_number, quotient, sign
 from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, substitute
 from dirderive.values.data import Data, number
 from dirderive.values.setting import all_hold, model_world, world_for

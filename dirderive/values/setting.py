@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dirderive.checking.defined import define
-from dirderive.checking.evaluate import Index, World
-from dirderive.checking.exact import Undefined, Value
 from dirderive.checking.worlds import remove, renumber
 from dirderive.errors import InputError
 from dirderive.kernel.script import Script
+from dirderive.model.graph import Draw, Model, Question
+from dirderive.numeric.evaluate import Index, World
+from dirderive.numeric.exact import Undefined, Value
 from dirderive.terms.build import in_range, linear_in, variables
 from dirderive.terms.facts import Facts
-from dirderive.terms.model import Draw, Model, Question
 from dirderive.terms.nodes import ONE, Loop, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell_condition
 from dirderive.values.data import Data, load, load_names, load_parameter, number, require

@@ -1,0 +1,190 @@
+"""The value of a limit, in cases where it must be."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from dirderive.algebra.limit_form import tidy
+from dirderive.algebra.rules.asymptotics import Expander
+from dirderive.algebra.rules.leading import Depends, NotReal, TooShort
+from dirderive.algebra.simplify import check_defined, joins
+from dirderive.errors import InputError, Unsupported
+from dirderive.kernel.chain import Approach, Chain
+from dirderive.kernel.rule import Context
+from dirderive.terms.algebra import TooLarge
+from dirderive.terms.build import GAMMA_FAMILY, eq, linear_in, lt, ne, subterms, ungroup, variables, with_body
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Mul, Num, Term, Var, powers, substitute
+from dirderive.terms.spelling import spell_condition
+
+DEPTHS = (1, 2, 3, 5, 8)
+
+
+class _Impossible(InputError):
+    """No case is left under the facts."""
+
+
+class _NoLimit(Unsupported):
+    """The two sides disagree."""
+
+
+def limit_of(term: Term, towards: Approach, facts: Facts) -> Term:
+    """The limit alone, assuming nothing."""
+    return by_cases(ungroup(term), towards, Context(facts))
+
+
+def varying_power(term: Term, name: str) -> bool:
+    return any(name in exponent.free for exponent in powers(ungroup(term))[1].values())
+
+
+def _is_polynomial(term: Term, name: str, facts: Facts) -> bool:
+    if name not in term.free or isinstance(term, Var):
+        return not any(name in part.free for part in term.parts)
+    if term.head in ("mul", "rf", "ff", "binomial"):
+        pairs = term.factors.items() if isinstance(term, Mul) else [(term.parts[0], term.parts[1])]
+        moving = [(x, n) for x, n in pairs if name in x.free | n.free]
+        return all(
+            name not in n.free and facts.integer(n) and facts.nonnegative(n) and _is_polynomial(x, name, facts)
+            for x, n in moving
+        )
+    return term.head == "add" and all(_is_polynomial(part, name, facts) for part in term.parts)
+
+
+def _expanded(term: Term, towards: Approach, side: int, context: Context) -> Term:
+    if "oo" not in towards.point.heads and _is_polynomial(term, towards.variable.name, context.facts):
+        return substitute(term, {towards.variable: towards.point})
+    for depth in DEPTHS:
+        expander = Expander(towards, side, depth, context)
+        with suppress(TooShort):
+            return expander.value(expander(term))
+    culprit = next((node for node in subterms(term) if _oscillates(node)), None)
+    cause = f"{culprit} may oscillate" if culprit else f"the first {DEPTHS[-1]} terms of the series of {term} cancel"
+    raise Unsupported(f"the limit could not be found, and may not exist: {cause}")
+
+
+def _from_all_sides(term: Term, towards: Approach, context: Context) -> Term:
+    """The one limit that the term has from each side on which it is a real number."""
+    values = []
+    for side in towards.sides:
+        try:
+            values.append(tidy(_expanded(term, towards, side, context), context.facts))
+        except NotReal:
+            if not values and side == towards.sides[-1]:
+                raise
+    above, below = values[0], values[-1]
+    if above != below and ("oo" in above.heads | below.heads or not joins(Chain(above, context.facts), below)):
+        raise _NoLimit(f"the limit does not exist: it is {above} from above, and {below} from below")
+    return above
+
+
+def _oscillates(node: Term) -> bool:
+    return node.head in ("sin", "cos") or any(isinstance(b, Num) and b.value < 0 for b in powers(node)[1])
+
+
+def by_cases(term: Term, towards: Approach, context: Context, splits: int = 4) -> Term:
+    """The limit, split into cases wherever it depends on a sign that the facts leave open."""
+    mark = len(context.assumed)
+    try:
+        return _from_all_sides(term, towards, context)
+    except ZeroDivisionError:
+        raise Unsupported(f"{term} divides by zero near the limit") from None
+    except (NotReal, TooLarge, _NoLimit):
+        raise
+    except (Depends, Unsupported) as obstacle:
+        del context.assumed[mark:]  # what a failed attempt assumed is not needed
+        if _vanishes(term, context.facts):
+            return ZERO
+        if isinstance(obstacle, Depends):
+            if not splits:
+                raise Unsupported(f"the limit has too many cases; declare the sign of {obstacle.term}") from None
+            return _split(term, obstacle.term, towards, context, splits - 1)
+        if (inside := _entrywise(term, towards, context, splits)) is None:
+            raise
+        return inside
+
+
+def _entrywise(term: Term, towards: Approach, context: Context, splits: int) -> Term | None:
+    """A sum or product of fixed length tends to that of the limits, if those are finite."""
+    name = towards.variable.name
+    for node in subterms(term):
+        if isinstance(node, Big) and name in node.body.free and name not in node.loop.low.free | node.loop.high.free:
+            moving = [base for base in powers(term)[1] if name in base.free]
+            if moving != [node] or powers(term)[1][node] != ONE or varying_power(term, name):
+                return None
+            body = by_cases(node.body, towards, context.inside(node.loop, node.where), splits)
+            return None if "oo" in body.heads else tidy(term / node * with_body(node, body), context.facts)
+    return None
+
+
+def _split(term: Term, subject: Term, towards: Approach, context: Context, splits: int) -> Term:
+    def branch(formula: Term, *conditions: Term) -> Term:
+        return by_cases(formula, towards, replace(context, facts=context.facts.given(*conditions)), splits)
+
+    name, root = root_of(subject)
+    cases: dict[Term, Term] = {}
+    for condition in (lt(0, subject), lt(subject, 0)):
+        if context.facts.possible(condition):
+            try:
+                cases[condition] = branch(term, condition)
+            except _Impossible:
+                continue
+            except _NoLimit as error:
+                if not cases or not context.require(lt(0, subject)):
+                    raise _NoLimit(f"{error.message}, where {spell_condition(condition)}") from None
+                return next(iter(cases.values()))
+            except Unsupported:
+                # Where nothing is declared, the positive case is the one that is meant.
+                if not cases or not context.require(lt(0, subject)):
+                    raise
+                return next(iter(cases.values()))
+    level = eq(name, root)
+    at_root = None
+    if context.facts.possible(level) and not (
+        context.facts.integer(name) and isinstance(root, Num) and not context.facts.integer(root)
+    ):
+        with suppress(ZeroDivisionError, _Impossible):
+            known = (substitute(fact, {name: root}) for fact in context.facts.about(name))
+            at_root = branch(substitute(term, {name: root}), level, *known)
+    if len(set(cases.values())) == 1:
+        general = next(iter(cases.values()))
+        with suppress(ZeroDivisionError, InputError):
+            for base, exponent in powers(general)[1].items():
+                if at_root and base.head in GAMMA_FAMILY:  # n Γ(n) is not 0 at n = 0
+                    check_defined(substitute(base**exponent, {name: root}))
+            if at_root is None or tidy(substitute(general, {name: root}), context.facts) == at_root:
+                return general
+        if general == ZERO and at_root and not at_root.heads & {"oo", "cases"}:
+            return level * at_root
+        cases = {ne(name, root) if len(cases) > 1 else next(iter(cases)): general}
+    if at_root is not None:
+        cases[level] = at_root
+    if not cases:
+        raise _Impossible("the assumptions contradict each other")
+    if len(cases) == 1:
+        return next(iter(cases.values()))
+    flat = [
+        (value, inner if context.facts.given(*powers(inner)[1]).holds(condition) else condition * inner)
+        for condition, outer in cases.items()
+        for value, inner in (
+            zip(outer.parts[::2], outer.parts[1::2], strict=True) if outer.head == "cases" else [(outer, ONE)]
+        )
+    ]
+    return Call("cases", *(part for case in flat for part in case))
+
+
+def _vanishes(term: Term, facts: Facts) -> bool:
+    """A factor such as log Γ(c + 1) − log Γ(c) − log c is 0, which no number of terms of its series shows."""
+    sums = (base for base, e in powers(term)[1].items() if base.head == "add" and facts.positive(e))
+    return any(joins(Chain(base, facts), ZERO) for base in sums if not base.heads <= {"var", "add", "mul"})
+
+
+def root_of(subject: Term) -> tuple[Var, Term]:
+    """A name, and the value of it at which the subject is 0."""
+    for name in variables(subject):
+        if (
+            name.key in subject.free
+            and (line := linear_in(subject, name))
+            and isinstance(line[0], Num)
+            and line[0] != ZERO
+        ):
+            return name, -line[1] / line[0]
+    raise Unsupported(f"the limit depends on the sign of {subject}; declare it")

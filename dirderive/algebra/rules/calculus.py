@@ -1,0 +1,100 @@
+"""Linearity of expectation, and differentiation with respect to an exponent."""
+
+from dirderive.algebra.rules.aggregation import as_part
+from dirderive.algebra.rules.logs import polygamma
+from dirderive.errors import Unsupported
+from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.model.graph import Prior
+from dirderive.terms.build import addends, body_at, integer, log, separate
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, Mul, Term, Var, add, big, fresh, powers, substitute
+
+
+def linearity_in(prior: Prior) -> Rule:
+    key = prior.parameter.key
+
+    def stays_whole(base: Term, count: int) -> bool:
+        """A high power of a sum of entries has a law of its own, and would multiply out into very many terms."""
+        return count > (2 if "sum" in base.heads else 4) and as_part(base, prior) is not None
+
+    @rule("E")
+    def linearity(term: Term, context: Context) -> Term | None:
+        body, given = term.parts
+
+        def expected(x: Term) -> Term:
+            constant, moving = separate(x, [key])
+            return constant * Call("E", moving, given) if moving != ONE else constant
+
+        constant, moving = separate(body, [key])
+        for base, exponent in powers(moving)[1].items():
+            count = integer(exponent) or 0
+            if key in base.free and count > 0 and not stays_whole(base, count):
+                rest = moving / base
+                if isinstance(base, Add):
+                    return constant * add(*(expected(part * rest) for part in addends(base)))
+                if isinstance(base, Big) and base.head == "sum" and not base.where:
+                    index = fresh(base.loop.index.name, rest.free | base.free)
+                    return constant * big("sum", expected(body_at(base, index) * rest), base.loop._replace(index=index))
+        return expected(body)
+
+    return linearity
+
+
+def logs_as_slopes(prior: Prior, taken: frozenset[str]) -> Rule:
+    @rule("E", needs="log", cites={"": "log(x) = Slope(x**t, t) if x > 0"})
+    def log_as_slope(term: Term, context: Context) -> Term | None:
+        """log x is the derivative of xᵗ at t = 0."""
+        body, given = term.parts
+        for base, exponent in powers(body)[1].items():
+            if base.head != "log" or (integer(exponent) or 0) <= 0:
+                continue
+            (entry,) = base.parts
+            if (isinstance(entry, Var) and entry.name == prior.name) or as_part(entry, prior):
+                t = fresh(
+                    next((n for n in "tsu" if n not in taken | term.free), "t"), taken | term.free | context.bound
+                )
+                return Call("slope", Call("E", body / base * entry**t, given), t)
+        return None
+
+    return log_as_slope
+
+
+@rule("slope")
+def differentiate(term: Term, context: Context) -> Term | None:
+    body, t = term.parts
+    assert isinstance(t, Var)
+    return substitute(derivative(body, t), {t: ZERO})
+
+
+def derivative(term: Term, t: Var) -> Term:
+    if t.name not in term.free:
+        return ZERO
+    if term == t:
+        return ONE
+    if isinstance(term, Add):
+        return add(*(derivative(part, t) * scale for part, scale in term.terms.items()))
+    if isinstance(term, Big) and term.head == "sum":
+        return big("sum", derivative(term.body, t), term.loop, term.where)
+    if term.head == "group":
+        return derivative(term.parts[0], t)
+    if term.head == "polygamma":
+        return Call("polygamma", term.parts[0] + 1, term.parts[1]) * derivative(term.parts[1], t)
+    if isinstance(term, Mul):
+        # Gammas go by their logarithmic derivative; any other factor may be 0, so it goes by the product rule.
+        slopes = term.factors.items()
+        if any(t.name in exponent.free and t.name in base.free for base, exponent in slopes):
+            raise Unsupported(f"there is no rule for the derivative of {term}")
+        exponentials = (term * log(b) * derivative(e, t) for b, e in slopes if t.name in e.free)
+        gammas = add(*(e * _log_slope(b, t) for b, e in slopes if b.head in ("gamma", "prod")))
+        others = (term / b * e * derivative(b, t) for b, e in slopes if b.head not in ("gamma", "prod"))
+        return add(term * gammas, *others, *exponentials)
+    return term * _log_slope(term, t)
+
+
+def _log_slope(term: Term, t: Var) -> Term:
+    if t.name not in term.free:
+        return ZERO
+    if term.head == "gamma":
+        return polygamma(0, term.parts[0]) * derivative(term.parts[0], t)
+    if isinstance(term, Big) and term.head == "prod":
+        return big("sum", derivative(term.body, t) / term.body, term.loop, term.where)
+    raise Unsupported(f"there is no rule for the derivative of {term}")

@@ -1,0 +1,175 @@
+"""A conditional as the number of labels, or of features, goes to infinity."""
+
+from dataclasses import replace
+
+from dirderive.algebra.layout import regrouped
+from dirderive.algebra.limit import take_limit
+from dirderive.algebra.limit_cases import limit_of
+from dirderive.algebra.rules import factorials
+from dirderive.errors import Unsupported
+from dirderive.inference.conditional import Conditional, Resampling, split_constants
+from dirderive.inference.labels import Labels
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail
+from dirderive.kernel.events import probability
+from dirderive.kernel.prose import Law, Message, Quantity, say
+from dirderive.kernel.script import Block, Heading, Remark, Script, Summary
+from dirderive.model.graph import Model
+from dirderive.terms.build import eq, group, le, lt, separate, ungroup, variables, whole
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Call,
+    Loop,
+    Term,
+    Var,
+    big,
+    fresh,
+    mul,
+    powers,
+    substitute,
+    summands,
+)
+
+
+def to_infinity(chain: Chain, size: Var) -> Chain:
+    """The limit, in which the groups that are free of the size keep their place."""
+    constant, moving = separate(chain.term, [size.name])
+    try:
+        limit = take_limit(chain, Approach(size, INFINITY))
+    except Unsupported as error:
+        if "depends on the sign" not in error.message:
+            raise
+        cause = "how fast it vanishes depends on which counts are 0, so no one formula gives it"
+        raise Unsupported(f"the limit as {size} -> oo is degenerate for some data: {cause}") from None
+    if "group" in constant.heads and moving != ONE and not limit.term.heads & {"oo", "cases"}:
+        laid_out = regrouped([limit_of(moving, Approach(size, INFINITY), chain.facts), constant])
+        limit = limit.amended(laid_out) if "oo" not in laid_out.heads else limit
+    return limit.amended(detail=Detail.BRIEF)
+
+
+def _case(heading: Message, chain: Chain, *notes: Message | Remark) -> Script:
+    return Script((Heading(heading), *notes, chain), chain)
+
+
+def label_cases(
+    resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
+) -> tuple[dict[str, Script], list[Block]]:
+    """`existing` and `new`, and what to say after them."""
+    value, size, weight = resampling.value, labels.size, finite.weight
+    if not finite.normalised:  # a constant that grows with the size must stay, to keep the weights finite
+        weight = split_constants(weight, value.free | size.free)[1]
+    facts = finite.chain.facts.given(*resampling.counts.facts.all)
+    occupancy = labels.occupancy_of(value)
+    # Each case starts from a probability, and all leave out the same constant.
+    normaliser = None if finite.normalised else big("sum", weight, resampling.varying)
+    relation = EQUAL if finite.normalised else PROPORTIONAL
+    detail = Detail.NORMAL if finite.normalised else Detail.BRIEF
+    start = replace(finite.chain, steps=(), varying=None, normaliser=normaliser, facts=facts)
+
+    in_use = lt(0, occupancy)
+    existing = replace(
+        start,
+        over=(resampling.varying,),
+        where=(*start.where, in_use),
+        facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
+    )
+    existing = existing.then(say("recall"), weight, relation, detail)
+    existing = to_infinity(existing.apply(labels.splitting()), limit)
+
+    # One unused label has limit 0, so they are gathered first.
+    where = [eq(occupancy, 0)]
+    new = replace(start, head=probability([Call("unused", resampling.target)], resampling.given))
+    new = new.then(say("gather-unused"), big("sum", weight, resampling.varying, where), relation, detail)
+    # α/c stays in one piece, for the reader to recognise.
+    shares = (
+        part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term)
+    )
+    kept = substitute(weight, {share: group(share) for share in shares if limit.name in share.free})
+    empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
+    if value.name in empty.free:
+        raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
+    new = new.then(say("unused-counts", count=occupancy), big("sum", empty, resampling.varying, where))
+    number = Quantity(Call("unused-labels", size), size - labels.used)
+    new = to_infinity(new.then(say("count-unused", number=number), _times(number.shown, empty, size)), limit)
+
+    notes = _degeneracy(existing, new, finite.normalised, limit)
+    rows = ((existing, say("row-existing", condition=in_use)), (new, say("row-new")))
+    shared: tuple[Message, ...] = () if finite.normalised else (say("same-constant"),)
+    shared += (say("numbered", used=labels.used),) * (labels.used.name in existing.term.free)
+    cases = {
+        "existing": _case(say("heading-existing", condition=in_use), existing, *shared),
+        "new": _case(say("heading-new"), new, Remark(new, say("new-intro", number=number))),
+    }
+    return cases, [Heading(say("heading-result")), Summary(rows), *notes]
+
+
+def _times(number: Term, weight: Term, size: Term) -> Term:
+    """number·weight, with (c − K)/c as a factor of its own if the weight has a 1/c to give."""
+    scale, factors = powers(weight)
+    side_by_side = scale == 1 and all(base.head == "group" and exponent == ONE for base, exponent in factors.items())
+    parts = [base.parts[0] for base in factors] if side_by_side else [weight]
+    for place, part in enumerate(map(ungroup, parts)):
+        if powers(part)[1].get(size) == -ONE:
+            return regrouped([number / size, *parts[:place], part * size, *parts[place + 1 :]])
+    return regrouped([number, *parts])
+
+
+def _degeneracy(existing: Chain, new: Chain, normalised: bool, size: Var) -> list[Message]:
+    """Refuse weights that can't be normalised; remark on a rule under which one case never happens."""
+    results = [ungroup(chain.term) for chain in (existing, new)]
+    if any("oo" in result.heads for result in results):
+        raise Unsupported(f"there is no limit as {size} -> oo: a weight grows without bound")
+    never_new = results[1] == ZERO or any(base.head in ("eq", "cases") for base in powers(results[1])[1])
+    if not (normalised or new.facts.positive(results[1]) or (never_new and existing.facts.positive(results[0]))):
+        raise Unsupported(
+            f"the limit as {size} -> oo is degenerate: for some data the weight of every label tends to 0, the new "
+            "ones together included, so the limits can't be normalised"
+        )
+    if results[0] == ZERO:
+        return [say("degenerate-always-new")]
+    return [say("degenerate-never-new")] if never_new else []
+
+
+def check_sparse(model: Model, size: Var, facts: Facts) -> None:
+    """Refuse a beta prior under which a row has ever more features."""
+    (prior,) = model.priors.values()
+    a, b = prior.hyperparameters
+    expected = prior.loops[0].high * a / (a + b)
+    if "oo" in limit_of(expected, Approach(size, INFINITY), facts).heads:
+        cause = f"the expected number of features in a row, {expected}, grows without bound"
+        raise Unsupported(f"there is no limit as {size} -> oo: {cause}", prior.place)
+
+
+def feature_cases(
+    resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
+) -> tuple[dict[str, Script], list[Block]]:
+    """The chance of a feature that others have, and the law of the number of new ones."""
+    size, target = labels.size, resampling.target
+    facts = finite.chain.facts.given(*resampling.counts.facts.all)
+    chance = factorials.evaluate(substitute(finite.weight, {resampling.value: ONE}), facts)
+    ones = next(name for name in variables(chance) if name.key in resampling.counts.definitions)
+    start = replace(finite.chain, steps=(), varying=None, facts=facts)
+
+    head = probability([resampling.event(ONE)], resampling.given)
+    existing = replace(start, head=head, where=(*start.where, lt(0, ones)), facts=facts.given(le(1, ones)))
+    existing = to_infinity(existing.then(say("set-value", value=resampling.value), chance), limit)
+
+    number = fresh(next((n for n in "jlr" if n not in resampling.counts.taken), "j"), resampling.counts.taken)
+    unused, p = size - labels.used, substitute(chance, {ones: ZERO})
+    check_sparse(resampling.model, limit, facts)
+    rate = limit_of(unused * p, Approach(limit, INFINITY), facts)
+    head = probability([Call("adds", target, number)], [Call("rows", target)])
+    new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
+    binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
+    trials, each = (Law(Call("Binomial", unused, p), number, parameter) for parameter in (0, 1))
+    new = to_infinity(new.then(say("binomial-count", number=trials), binomial), limit)
+    intro = Remark(new, say("new-features-intro", number=trials, chance=each, count=number))
+    cases = {
+        "existing": _case(say("heading-existing-feature", condition=lt(0, ones)), existing),
+        "new": _case(say("heading-new-features"), new, intro),
+    }
+    if rate == ZERO:
+        return cases, [say("degenerate-never-new")]
+    return cases, [Remark(new, say("poisson", rate=Law(Call("Poisson", rate), number, 0, in_the_limit=True)))]

@@ -1,0 +1,1 @@
+"""What a model is: its random variables, and how they depend on each other."""

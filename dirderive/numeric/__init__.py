@@ -1,0 +1,1 @@
+"""The values of terms: exact where possible, and otherwise in rigorous intervals."""

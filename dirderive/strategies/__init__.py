@@ -1,1 +1,0 @@
-"""Which rules, in which order."""
