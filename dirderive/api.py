@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from dirderive.terms.build import ne, variables
 from dirderive.terms.nodes import ZERO
 
 ModelSource = str | PathLike[str]
+Names = str | Iterable[str] | None
 
 
 def load_model(model: ModelSource) -> Model:
@@ -49,8 +51,8 @@ def _names_a_file(text: str) -> bool:
     return bool(Path(text).suffix) or len(Path(text).parts) > 1
 
 
-def pose_question(model: Model, target: Any, of: str | None, limit: Any) -> Question:
-    from dirderive.inference.questions import complete
+def pose_question(model: Model, target: Any, of: str | None, limit: Any, given: Names = None) -> Question:
+    from dirderive.inference.completion import complete
     from dirderive.reading.model import QUESTIONS
 
     if of is not None and str(of).lower() not in QUESTIONS:
@@ -58,20 +60,34 @@ def pose_question(model: Model, target: Any, of: str | None, limit: Any) -> Ques
             f"unknown question '{of}'{suggestion(str(of), QUESTIONS) or '; use one of ' + ', '.join(QUESTIONS)}"
         )
     target, limit = (None if name is None else spelled(str(name).strip()) for name in (target, limit))
-    return complete(model, of and of.lower(), target, limit)
+    return complete(model, of and of.lower(), target, limit, None if given is None else _names(given))
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    """From "mu, tau", or from a list."""
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(spelled(name) for item in items for name in str(item).replace(",", " ").split())
 
 
 def derive(
-    model: ModelSource, target: str | None = None, *, of: str | None = None, limit: str | None = None
+    model: ModelSource,
+    target: str | None = None,
+    *,
+    of: str | None = None,
+    limit: str | None = None,
+    given: Names = None,
 ) -> Derivation:
     """Derive the conditional, joint, posterior or partition (`of`) of `target`, as `limit` goes to infinity.
 
-    What is left out comes from the model's own `derive` line.
+    `given` names parameters that are not integrated out. What is left out comes from the model's own `derive` line.
+
+    >>> derive("gamma-poisson").cases["mean"].value({"a": 2, "b": 3, "N": 2, "x": [4, 1]})
+    Fraction(7, 5)
     """
     from dirderive.inference.questions import answer
 
     loaded = load_model(model)
-    return Derivation(answer(loaded, pose_question(loaded, target, of, limit)))
+    return Derivation(answer(loaded, pose_question(loaded, target, of, limit, given)))
 
 
 def simplify(formula: Formula, *, assume: Assumptions = ()) -> Derivation:

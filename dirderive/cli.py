@@ -86,7 +86,7 @@ def _derive(arguments: Namespace) -> "dd.Derivation":
         if output and os.path.isfile(target := os.path.expanduser(output)) and os.path.samefile(path, target):
             raise dd.InputError(f"-o {output} would overwrite the model; name another file")
         model = Path(model)
-    return dd.derive(model, arguments.target, of=arguments.of, limit=arguments.limit)
+    return dd.derive(model, arguments.target, of=arguments.of, limit=arguments.limit, given=arguments.given)
 
 
 def _expect(arguments: Namespace) -> "dd.Derivation":

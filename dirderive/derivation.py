@@ -93,6 +93,17 @@ class Derivation(Typeset):
 
         return value(self._checked, self._data(data))
 
+    def log_value(self, data: Mapping[str, Any] | None = None) -> float:
+        """The logarithm of `value`, as a float that does not underflow.
+
+        >>> from dirderive import derive
+        >>> round(derive("beta-binomial", of="joint").log_value({"a": 1, "b": 1, "N": 2000, "x": [0, 1] * 1000}), 2)
+        -1389.87
+        """
+        from dirderive.values.results import log_value
+
+        return log_value(self._checked, self._data(data))
+
     def probabilities(self, data: Mapping[str, Any], at: Any) -> dict[Any, Any]:
         """The conditional of the entry `at`, from the derived formula."""
         from dirderive.values.results import probabilities

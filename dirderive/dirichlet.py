@@ -55,11 +55,12 @@ class Dirichlet:
     def density(self) -> Any:
         """The density at `pi[1], …, pi[K]` on the simplex, as a SymPy expression."""
         reader = self._reader()
-        parameters, prior, concrete = self._as_prior(reader)
-        problem = reader.problem(
-            [*parameters.entries, *prior.hyperparameters, parameters.size], (), parameters.conditions
+        named = self._as_prior(reader)
+        parameters, prior, concrete = named
+        problem = reader.problem([*parameters.entries, named.weight, parameters.size], (), parameters.conditions)
+        model = Model(
+            "", (prior,), frozenset([prior.name]), problem.conditions, parameters.inputs, as_typed=parameters.as_typed
         )
-        model = Model("", (prior,), problem.conditions, parameters.inputs, {}, None, None, parameters.as_typed)
         head = Call("density", prior.entry)
         term = own_density(head, model, problem.facts)
         if concrete:

@@ -8,19 +8,22 @@ from dirderive.algebra.expect import derive_expectation
 from dirderive.algebra.rules.aggregation import as_part
 from dirderive.derivation import Derivation
 from dirderive.errors import Divergent, InputError, Place, Unsupported
+from dirderive.families import dirichlet
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.events import expectation
 from dirderive.kernel.later import Later
 from dirderive.kernel.prose import Law, say
 from dirderive.kernel.script import Definition, Input, Remark, Script
-from dirderive.model.graph import Model, Prior, Question
+from dirderive.model.graph import Model, Question, placeholders
+from dirderive.model.variable import Variable
 from dirderive.posing import with_problem
 from dirderive.reading.dirichlet import Parameters
 from dirderive.reading.problem import Problem, Reader
-from dirderive.reading.resolve import name_size, placeholders
+from dirderive.reading.resolve import name_size
 from dirderive.terms.build import eq, in_range, log, lt, subterms, transform, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
+from dirderive.terms.matrices import component, span
 from dirderive.terms.nodes import ONE, Big, Call, Loop, Num, Term, Var, add, fresh, substitute, summands
 
 _SECOND = "#q"  # the variable of the second distribution of a divergence, which no formula can mention
@@ -30,15 +33,21 @@ class Named(NamedTuple):
     """A distribution as a prior. A list of numbers gets a name, which `concrete` defines."""
 
     parameters: Parameters
-    prior: Prior
+    prior: Variable
     concrete: tuple[Definition, ...]
 
     @property
+    def weight(self) -> Term:
+        """At the prior's label."""
+        return component(self.prior.arguments[0], self.prior.axes[0].index)
+
+    @property
     def law(self) -> Term:
-        (weight,), (label,) = self.prior.hyperparameters, self.prior.axes
+        """A list of numbers is printed with the name that stands for it."""
+        law = self.prior.distribution.term
         if self.parameters.entries:
-            return Call("Dirichlet", Call("list", *self.parameters.entries), weight)
-        return Call("Dirichlet", weight, label.index, label.high)
+            return law.rebuilt([Call("list", *self.parameters.entries), self.weight])
+        return law
 
 
 def as_prior(parameters: Parameters, variable: str, letter: str, taken: frozenset[str]) -> Named:
@@ -48,7 +57,8 @@ def as_prior(parameters: Parameters, variable: str, letter: str, taken: frozense
     if parameters.entries:
         weight = Var(fresh(letter, taken).name, (label,))
         concrete = [Definition(weight, add(*(eq(label, n) * entry for n, entry in enumerate(parameters.entries, 1))))]
-    prior = Prior(Var(variable), (), "Dirichlet", Place("", 1, 1, ""), (weight,), Loop(label, ONE, parameters.size))
+    weights, labels = substitute(weight, {label: span(parameters.size)}), Loop(label, ONE, parameters.size)
+    prior = Variable(Var(variable), (), dirichlet.FAMILY, (weights,), Place("", 1, 1, ""), labels)
     return Named(parameters, prior, tuple(concrete))
 
 
@@ -79,7 +89,10 @@ class Asked:
         concrete = [definition for one in named for definition in one.concrete]
         problem, needed = self._problem(named)
         as_typed = tuple(pair for parameters in self.distributions for pair in parameters.as_typed)
-        model = Model("", tuple(one.prior for one in named), problem.conditions, self._inputs, {}, None, None, as_typed)
+        priors = {one.prior.name: one.prior for one in named}
+        model = Model(
+            "", tuple(priors.values()), frozenset(priors), problem.conditions, self._inputs, as_typed=as_typed
+        )
         chain = self._start(problem.facts).assuming([c for c in needed if not problem.facts.holds(c)])
         try:
             chain = derive_expectation(chain, model, concrete)
@@ -117,9 +130,7 @@ class Asked:
             needed += in_range(subscript, label)
         free = [subscript for subscript in _subscripts(terms, arrays, ends=False) if isinstance(subscript, Var | Num)]
         facts += [condition for subscript in free for condition in (whole(subscript), *in_range(subscript, label))]
-        weights = [
-            Call("list", *one.parameters.entries) if one.concrete else one.prior.hyperparameters[0] for one in named
-        ]
+        weights = [Call("list", *one.parameters.entries) if one.concrete else one.weight for one in named]
         return self.reader.problem([*terms, *weights, label.high], self.assume, facts), needed
 
     def _start(self, facts: Facts) -> Chain:
@@ -143,9 +154,7 @@ class Asked:
         sizes: dict[Var, Term] = {}
         fixed = self.distributions[0].size
         size = name_size(fixed, sizes)
-        general = tuple(
-            Parameters(one.prior.hyperparameters[0], one.prior.axes[0].index, size) for one in self._named()
-        )
+        general = tuple(Parameters(one.weight, one.prior.axes[0].index, size) for one in self._named())
 
         def resized(node: Term) -> Term:
             whole_range = isinstance(node, Big) and node.loop.high == fixed
@@ -155,10 +164,10 @@ class Asked:
         return replace(self, distributions=general, formula=Input(term, term) if term else None)._script()[0], sizes
 
 
-def _may_cancel(term: Term, prior: Prior) -> bool:
+def _may_cancel(term: Term, prior: Variable) -> bool:
     """Whether a logarithm or a difference may vanish just where a power grows without bound."""
     for node in subterms(term):
-        if prior.parameter.key in node.free and not as_part(node, prior):
+        if prior.cell.key in node.free and not as_part(node, prior):
             if node.head == "log" or (node.head == "add" and min(summands(node).values()) < 0):
                 return True
     return False

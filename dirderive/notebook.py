@@ -30,7 +30,9 @@ def load_ipython_extension(shell: Any) -> None:
                 raise InputError(f"'{arguments.variable}' cannot be the name of a variable")
             # If this cell fails, later cells must not go on with the model that it held before.
             shell.user_ns.pop(arguments.variable, None)
-            derivation = derive(cell + "\n#\n", arguments.target, of=arguments.of, limit=arguments.limit)
+            derivation = derive(
+                cell + "\n#\n", arguments.target, of=arguments.of, limit=arguments.limit, given=arguments.given
+            )
             page = derivation.show(**options.style(arguments))
         except (Error, ValueError) as error:
             raise UsageError(str(error)) from None  # IPython shows it without a traceback

@@ -8,7 +8,7 @@ from fractions import Fraction
 from textwrap import shorten
 from typing import Any
 
-from dirderive.api import ModelSource, load_model, pose_question
+from dirderive.api import ModelSource, Names, load_model, pose_question
 from dirderive.checking.states import states
 from dirderive.checking.verdict import Verdict, shown
 from dirderive.derivation import Derivation
@@ -59,15 +59,19 @@ def assert_conditional(
     target: str,
     log: bool = False,
     zero_based: bool = False,
+    given: Names = None,
 ) -> None:
     """Fail unless `weights(data, at)` is proportional to the conditional of `target` at `at`.
 
     `data` is a whole state, with some value still at `at`. The weights are a list, an array or a dict.
-    With `zero_based`, labels and positions count from 0.
+    With `zero_based`, labels and positions count from 0. The parameters in `given` are part of the state.
     """
     loaded = load_model(model)
-    question = pose_question(loaded, target, "conditional", None)
-    derivation = Derivation(answer(loaded, question))
+    question = pose_question(loaded, target, "conditional", None, given)
+    if question.kind != "conditional":
+        raise InputError(f"'{question.target}' is continuous, so it has no list of weights to compare")
+    script = answer(loaded, question)
+    derivation, loaded = Derivation(script), script.model or loaded
     if derivation.verdict.status == "refuted":
         raise Refuted(f"there is nothing to compare with: the derivation is {derivation.verdict}")
     name, shift = question.target or "", int(zero_based)
@@ -80,10 +84,10 @@ def assert_conditional(
             continue
         lowered = shift if _is_label(loaded, name) else 0
         expected = {key if key == "new" else key - lowered: float(p) for key, p in exact.items()}
-        given = {key: _converted(value, shift if _is_label(loaded, key) else 0) for key, value in data.items()}
+        passed = {key: _converted(value, shift if _is_label(loaded, key) else 0) for key, value in data.items()}
         place = state.from_zero if zero_based else state.at
         try:
-            found, tolerance = _normalised(weights(deepcopy(given), place), list(expected), log, state.entries)
+            found, tolerance = _normalised(weights(deepcopy(passed), place), list(expected), log, state.entries)
         except (OverflowError, _OutOfRange) as error:
             if state.is_large:
                 continue
@@ -91,7 +95,7 @@ def assert_conditional(
         if isinstance(found, str) or not _agree(found, expected, tolerance):
             raise AssertionError(
                 f"the weights are not the conditional of {name} at {place}, in this smallest failing state:\n"
-                + "".join(f"  {key} = {shorten(shown(value), 2000)}\n" for key, value in given.items())
+                + "".join(f"  {key} = {shorten(shown(value), 2000)}\n" for key, value in passed.items())
                 + f"expected: {shown(expected)}\nfound:    {shown(found)}"
             )
         compared += 1
@@ -104,7 +108,7 @@ def _agree(found: dict[Any, float], expected: dict[Any, float], tolerance: float
 
 
 def _is_label(model: Model, name: str) -> bool:
-    return name in model.arrays and model.arrays[name][0].low == ONE
+    return name in model.arrays and model.arrays[name][0].is_discrete and model.arrays[name][0].low == ONE
 
 
 def _converted(value: Any, shift: int) -> Any:

@@ -1,6 +1,7 @@
 """Run the seeded property tests on many more seeds than the suite does: soak.py KIND SECONDS [FIRST_SEED].
 
-KIND is formula, limit, model, typo, switch, clash, declared or order. A seed that takes over a minute counts as a hang.
+KIND is formula, limit, model, families, typo, switch, clash, declared or order.
+A seed that takes over a minute counts as a hang.
 """
 
 import signal

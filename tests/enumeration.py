@@ -5,7 +5,12 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 from math import factorial, prod
 
+import closed_forms
+import numpy as np
+
 KEYWORDS = re.compile(r"\blambda\b")
+DISCRETE = ("Categorical", "Bernoulli", "Poisson", "Binomial", "Geometric", "NegativeBinomial", "Multinomial", "given")
+EXACT = ("Categorical", "Bernoulli", "Poisson", "given")
 
 
 def rising(x, n):
@@ -27,10 +32,13 @@ class Array(dict):
     """Entries by index, drawn by `fill` when first read."""
 
     def __init__(self, fill=None):
-        self.fill = fill
+        self.fill, self.size = fill, 0
 
     def __getitem__(self, index):
         index = index if isinstance(index, tuple) else (index,)
+        if closed_forms.ALL in index:
+            place = index.index(closed_forms.ALL)
+            return np.array([self[*index[:place], j + 1, *index[place + 1 :]] for j in range(self.size)])
         if index not in self:
             self[index] = self.fill(index)
         return dict.__getitem__(self, index)
@@ -62,7 +70,8 @@ class Enumerated:
                 name, index, *args = re.fullmatch(r"(\w+)(?:\[(.*?)\])? in (.+)\.\.(\S+)\s*", code).groups()
                 family = "given"
             line = (name, index, family, args, loops)
-            if family in ("Dirichlet", "Beta", "Gamma"):
+            is_read = re.search(rf"~.*\b{name}\b(?!\()", KEYWORDS.sub("lam", re.sub("#.*| for .*", "", text)))
+            if family in ("Dirichlet", "Beta") or (family not in DISCRETE and is_read):
                 self.priors[name] = line
             else:
                 self.lines.append(line)
@@ -101,6 +110,11 @@ class Enumerated:
         family, args = line[2:4]
         if family == "given":
             return range(run(args[0], state, scope), run(args[1], state, scope) + 1)
+        if family == "Binomial":
+            return range(run(args[0], state, scope) + 1)
+        if family not in DISCRETE:
+            least = run(args[0], state, scope) if family == "Pareto" else -2 * ("Normal" in family)
+            return [least + Fraction(n, 7) for n in (20, 2, 9, 31)]
         if family != "Categorical":
             return range(2 if family == "Bernoulli" else 4)
         if "1.." in args[0]:
@@ -122,7 +136,11 @@ class Enumerated:
         for name, bracket in re.findall(r"(\w+)(\[?)", KEYWORDS.sub("lam", self.text)):
             if name in state or name[0].isdigit() or name in self.priors or any(name == line[0] for line in self.lines):
                 continue
-            if name[0].isupper() or name in sizes or (name == "c" and not bracket):
+            if f"{name}[1..D, 1..D]" in self.text:
+                state[name] = Array(lambda index: Fraction(2 + min(index), 3) + (index[0] == index[1]))
+            elif name == "nu":
+                state[name] = 2 + Fraction(random.randint(1, 9), 2)
+            elif name[0].isupper() or name in sizes or (name == "c" and not bracket):
                 state[name] = Array(lambda _: random.randint(least, least + 2)) if bracket else random.randint(1, 3)
                 if not bracket and name in ("T", "N", "n"):
                     state[name] = random.randint(least, least + 3)
@@ -132,15 +150,31 @@ class Enumerated:
                 share = lambda _=None: Fraction(random.randint(1, 9), random.choice([1, 2, 3]))  # noqa: E731
                 state[name] = Array(share) if bracket else share()
         state |= fixed | {line[0]: Array() for line in self.lines if line[1]}
+        for name, array in state.items():
+            if size := re.search(rf"\b{name}\[[^]]*1\.\.(\w+)\]", self.text):
+                array.size = state[size[1]]
         for line, scope, index in self.entries(state):
-            self.set(state, line[0], index, random.choice(self.values(line, state, scope)[:4]))
+            if line[2] in ("MvNormal", "Multinomial"):
+                self.set_vector(state, line, scope, index, random)
+            else:
+                self.set(state, line[0], index, random.choice(self.values(line, state, scope)[:4]))
         for name, line in self.priors.items():
             for scope in self.each(line[4], state):
-                self.weights(name, run(f"({line[1]},)", state, scope) if line[1] else (), state)
+                closed_forms.at_row(self, (name, run(f"({line[1]},)", state, scope) if line[1] else ()), state)
         for value in range(1, state["A"] + 1) if "p[1..A]" in self.text else ():
             assert state["p"][value]  # reading fills it, as no draw may
         self.joint(state)
         return state
+
+    def set_vector(self, state, line, scope, index, random):
+        if line[2] == "MvNormal":
+            vector = random.choices(self.values(line, state, scope), k=state["D"])
+        else:
+            labels = self.values((*line[:2], "Categorical", line[3][1:]), state, scope)
+            balls = random.choices(labels, k=run(line[3][0], state, scope))
+            vector = [balls.count(label) for label in labels]
+        state[line[0]].update({(*index, place): x for place, x in enumerate(vector, 1)})
+        state[line[0]].size = len(vector)
 
     def set(self, state, name, index, value):
         if index:
@@ -157,7 +191,9 @@ class Enumerated:
         return data
 
     def joint(self, state):
-        """A Fraction; or a float, where a gamma prior's shape is not an integer."""
+        """A Fraction; or a float, where a gamma prior's shape is not an integer or another family is used."""
+        if any(line[2] not in EXACT for line in self.lines):
+            return closed_forms.joint(self, state)
         result, counts, exposures = Fraction(1), defaultdict(Counter), Counter()
         for line, scope, index in self.entries(state):
             value = state[line[0]][index] if index else state[line[0]]
@@ -200,7 +236,9 @@ class Enumerated:
 
     @property
     def targets(self):
-        return list(dict.fromkeys(line[0] for line in self.lines if line[2] in ("Categorical", "Bernoulli")))
+        return list(
+            dict.fromkeys(line[0] for line in self.lines if line[2] in ("Categorical", "Bernoulli", "Binomial"))
+        )
 
 
 def run(expression, state, scope):
@@ -211,4 +249,4 @@ def same(found, expected):
     """Exactly equal, if the expected value is rational."""
     if isinstance(expected, dict):
         return found.keys() == expected.keys() and all(same(found[key], expected[key]) for key in expected)
-    return found == expected if isinstance(expected, Fraction) else abs(found - expected) <= 1e-10 * abs(expected)
+    return found == expected if isinstance(expected, Fraction) else abs(found - expected) <= 1e-9 * abs(expected)

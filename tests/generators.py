@@ -9,8 +9,8 @@ import sympy
 SIZES = ("K", "L", "V")
 
 
-def random_model(random):
-    """A valid model, with plates, chains, pairs, given data and shared priors."""
+def random_model(random, leaves=0):
+    """A valid model, with plates, chains, pairs, given data and shared priors, and leaves from the other families."""
     priors, lines, arrays = {}, [], []  # an array is (name, plate, range of values)
     names = (f"x{number}" for number in count(1))
     plates = random.choice(
@@ -98,8 +98,63 @@ def random_model(random):
             lines.append(draw)
         if family != "Poisson":
             arrays.append((name, plate, values))
+    for _ in range(leaves):
+        plate = random.choice(list(plates))
+        options = list(readable(plate))
+        rows = random.sample(options, min(len(options), random.choice([0, 1, 1, 1, 1, 2])))
+        lines += random_leaf(random, next(names), plate, plates[plate], rows)
     random.shuffle(lines)
     return "\n".join(lines)
+
+
+def random_leaf(random, name, plate, loops, rows):
+    """The lines of an observed array and of its priors. `rows` are the entries that pick a row, with their ranges."""
+    lines, weight = [], random.choice(["", "", f" * r{name}[{plate}]"])
+
+    def prior(letter, law, count):
+        """Declare a prior with the first `count` subscripts. Returns its row in a draw, and in another prior."""
+        index = ",".join("kl"[:count])
+        ranges = ", ".join(f"{i} in {values}" for i, (_, values) in zip("kl", rows[:count], strict=False))
+        lines.append(f"{letter}{name}[{index}] ~ {law} for {ranges}" if count else f"{letter}{name} ~ {law}")
+        picked = ", ".join(entry for entry, _ in rows[:count])
+        return (f"{letter}{name}[{picked}]", f"{letter}{name}[{index}]") if count else (letter + name,) * 2
+
+    kind = random.choice(["Normal"] * 3 + ["MvNormal"] * (3 * ("1..D" not in loops)) + list(SCALAR_LEAVES))
+    if kind in SCALAR_LEAVES:
+        law, arguments = SCALAR_LEAVES[kind]
+        trials = random.choice(["2", "C", f"C{name}[{plate}]"])
+        arguments = arguments.format(row=prior("w", law, len(rows))[0], weight=weight, trials=trials)
+    else:
+        known, unknown = GAUSSIAN_SCALES[kind]
+        keyword, law = random.choice([*unknown, *known])
+        scale = prior("s", law, random.choice([len(rows), len(rows), 0])) if "(" in law else (law, law)
+        mean = "m[1..D]" if kind == "MvNormal" else random.choice(["m0", "0"])
+        if "(" not in law or random.random() < 0.8:
+            own = scale[1] if "(" in law else law.replace("sigma", "omega")
+            mean = prior("w", f"{kind}({mean}, {keyword}={own} * kappa)", len(rows))[0]
+        arguments = f"{mean}, {keyword}={scale[0]}{weight}"
+    return [*lines, f"{name}[{plate}] ~ {kind}({arguments}) for {loops}"]
+
+
+SCALAR_LEAVES = {
+    "Binomial": ("Beta(a, b)", "{trials}, {row}"),
+    "Geometric": ("Beta(a, 2)", "{row}"),
+    "NegativeBinomial": ("Beta(a, b)", "b, {row}"),
+    "Multinomial": ("Dirichlet(b, V)", "{trials}, {row}"),
+    "Exponential": ("Gamma(a, b)", "{row}{weight}"),
+    "Gamma": ("Gamma(a, b)", "shape, {row}{weight}"),
+    "InverseGamma": ("Gamma(2, b)", "a, {row}{weight}"),
+}
+GAUSSIAN_SCALES = {
+    "Normal": (
+        [("var", "sigma"), ("sd", "sigma"), ("precision", "sigma")],
+        [("precision", "Gamma(a, b)"), ("var", "InverseGamma(a, b)")] * 2,
+    ),
+    "MvNormal": (
+        [("cov", "sigmas[1..D, 1..D]"), ("precision", "sigmas[1..D, 1..D]")],
+        [("precision", "Wishart(nu, psi[1..D, 1..D])"), ("cov", "InverseWishart(nu, psi[1..D, 1..D])")] * 2,
+    ),
+}
 
 
 ASSUME = [

@@ -47,6 +47,11 @@ def model_property(seed):
     agrees_with_enumeration(random_model(random.Random(seed)), seed, typeset=True)
 
 
+def families_property(seed):
+    rng = random.Random(seed)
+    agrees_with_enumeration(random_model(rng, leaves=rng.choice([1, 1, 2])), seed, typeset=True)
+
+
 def value_at(expr, point):
     """None where the formula is not a real number."""
     try:

@@ -6,6 +6,7 @@ from numerics import close, evaluate, expression
 from properties import (
     clash_property,
     declared_property,
+    families_property,
     formula_property,
     limit_property,
     model_property,
@@ -68,6 +69,11 @@ def test_random_limits(seed):
 @pytest.mark.parametrize("seed", [*range(7), 1089])
 def test_random_models(seed):
     model_property(seed)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_models_of_all_families(seed):
+    families_property(seed)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -55,6 +55,8 @@ def test_every_line_can_be_computed_with(name):
     for step in (step for part in (derivation, *derivation.cases.values()) for step in part.steps):
         expr = step.expr
         assert sympy.latex(expr) and str(expr)
+        if expr.has(sympy.MatrixExpr):
+            continue  # it needs a dimension first, as in test_gaussians.py
         numbers, arrays = by_name(expr)
         for symbol in numbers:
             assert symbol not in expr.subs(symbol, Symbol("other")).free_symbols

@@ -13,7 +13,8 @@ from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.kernel.script import Definition
-from dirderive.model.graph import Model, Prior
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.terms.build import addends, integer, lt, separate, subterms, transform, ungroup, variables
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.nodes import ONE, ZERO, Big, Call, Mul, Num, Term, Var, add, powers, substitute, summands
@@ -54,30 +55,30 @@ def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
     return replace(done, steps=(*laid_out.steps, *done.steps[len(chain.steps) :]))
 
 
-def _as_integral(prior: Prior) -> Rule:
+def _as_integral(prior: Variable) -> Rule:
     @rule("E")
     def expectation_as_integral(term: Term, context: Context) -> Term | None:
         for base, exponent in powers(term.parts[0])[1].items():
-            if prior.parameter.key in exponent.free or not (as_part(base, prior) or _is_monomial(base, prior)):
+            if prior.cell.key in exponent.free or not (as_part(base, prior) or _is_monomial(base, prior)):
                 raise Unsupported(f"there is no rule for the expectation of {base**exponent}")
         return prior.integral(Call("density", prior.entry) * term.parts[0])
 
     return expectation_as_integral
 
 
-def _is_monomial(base: Term, prior: Prior) -> bool:
+def _is_monomial(base: Term, prior: Variable) -> bool:
     """Whether it is an entry, or a product of powers of entries."""
-    key = prior.parameter.key
+    key = prior.cell.key
     body = base.body if isinstance(base, Big) and base.head == "prod" else base
     return all(isinstance(b, Var) and key not in e.free for b, e in powers(separate(body, [key])[1])[1].items())
 
 
-def _knowing_parts_positive(chain: Chain, prior: Prior) -> Chain:
+def _knowing_parts_positive(chain: Chain, prior: Variable) -> Chain:
     """A sum of entries is positive, as the logarithm of a product needs to know."""
     parts = {node: part for node in subterms(chain.term) if (part := as_part(node, prior)) and part.scale > 0}
     known: list[Fact] = [lt(0, node) for node in parts if node.free <= chain.term.free]
     if any(node.head == "add" and ONE in summands(node) for node in parts):
-        known.append(Each(prior.parameter, lt(prior.parameter, 1)))
+        known.append(Each(prior.cell, lt(prior.cell, 1)))
     return replace(chain, facts=chain.facts.given(*known)) if known else chain
 
 
@@ -91,11 +92,11 @@ def _opening_logs(model: Model) -> Rule:
     return log_density
 
 
-def _gathering_logs(prior: Prior) -> Rule:
+def _gathering_logs(prior: Variable) -> Rule:
     @rule("add", needs="log")
     def collect(term: Term, context: Context) -> Term | None:
         """The sums over log π join; the constants stay as they are."""
-        sums = add(*(part for part in addends(term) if prior.parameter.key in part.free and "sum" in part.heads))
+        sums = add(*(part for part in addends(term) if prior.cell.key in part.free and "sum" in part.heads))
         merged = loops.merge(sums, context.facts)
         return term - sums + elementary.collect(merged, context.facts) if merged is not sums else None
 
@@ -108,13 +109,13 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
     chain = chain.apply(entries_sum_to_one(prior), _opening_logs(model), _gathering_logs(prior))
     chain = _knowing_parts_positive(chain, prior)
     if any(
-        node.head == "log" and prior.parameter.key in node.free and not isinstance(node.parts[0], Var)
+        node.head == "log" and prior.cell.key in node.free and not isinstance(node.parts[0], Var)
         for node in subterms(chain.term)
     ):
         chain = chain.apply(logs.log_of_product)
-    if any(isinstance(b, Mul) and prior.parameter.key in b.free for n in subterms(chain.term) for b in powers(n)[1]):
+    if any(isinstance(b, Mul) and prior.cell.key in b.free for n in subterms(chain.term) for b in powers(n)[1]):
         chain = chain.apply(elementary.split_powers)
-    if any(isinstance(n, Big) and n.head == "prod" and prior.parameter.key in n.free for n in subterms(chain.term)):
+    if any(isinstance(n, Big) and n.head == "prod" and prior.cell.key in n.free for n in subterms(chain.term)):
         chain = chain.apply(_split_products(prior))
     taken = model.names | {key for node in subterms(chain.term) for key in node.free}
     chain = chain.apply(calculus.linearity_in(prior), calculus.logs_as_slopes(prior, taken))
@@ -125,7 +126,7 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
         context = Context(chain.facts, may_assume=True)
         require_convergence(chain.term, context)
         chain = chain.assuming(context.assumed).apply(conjugate_integral)
-        chain = chain.amended(reason=say("conjugate-integral", kinds=[say("integral-simplex")]))
+        chain = chain.amended(reason=say("conjugate-integral", kinds=[say("integral-Dirichlet")]))
         chain = cancel_integrals(chain)
         chain = chain.amended(ungroup(chain.term)) if "slope" in chain.term.heads else chain
         chain = chain.apply(calculus.differentiate, indicators.sift_if_in_range)
@@ -137,12 +138,12 @@ def derive_expectation(chain: Chain, model: Model, concrete: Sequence[Definition
     return chain.amended(detail=Detail.BRIEF)
 
 
-def _split_products(prior: Prior) -> Rule:
+def _split_products(prior: Variable) -> Rule:
     @rule("prod")
     def split(term: Term, context: Context) -> Term | None:
         """What does not involve the variable gets a product of its own."""
         assert isinstance(term, Big)
-        constant, moving = separate(term.body, [prior.parameter.key])
+        constant, moving = separate(term.body, [prior.cell.key])
         if prior.label and term.loop[1:] != prior.label[1:] and moving != ONE:
             return loops.written_out(term, 12)
         return term.rebuilt([*term.parts[:2], constant, *term.where]) * term.rebuilt(

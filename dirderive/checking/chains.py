@@ -15,7 +15,7 @@ from dirderive.kernel.chain import EQUAL, UNPROVED, Chain
 from dirderive.kernel.script import Script
 from dirderive.terms.build import le, variables, whole
 from dirderive.terms.conditions import Fact, fact_about
-from dirderive.terms.nodes import Term, Var
+from dirderive.terms.nodes import ONE, Call, Term, Var
 from dirderive.terms.typed import is_literal
 
 _POINTS, _POINTS_FOR_AN_INPUT = 24, 12
@@ -60,8 +60,15 @@ def _as_typed(script: Script) -> Iterator[Verdict]:
     if formulas:
         yield Trial(formulas, script.conditions, script.definitions, _POINTS_FOR_AN_INPUT).verdict()
     if script.model and script.model.as_typed:
-        arguments = [Claim(literal, EQUAL, term) for literal, term in script.model.as_typed]
+        arguments = [Claim(_entrywise(typed), EQUAL, _entrywise(term)) for typed, term in script.model.as_typed]
         yield Trial(arguments, _counting([claim.left for claim in arguments]), (), 3).verdict()
+
+
+def _entrywise(term: Term) -> Term:
+    """Each range becomes one subscript that tells its ends apart. No node is rebuilt in a way that collects."""
+    if term.head == "range":
+        return Call("plus", term.parts[0], ONE, term.parts[1], ONE, term.parts[1], ONE)
+    return term.rebuilt([_entrywise(part) for part in term.parts]) if "range" in term.heads else term
 
 
 def _counting(terms: list[Term]) -> list[Fact]:

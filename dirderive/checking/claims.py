@@ -40,7 +40,7 @@ def claims_of(script: Script, chain: Chain) -> list[Numbered]:
             ratio = _ratio(f, g)
             claims.append(Numbered(number, _limit(chain, ratio, ONE, conditions), "an equivalence that it cites"))
         claims += _quotes(step.reason, Lines(chain.head, before, step.term), number, "a formula in its reason")
-    if chain.varying and chain.steps:
+    if chain.varying and chain.steps and chain.head.head == "P":
         everything = Claim(Big("sum", chain.head, chain.varying), EQUAL, ONE)
         claims.append(Numbered(0, everything, "the total over all the values"))
     for words in script.remarks_on(chain):

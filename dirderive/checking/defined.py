@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from dirderive.kernel.script import Definition
 from dirderive.numeric.evaluate import Entries, Index, World, compiled
-from dirderive.numeric.exact import Value, total
+from dirderive.numeric.exact import Value
+from dirderive.numeric.matrices import Array, added
 from dirderive.terms.build import addends
+from dirderive.terms.matrices import row_of
 from dirderive.terms.nodes import ONE, Big, Loop, Term, Var, from_powers, mul, powers
 
 
@@ -96,8 +98,9 @@ class Tally(Entries):
 
     def __init__(self, definition: Definition, world: World) -> None:
         super().__init__(definition.name.name)
-        self._parameters = [repr(part) for part in definition.name.index]
-        self._passes, self._world = _passes(definition.name, definition.body, id(definition.body)), world
+        self._parameters = [repr(part) for part in row_of(definition.name).index]
+        self._passes, self._world = _passes(row_of(definition.name), definition.body, id(definition.body)), world
+        self._body = definition.body
         self._tables: dict[tuple[int, Index], dict[Index, Value]] = {}
         self._supports: dict[int, set[Value] | None] = {}
 
@@ -106,8 +109,11 @@ class Tally(Entries):
         for number, one in enumerate(self._passes):
             outer = tuple(value for place, value in enumerate(index) if place not in one.keys)
             found.append(self._table(number, outer).get(tuple(index[place] for place in one.keys), 0))
-        self[index] = total(found)
+        self[index] = added(found)
         return self[index]
+
+    def block(self, row: Index, size: int, rank: int) -> Array:
+        return self[row]
 
     def _table(self, number: int, outer: Index) -> dict[Index, Value]:
         if (number, outer) not in self._tables:
@@ -119,7 +125,7 @@ class Tally(Entries):
             for _ in iterate(world, loops):
                 if holds(world) and (value := amount(world)) != 0:
                     filed.setdefault(tuple([key(world) for key in cell]), []).append(value)
-            self._tables[number, outer] = {key: total(values) for key, values in filed.items()}
+            self._tables[number, outer] = {key: added(values) for key, values in filed.items()}
         return self._tables[number, outer]
 
     def support(self, place: int) -> Collection[Value] | None:
@@ -136,5 +142,28 @@ class Tally(Entries):
             elif isinstance(key, Var) and key.index and type(self._world.arrays[key.name]) is Entries:
                 values.update(self._world.arrays[key.name].values())
             else:
-                return None
+                return self._singled_out(self._body, Var(self._parameters[place]))
         return values
+
+    def _singled_out(self, term: Term, parameter: Var) -> set[Value] | None:
+        """The values of the parameter at which the term may differ from what it is at all the others."""
+        if parameter.name not in term.free:
+            return set()
+        if term == parameter:
+            return None
+        values: set[Value] = set()
+        for place, part in enumerate(term.parts):
+            found = self._beside(term, place) if part == parameter else self._singled_out(part, parameter)
+            if found is None:
+                return None
+            values.update(found)
+        return values
+
+    def _beside(self, term: Term, place: int) -> Collection[Value] | None:
+        """The same, for a parameter that is a subscript of an array, or that is compared with one."""
+        if isinstance(term, Var):
+            return self._world.arrays[term.name].support(place)
+        other = term.parts[1 - place] if term.head == "eq" else None
+        if isinstance(other, Var) and other.index and type(self._world.arrays[other.name]) is Entries:
+            return self._world.arrays[other.name].values()
+        return None

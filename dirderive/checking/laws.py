@@ -1,36 +1,62 @@
-"""The named distributions, as a textbook gives them."""
+"""Distributions as numbers, by their families' textbook descriptions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
-from dirderive.numeric.exact import Undefined, Value, minus, product, scaled, total
-from dirderive.numeric.functions import binomial, exp, gamma, power, quotient, reciprocal_gamma, sign
+from dirderive.families import family_named
+from dirderive.families.domains import Domain
+from dirderive.families.family import Family
+from dirderive.model.variable import Variable
+from dirderive.numeric.evaluate import World
+from dirderive.numeric.exact import Value
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import Term, Var
 
-
-def dirichlet(weights: Sequence[Value], x: Sequence[Value]) -> Value:
-    if len(weights) != len(x):
-        raise Undefined("a Dirichlet and its variable differ in size")
-    factors = (quotient(power(share, minus(a, 1)), gamma(a)) for a, share in zip(weights, x, strict=True))
-    return product((gamma(total(weights)), *factors))
-
-
-def _beta(a: Value, b: Value, x: Value) -> Value:
-    return dirichlet((a, b), (x, minus(1, x)))
-
-
-def _gamma(shape: Value, rate: Value, x: Value) -> Value:
-    kernel = power(x, minus(shape, 1)), exp(scaled(product((rate, x)), -1))
-    return quotient(product((power(rate, shape), *kernel)), gamma(shape))
+_LABEL = Var("#label")
 
 
-def _poisson(rate: Value, count: Value) -> Value:
-    return product((power(rate, count), exp(scaled(rate, -1)), reciprocal_gamma(total((count, 1)))))
+@lru_cache(maxsize=1024)
+def _entry(vector: Term) -> Term:
+    return component(vector, _LABEL)
 
 
-def _binomial(trials: Value, chance: Value, count: Value) -> Value:
-    if sign(minus(trials, count)) < 0:
-        return 0
-    return product((binomial(trials, count), power(chance, count), power(minus(1, chance), minus(trials, count))))
+def value_in(domain: Domain, term: Term, size: Term | None, world: World) -> Any:
+    """A number, a `Matrix`, or for a listed domain a list."""
+    if not domain.is_listed:
+        return world(term)
+    if term.head == "list":
+        return [world(entry) for entry in term.parts]
+    assert size is not None
+    entry, inside, values = _entry(term), world.but({}), []
+    for inside.scalars[_LABEL.name] in world.span(1, world(size)):
+        values.append(inside(entry))
+    return values
 
 
-# The laws of one number. Each takes its parameters, and then the point.
-LAWS: dict[str, Callable[..., Value]] = {"Beta": _beta, "Gamma": _gamma, "Poisson": _poisson, "Binomial": _binomial}
+def _parameters(
+    family: Family, arguments: Sequence[Term], size: Term | None, world: World, first: int = 0
+) -> list[Any]:
+    pairs = zip(family.parameters[first:], arguments[first:], strict=False)
+    return [value_in(parameter.domain, argument, size, world) for parameter, argument in pairs]
+
+
+def parameters_of(line: Variable, world: World, first: int = 0) -> list[Any]:
+    """The line's parameters from the `first` on, at the world's values of its loops."""
+    values = _parameters(line.family, line.arguments, line.label and line.label.high, world, first)
+    if line.spelling and values:
+        values[-1] = line.family.textbook.spellings[line.spelling](values[-1])
+    return values
+
+
+def value_of(line: Variable, world: World) -> Any:
+    return value_in(line.family.support, line.value, line.label and line.label.high, world)
+
+
+def density_of(line: Variable, world: World) -> Value:
+    return line.family.textbook.density(value_of(line, world), *parameters_of(line, world))
+
+
+def parameters_in(law: Term, world: World) -> list[Any]:
+    """Of a distribution that a page names. Its size, if it has one, is its last part."""
+    return _parameters(family_named(law.head), law.parts, law.parts[-1], world)

@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dirderive.checking.defined import iterate
-from dirderive.model.graph import Draw, Model, Prior
+from dirderive.families import domains
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Entries, Index, World, compiled
 from dirderive.terms.build import variables
+from dirderive.terms.matrices import row_of
 from dirderive.terms.nodes import ONE, Loop, Term, Var, substitute
 
+_INPUT_DOMAINS = {"distribution": domains.SIMPLEX, "definite": domains.DEFINITE, "real": domains.REAL}
 Use = tuple[tuple[Term, ...], tuple[Loop, ...]]  # subscripts, and the loops that they run over
 
 
@@ -19,25 +23,25 @@ def uses(model: Model) -> dict[str, list[Use]]:
         for place, loop in enumerate(line.loops):
             _collect(model, found, loop[1:], line.loops[:place])
     for line in model.statements:
-        if isinstance(line, Prior):
-            _collect(model, found, line.label[1:] if line.label else (), line.loops)
-        elif isinstance(line, Draw):
-            _collect(model, found, (line.low, line.high or ONE), line.loops)
+        counts = [a for p, a in zip(line.family.parameters, line.arguments, strict=True) if p.domain.is_whole]
+        _collect(model, found, (*counts, *(line.label[1:] if line.label else ())), line.loops)
     for name, lines in model.arrays.items():
-        found[name] = [(line.entry.index, line.loops) for line in lines]
+        found[name] = [use_of(line) for line in lines]
     for line in model.statements:
-        if isinstance(line, Prior):
-            _collect(model, found, line.hyperparameters, (*line.loops, *([line.label] if line.label else [])))
-        elif isinstance(line, Draw) and line.known and isinstance(line.source, Var) and line.family == "Categorical":
-            label = Loop(Var("#"), ONE, line.high or ONE)
-            _collect(model, found, [Var(line.source.name, (*line.source.index, label.index))], (*line.loops, label))
-        elif isinstance(line, Draw):
-            _collect(model, found, (line.source, line.exposure), line.loops)
+        _collect(model, found, line.arguments, line.loops)
     return found
 
 
-def prior_use(prior: Prior) -> Use:
-    return prior.parameter.index, (*prior.loops, *([prior.label] if prior.label else []))
+def domain_of(model: Model, name: str) -> domains.Domain:
+    """Of an array. What a size or a probability needs beyond this is among the model's conditions."""
+    if name in model.lines:
+        return model.lines[name][0].family.support
+    return _INPUT_DOMAINS.get(model.inputs[name + "[]"], domains.NONNEGATIVE)
+
+
+def use_of(line: Variable) -> Use:
+    """The numbers that the line defines."""
+    return line.cell.index, (*line.loops, *line.value_axes)
 
 
 def _collect(model: Model, found: dict[str, list[Use]], terms: Iterable[Term], loops: tuple[Loop, ...]) -> None:
@@ -46,14 +50,19 @@ def _collect(model: Model, found: dict[str, list[Use]], terms: Iterable[Term], l
             # A subscript that is itself data stands for every value that it could take.
             data = [v for part in entry.index for v in variables(part) if v.name in model.arrays]
             spans = {v: Loop(Var(f"#{n}"), *(e or ONE for e in model.values_of(v))) for n, v in enumerate(data)}
-            index = tuple(substitute(part, {v: loop.index for v, loop in spans.items()}) for part in entry.index)
+            ranges = [
+                Loop(Var(f"#range{n}"), *part.parts) for n, part in enumerate(entry.index) if part.head == "range"
+            ]
+            index = (*row_of(entry).index, *(loop.index for loop in ranges))
+            index = tuple(substitute(part, {v: loop.index for v, loop in spans.items()}) for part in index)
             needed = set().union(*(part.free for part in index))
             kept: list[Loop] = []
-            for loop in reversed((*loops, *spans.values())):
+            for loop in reversed((*loops, *spans.values(), *ranges)):
                 if loop.index.name in needed:
                     kept.insert(0, loop)
                     needed |= loop.low.free | loop.high.free
-            found.setdefault(entry.name, []).append((index, tuple(kept)))
+            if (index, tuple(kept)) not in found.setdefault(entry.name, []):
+                found[entry.name].append((index, tuple(kept)))
 
 
 def cells(world: World, array: list[Use], prefixes: bool = False) -> Iterator[Index]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from dirderive.checking.claims import Numbered
+from dirderive.checking.defined import Tally
 from dirderive.checking.lines import Judge, Mismatch
 from dirderive.checking.verdict import Counterexample, Verdict
 from dirderive.checking.worlds import Worlds, chain_worlds
@@ -17,6 +18,7 @@ from dirderive.terms.build import is_indicator, subterms, ungroup
 from dirderive.terms.nodes import Add, Term
 
 _WORLDS, _WORLDS_FOR_A_LIMIT, _WORLDS_FOR_POSITIONS = 6, 4, 12
+_WORLDS_WITH_MATRICES, _WORLDS_FOR_STATISTICS = 3, 24
 _TURNS = 15_000
 
 
@@ -30,7 +32,9 @@ def in_model(script: Script, chain: Chain, claims: Sequence[Numbered]) -> Verdic
         judges = (judge for judge in judges if _has_value(chain.head, judge))
     count, place, spent, largest = 0, 0, 0.0, 0
     try:
-        for count, judge in enumerate(_varied(judges, chain), 1):
+        for count, judge in enumerate(
+            _varied(judges, chain, _WORLDS_WITH_MATRICES if source.dimensions else _WORLDS), 1
+        ):
             for place, one in enumerate(claims):
                 if one.claim.relation == TENDS and count > _WORLDS_FOR_A_LIMIT:
                     continue
@@ -77,23 +81,39 @@ def _has_value(term: Term, judge: Judge) -> bool:
     return True
 
 
-def _varied(judges: Iterator[Judge], chain: Chain) -> Iterator[Judge]:
-    """Some worlds as they come; then any in which an indicator takes a value that it has not yet had."""
+def _varied(judges: Iterator[Judge], chain: Chain, least: int) -> Iterator[Judge]:
+    """Some worlds as they come; then any in which an indicator takes a value that it has not yet had.
+
+    More follow for a while if some statistic has been 0 in them all, as a scatter is until a row has two draws.
+    """
     result = ungroup(chain.term)
     indicators = {
         part for node in subterms(result) if isinstance(node, Add) for part in node.terms if is_indicator(part)
     }
     unseen = {(part, value) for part in indicators if part.free <= result.free for value in (0, 1)}
+    was_nonzero: dict[str, bool] = {}
     for number, judge in enumerate(islice(judges, 60)):
         try:
             seen = {(part, value) for part in {part for part, _ in unseen} for value in judge.values(part)}
+            now = _statistics(judge, result)
         except Undefined:
-            seen = set(unseen)  # the step that reads what it must not is refuted in this world
-        if number < _WORLDS or seen & unseen:
+            seen, now = set(unseen), {}  # the step that reads what it must not is refuted in this world
+        is_new = any(is_nonzero and not was_nonzero.get(name) for name, is_nonzero in now.items())
+        if number < least or seen & unseen or is_new:
             yield judge
         unseen -= seen
-        if number + 1 >= _WORLDS and not unseen:
+        was_nonzero |= {name: is_nonzero or was_nonzero.get(name, False) for name, is_nonzero in now.items()}
+        is_covered = all(was_nonzero.values()) or number >= _WORLDS_FOR_STATISTICS
+        if number + 1 >= least and not unseen and is_covered:
             return
+
+
+def _statistics(judge: Judge, term: Term) -> dict[str, bool]:
+    """Each defined array that the term rests on, and whether any entry that it reads is not 0."""
+    if "oo" not in term.heads:
+        judge.values(term)
+    tallies = (entries for entries in judge.world.arrays.values() if isinstance(entries, Tally) and entries)
+    return {tally.name: any(value != 0 for value in tally.values()) for tally in tallies}
 
 
 def _counterexample(source: Worlds, world: World, found: Mismatch) -> Counterexample:

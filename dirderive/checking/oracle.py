@@ -1,73 +1,34 @@
-"""A model's probabilities by Pólya's urn: one draw at a time, with no integral and no gamma function."""
+"""What P(…), p(θ) and E[…] come to in one data set of a model."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations
 from itertools import product as tuples
 from math import perm, prod
+from typing import cast
 
-from dirderive.checking.defined import iterate
-from dirderive.checking.laws import LAWS, dirichlet
-from dirderive.model.graph import CONJUGATE, Model, Prior
+from dirderive.checking.laws import density_of, parameters_in, parameters_of, value_in
+from dirderive.checking.marginals import Draw, Evidence, draws_of, prior_at
+from dirderive.families import domains, family_named
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Entries, Index, World
-from dirderive.numeric.exact import Undecided, Undefined, Value, minus, product, scaled, total
-from dirderive.numeric.functions import power, quotient, rising
+from dirderive.numeric.exact import Undecided, Undefined, Value, minus, scaled, total
+from dirderive.numeric.functions import agree, quotient
 from dirderive.terms.build import log
-from dirderive.terms.nodes import ONE, ZERO, Call, Term, Var
+from dirderive.terms.matrices import rank, span
+from dirderive.terms.nodes import ONE, ZERO, Call, Num, Term, Var, substitute
 from dirderive.terms.typed import LITERAL
 
 _MOST_LISTED = 120  # more relabellings than this are counted, as they are equally likely
+Changes = dict[str, dict[Index, Value]]  # some entries of some arrays
 
 
-def hyperparameters(prior: Prior, row: Index, world: World) -> dict[Value, Value]:
-    """The prior's weight for each value of a draw; for a gamma prior, the shape at 1 and the rate at 0."""
-    inside = world.but(dict(zip(map(repr, prior.entry.index), row, strict=True)))
-    if not prior.label:
-        return dict(zip((1, 0), map(inside, prior.hyperparameters), strict=True))
-    return {inside(prior.label.index): inside(prior.hyperparameters[0]) for _ in iterate(inside, [prior.label])}
-
-
-class Urn:
-    """The balls in one row of a prior."""
-
-    def __init__(self, prior: Prior, row: Index, world: World) -> None:
-        self.poisson = prior.family == "Gamma"
-        self.balls = hyperparameters(prior, row, world)
-        self.total = total(self.balls.values())
-        self.factors: list[Value] = []  # the probability of each draw so far
-        self.seen: list[tuple[Value, Value]] = []
-
-    def mean(self, value: Value) -> Value:
-        return quotient(self.balls[value], self.balls[0] if self.poisson else self.total)
-
-    def draw(self, value: Value, exposure: Value) -> None:
-        self.seen.append((value, exposure))
-        if not self.poisson:
-            self.factors.append(self.mean(value))
-            self.balls[value], self.total = total((self.balls[value], 1)), total((self.total, 1))
-            return
-        shape, rate = self.balls[1], self.balls[0]
-        self.balls = {1: total((shape, value)), 0: total((rate, exposure))}
-        ways = quotient(rising(shape, value), rising(1, value))
-        odds = power(quotient(rate, self.balls[0]), shape), power(quotient(exposure, self.balls[0]), value)
-        self.factors += [ways, *odds]
-
-
-def likelihood(family: str, parameter: Value, value: Value) -> Value:
-    """The probability of a value, given its own probability, the chance of a 1, or the rate."""
-    if family == "Poisson":
-        return LAWS["Poisson"](parameter, value)
-    return minus(1, parameter) if family == "Bernoulli" and value == 0 else parameter
-
-
-def _can_read(entries: list[Var], world: World) -> bool:
-    try:
-        for entry in entries:
-            world(entry)
-    except Undefined:
-        return False
-    return True
+def _changed(world: World, changes: Changes) -> World:
+    changed = world.but({name: entries[()] for name, entries in changes.items() if () in entries})
+    arrays = {name: Entries(name, {**world.arrays.get(name, {}), **new}) for name, new in changes.items()}
+    return replace(changed, arrays={**world.arrays, **arrays})
 
 
 class Oracle:
@@ -82,6 +43,9 @@ class Oracle:
             "P": self._conditional,
             "E": self._expectation,
             "density": self.density,
+            "drawn": self._drawn,
+            "marginal": self._marginal,
+            "predictive": self._predictive,
             "law": self._law,
             "named": self._information,
             "unused-labels": self._unused,
@@ -104,21 +68,25 @@ class Oracle:
         return quotient(joint, self.probability(given, world))
 
     def _require_whole(self, items: tuple[Term, ...], world: World) -> None:
-        """The urn runs through all the draws, so an event must name them all to mean what is evaluated."""
+        """All the draws are multiplied, so an event must name them all to mean what is evaluated."""
         named = {entry.name for item in items if isinstance(entry := item.parts[0], Var)}
         for draw in self.model.draws:
-            if draw.name not in named and (draw.entry.index or draw.name in world.scalars):
+            if draw.name not in named and (draw.cell.index or draw.name in world.scalars):
                 raise Undefined(f"the event leaves out {draw.name}")
 
     def _expectation(self, node: Term, world: World) -> Value:
         body, given = node.parts[0], node.parts[1].parts
         self._require_whole(given, world)
-        if isinstance(body, Var) and given:
-            index = tuple(map(world, body.index))
-            if self.model.priors[body.name].label:
-                return self._urn(body.name, index[:-1], world).mean(index[-1])
-            return self._urn(body.name, index, world).mean(1)
-        return self._mean(body, world)
+        if len(node.parts) == 2:
+            return self._mean(body, world)
+        assert isinstance(body, Var)
+        prior, law = self.model.priors[body.name], node.parts[2]
+        if not agree(self._posterior(prior.entry, world), self._law(Call("law", law, prior.value), world)):
+            raise Undefined(f"the posterior of {prior.name} is not the law whose mean is taken")
+        formula = family_named(law.head).textbook.mean
+        assert formula
+        mean = formula(*parameters_in(law, world))
+        return cast(Value, mean[cast(int, world(body.index[-1])) - 1] if isinstance(mean, list) else mean)
 
     def _mean(self, body: Term, world: World) -> Value:
         prior = next(iter(self.model.priors.values()))
@@ -140,80 +108,76 @@ class Oracle:
     def _over_the_rest(self, node: Term, world: World) -> Value:
         """A joint, over that of the draws which do not involve the entry that the world leaves out."""
         if "rest" not in self._known:
-            urns, known = self._run(world, only_readable=True)
-            self._known["rest"] = product((*known, *(factor for urn in urns.values() for factor in urn.factors)))
+            self._known["rest"] = self._evidence(self.model.draws, world, only_readable=True)
         return quotient(world(node.parts[0]), self._known["rest"])
+
+    def _evidence(self, lines: Iterable[Variable], world: World, only_readable: bool = False) -> Value:
+        return Evidence(self.model, world, draws_of(self.model, lines, world, only_readable)).total(self._known)
 
     def _law(self, node: Term, world: World) -> Value:
         law, at = node.parts
-        if law.head != "Dirichlet":
-            return LAWS[law.head](*map(world, law.parts), world(at))
-        assert isinstance(at, Var)
-        if law.parts[0].head == "list":
-            weights = [world(entry) for entry in law.parts[0].parts]
-        else:
-            weight, label, size = law.parts
-            weights = [world.but({repr(label): value})(weight) for value in world.span(1, world(size))]
-        labels = hyperparameters(self.model.priors[at.name], tuple(map(world, at.index)), world)
-        return dirichlet(weights, [self._parameter(at, (value,), world) for value in labels])
+        family, parameters = family_named(law.head), parameters_in(law, world)
+        if family.support.is_listed and not rank(at):
+            assert isinstance(at, Var)
+            at = self._at_row(self.model.priors[at.name], at)
+        size = at.parts[-1].parts[1] if rank(at) else None
+        return family.textbook.density(value_in(family.support, at, size, world), *parameters)
 
-    def _parameter(self, row: Var, label: Index, world: World) -> Value:
-        index = (*map(world, row.index), *label)
-        return world.arrays[row.name][index] if index else world.scalars[row.name]
+    def _at_row(self, prior: Variable, row: Var) -> Var:
+        """The row with the ranges of the prior's own value."""
+        sizes = (
+            substitute(axis.high, dict(zip(prior.entry.index, row.index, strict=True))) for axis in prior.value_axes
+        )
+        return Var(row.name, (*row.index, *map(span, sizes)))
 
     def density(self, node: Term, world: World) -> Value:
+        """The density of the prior that the node names last, at the row that it names first."""
         at, owner = node.parts[0], node.parts[-1]
         assert isinstance(at, Var) and isinstance(owner, Var)
         prior = self.model.priors[owner.name]
-        weights = hyperparameters(prior, tuple(map(world, at.index)), world)
-        if prior.label:
-            return dirichlet(list(weights.values()), [self._parameter(at, (value,), world) for value in weights])
-        return LAWS[prior.family](weights[1], weights[0], self._parameter(at, (), world))
+        inside = world.but(prior_at(prior, tuple(map(world, at.index))).scope)
+        row = Var(at.name, prior.value.index)
+        value = value_in(prior.family.support, row, prior.label and prior.label.high, inside)
+        return prior.family.textbook.density(value, *parameters_of(prior, inside))
+
+    def _drawn(self, node: Term, world: World) -> Value:
+        entry = node.parts[0]
+        assert isinstance(entry, Var)
+        index = tuple(Num(cast(int, world(subscript))) for subscript in entry.index)
+        for line in self.model.lines[entry.name]:
+            values, conditions = line.solved(index)
+            if all(map(world, conditions)):
+                return density_of(line, world.but({name.name: world(value) for name, value in values.items()}))
+        raise Undefined(f"no line defines {entry}")
+
+    def _marginal(self, node: Term, world: World) -> Value:
+        row = node.parts[0]
+        assert isinstance(row, Var)
+        lines = self.model.draws_in(self.model.group_of(row.name))
+        evidence = Evidence(self.model, world, draws_of(self.model, lines, world))
+        return evidence.marginal((row.name, tuple(map(world, row.index))), world, self._known)
+
+    def _predictive(self, node: Term, world: World) -> Value:
+        (root,), (entry, value) = node.parts[0].parts, node.parts[1].parts
+        assert isinstance(root, Var) and isinstance(entry, Var)
+        lines = self.model.draws_in(self.model.group_of(root.name))
+        restored = _changed(world, {entry.name: {tuple(map(world, entry.index)): world(value)}})
+        return quotient(self._evidence(lines, restored), self._evidence(lines, world, only_readable=True))
 
     def _posterior(self, row: Var, world: World) -> Value:
-        urn = self._urn(row.name, tuple(map(world, row.index)), world)
-        family = next(f for f, prior in CONJUGATE.items() if prior == self.model.priors[row.name].family)
-        chances = [
-            likelihood(
-                family, product((self._parameter(row, (value,) * (family == "Categorical"), world), exposure)), value
-            )
-            for value, exposure in urn.seen
-        ]
-        return quotient(product((self.density(Call("density", row), world), *chances)), product(urn.factors))
+        """By Bayes' rule. Only the draws from the row's own group of priors matter."""
+        model, index = self.model, tuple(map(world, row.index))
+        lines = model.draws_in(model.group_of(row.name))
+        draws: list[Draw] = [*draws_of(model, lines, world), prior_at(model.priors[row.name], index)]
+        joint = Evidence(model, world, draws, fixed={(row.name, index)}).total({})
+        return quotient(joint, self._evidence(lines, world))
 
-    def _urn(self, name: str, row: Index, world: World) -> Urn:
-        return self._run(world)[0].get((name, row)) or Urn(self.model.priors[name], row, world)
-
-    def _run(self, world: World, only_readable: bool = False) -> tuple[dict[tuple[str, Index], Urn], list[Value]]:
-        """Every urn after all the draws, and the probabilities of the draws that need none."""
-        urns: dict[tuple[str, Index], Urn] = {}
-        known = []
-        for draw in self.model.draws:
-            inside = world.but({})
-            data = [entry for entry in draw.reads if entry.name in self.model.arrays] if only_readable else []
-            for _ in iterate(inside, draw.loops):
-                if not _can_read(data, inside):
-                    continue
-                value = inside(draw.entry)
-                if draw.known:
-                    known.append(likelihood(draw.family, inside(draw.parameter), value))
-                    continue
-                assert isinstance(draw.source, Var)
-                key = (draw.source.name, tuple(map(inside, draw.source.index)))
-                if key not in urns:
-                    urns[key] = Urn(self.model.priors[key[0]], key[1], world)
-                urns[key].draw(value, inside(draw.exposure))
-        return urns, known
-
-    def joint(self, world: World, changes: dict[str, dict[Index, Value]]) -> Value:
+    def joint(self, world: World, changes: Changes) -> Value:
         """The probability of the world's data, with some entries set."""
         sizes = [world.scalars.get(key) for key in self.model.inputs]
         key = (*sizes, *((name, *entries.items()) for name, entries in changes.items()))
         if key not in self._known:
-            changed = world.but({name: entries[()] for name, entries in changes.items() if () in entries})
-            arrays = {name: Entries(name, {**world.arrays.get(name, {}), **new}) for name, new in changes.items()}
-            urns, known = self._run(replace(changed, arrays={**world.arrays, **arrays}))
-            self._known[key] = product((*known, *(factor for urn in urns.values() for factor in urn.factors)))
+            self._known[key] = self._evidence(self.model.draws, _changed(world, changes))
         return self._known[key]
 
     def probability(self, items: tuple[Term, ...], world: World) -> Value:
@@ -223,10 +187,10 @@ class Oracle:
                 if item.head == head:
                     return total(scaled(self.joint(world, c), count) for c, count in self._completions(item, world))
         # A lone variable that the world leaves out is summed over, like an entry among "others".
-        missing = [d.entry for d in self.model.draws if not d.entry.index and d.name not in world.scalars]
+        missing = [d.entry for d in self.model.draws if not d.cell.index and d.name not in world.scalars]
         return self.probability((Call("others", missing[0]),), world) if missing else self.joint(world, {})
 
-    def _completions(self, item: Term, world: World) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
+    def _completions(self, item: Term, world: World) -> Iterator[tuple[Changes, int]]:
         entry = item.parts[0]
         assert isinstance(entry, Var)
         if item.head == "class":
@@ -237,7 +201,7 @@ class Oracle:
             yield from (({entry.name: row}, 1) for row in self._rows(item, entry, index, world))
             return
         low, high = self.model.values_of(entry)
-        values = [world(item.parts[1])] if item.head == "is" else world.span(world(low), world(high or low))
+        values = [world(item.parts[1])] if item.head == "is" else world.span(world(low or ZERO), world(high or ZERO))
         used = self._labels(high, world) if item.head == "unused" and high else set()
         yield from (({entry.name: {index: value}}, 1) for value in values if value not in used)
 
@@ -256,12 +220,10 @@ class Oracle:
             if item.head == "rows" or added == world(item.parts[1]):
                 yield dict(zip(own, values, strict=True))
 
-    def _relabellings(
-        self, name: str, size: Value, world: World
-    ) -> Iterator[tuple[dict[str, dict[Index, Value]], int]]:
+    def _relabellings(self, name: str, size: Value, world: World) -> Iterator[tuple[Changes, int]]:
         """Each distinct data set that differs from this one only in its labels, or its order of columns."""
         line, labels = self.model.arrays[name][0], world.span(1, size)
-        if line.family == "Bernoulli":
+        if line.family.support is domains.BINARY:
             axis, entries = line.feature_axis[0], world.arrays[name]
             if perm(len(labels)) > _MOST_LISTED:
                 alike = Counter(tuple(v for c, v in sorted(entries.items()) if c[axis] == k) for k in labels)

@@ -11,7 +11,8 @@ from dirderive.checking.layout import tree
 from dirderive.checking.points import Point
 from dirderive.checking.search import random_points
 from dirderive.checking.worlds import Worlds
-from dirderive.model.graph import Draw, Model
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Budget, World
 from dirderive.numeric.exact import Undecided, Undefined
 from dirderive.terms.build import le, variables
@@ -61,9 +62,9 @@ def states(model: Model, target: str) -> Iterator[State]:
             yield from _positions(worlds, world, point, target, 1)
 
 
-def _favour_one_label(world: World, draw: Draw, random: Random) -> None:
+def _favour_one_label(world: World, draw: Variable, random: Random) -> None:
     """Labels that are drawn evenly have nearly equal counts, and a mistake that is common to them cancels."""
-    if draw.high is not None and draw.entry.index:
+    if draw.low is not None and draw.entry.index:
         entries = world.arrays[draw.name]
         entries.update({cell: world(draw.low) for cell in entries if random.random() < 0.4})
 
@@ -74,14 +75,18 @@ def _stretched(state: State, model: Model, random: Random) -> State:
     for name, value in state.data.items():
         if "hyperparameter" in (model.inputs.get(name), model.inputs.get(name + "[]")):
             factor = Fraction(random.choice([1, 200, 10_000]), 200)
-        elif name in model.arrays and model.arrays[name][0].high is None:
+        elif name in model.arrays and _may_grow(model.arrays[name][0]):
             factor = Fraction(random.choice([3, 17]))
         else:
             continue
         data[name] = _times(value, factor)
         if factor > 1:  # a sum over the labels may stand inside a gamma function
-            entries += _MANY_LABELS * ceil(_total(data[name]))
+            entries += _MANY_LABELS * ceil(abs(_total(data[name])))
     return state._replace(data=data, entries=entries)
+
+
+def _may_grow(line: Variable) -> bool:
+    return line.high is None and line.distribution.total is None
 
 
 def _times(value: Any, factor: Rational) -> Any:
@@ -105,7 +110,7 @@ def _sizes(model: Model) -> tuple[list[Var], list[Var]]:
     """The sizes that count the data, and the others, which count labels."""
     lines = [line for array in model.arrays.values() for line in array]
     lengths = dict.fromkeys(name for line in lines for loop in line.loops for name in _names(loop.high, model))
-    labels = dict.fromkeys(name for line in lines if line.high for name in _names(line.high, model))
+    labels = dict.fromkeys(name for line in lines if line.is_finite and line.high for name in _names(line.high, model))
     return list(lengths), [name for name in labels if name not in lengths]
 
 

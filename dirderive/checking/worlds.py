@@ -1,26 +1,29 @@
 """Tiny random data sets of a model. Counts are never sampled: they follow from the data."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
 from typing import Any
 
 from dirderive.checking.defined import define
-from dirderive.checking.layout import as_lists, cells, prior_use, uses
+from dirderive.checking.layout import as_lists, cells, domain_of, use_of, uses
 from dirderive.checking.oracle import Oracle
 from dirderive.checking.points import Point, Points
+from dirderive.checking.ranges import Ranges
 from dirderive.checking.search import random_points
+from dirderive.checking.supports import fit_to, share_out, some_number
+from dirderive.families import domains
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Script
 from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Budget, Entries, Scalars, World
 from dirderive.numeric.exact import Undecided, Undefined, Value
-from dirderive.numeric.functions import quotient
 from dirderive.terms.build import variables
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.nodes import Term, Var
 
 _SMALL = 1500  # turns of the loops that fill a world
 _PATIENCE = 40
+_DIMENSIONS = (2, 3, 1)
 
 
 class Worlds:
@@ -31,6 +34,10 @@ class Worlds:
         names = [Var(key) for key in model.inputs if not key.endswith("[]")]
         names += [Var(name, index) for name, ((index, _), *_) in self.uses.items() if not index]
         self.points = Points([*names, *terms], model.conditions if conditions is None else conditions, tame=True)
+        self._ranges = Ranges(model)
+        sizes = (line.label.high for line in model.statements if line.label and not _lists_its_vectors(line))
+        self.dimensions = [size for size in sizes if isinstance(size, Var) and not size.index]
+        self._passed_over = 0
         self.too_large = 0  # how many were passed over for their size
 
     def __iter__(self) -> Iterator[tuple[World, Point]]:
@@ -38,6 +45,8 @@ class Worlds:
         found = 0
         # Sizes grow slowly, for a caller that is waiting for a long chain or the like.
         for point in random_points(self.points, seeds=2000, growth=100):
+            if not self._has_next_dimension(point, found):
+                continue
             only_large = not found and self.too_large >= 3
             try:
                 world = self.filled(point, Budget() if only_large else Budget(_SMALL))
@@ -54,28 +63,44 @@ class Worlds:
             world.budget = Budget()
             yield world, point
 
+    def _has_next_dimension(self, point: Point, found: int) -> bool:
+        """Vectors and matrices take each small dimension in turn, unless the model rules that one out."""
+        wanted = _DIMENSIONS[found % len(_DIMENSIONS)]
+        if all(point.world(size) == wanted for size in self.dimensions[:1]) or self._passed_over > _PATIENCE:
+            self._passed_over = 0
+            return True
+        self._passed_over += 1
+        return False
+
     def filled(self, point: Point, budget: Budget) -> World:
         lazy = point.world
         world = World(Scalars(lazy.scalars), dict(lazy.arrays), Oracle(self.model), budget)
         for name, array in self.uses.items():
-            if array[0][0]:
-                source = lazy.arrays.get(name)
-                indices = list(cells(world, array))  # if they are too many, nothing has been drawn in vain
-                entries = {c: point.random.choice(_SHARES) if source is None else source[c] for c in indices}
-                world.arrays[name] = Entries(name, entries)
-            if self.model.inputs.get(name + "[]") == "distribution":
-                _normalise(world.arrays[name])
+            if not array[0][0]:
+                continue
+            source, domain = lazy.arrays.get(name), domain_of(self.model, name)
+            indices = list(cells(world, array))  # if they are too many, nothing has been drawn in vain
+            entries = {c: some_number(domain, point.random) if source is None else source[c] for c in indices}
+            world.arrays[name] = Entries(name, entries)
+            fit_to(domain, world.arrays[name], point.random)
+        for line in self.model.draws:
+            if line.family.support is domains.COUNT_VECTORS:
+                share_out(line, world, point.random)
+        if broken := self._ranges.first_broken(world):
+            raise Undefined(broken)
         return world
 
     def add_parameters(self, world: World, point: Point, names: frozenset[str]) -> None:
         """Give values to the priors' own variables, where a line mentions them outside an integral."""
-        for prior in self.model.priors.values():
-            if prior.name in names or prior.name + "[]" in names:
+        wanted = {name.removesuffix("[]") for name in names}
+        for prior in (prior for group in self.model.groups for prior in group):
+            if prior.name in wanted:
+                wanted |= {source.name for source in self.model.sources(prior)}
+                support = prior.family.support
                 entries = Entries(
-                    prior.name, {c: point.random.choice(_SHARES) for c in cells(world, [prior_use(prior)])}
+                    prior.name, {c: some_number(support, point.random) for c in cells(world, [use_of(prior)])}
                 )
-                if prior.label:
-                    _normalise(entries)
+                fit_to(support, entries, point.random)
                 world.arrays[prior.name] = entries
                 world.scalars[prior.name] = entries.get((), 0)
 
@@ -87,12 +112,8 @@ class Worlds:
         return data
 
 
-_SHARES = [Fraction(p, q) for q in (3, 5, 7) for p in range(1, q)]
-
-
-def _normalise(entries: Entries) -> None:
-    masses = entries.row_sums()
-    entries.update({index: quotient(value, masses[index[:-1]]) for index, value in entries.items()})
+def _lists_its_vectors(line: Variable) -> bool:
+    return any(parameter.domain.is_listed for parameter in line.family.parameters)
 
 
 def remove(world: World, entry: Var) -> None:
@@ -138,8 +159,8 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
     }
     own |= {name for index in position for name in index.free}
     own |= script.model.inputs.keys() - model.inputs.keys()
-    own |= {prior.parameter.key for prior in model.priors.values()}
-    mentioned = frozenset().union(*(line.free for line in lines))
+    own |= {prior.cell.key for prior in model.priors.values()}
+    mentioned = frozenset().union(*(term.free for term in (*lines, *chain.where)))
     # A condition on a defined name or on an index can only be tested once the world is whole.
     conditions = [*model.conditions, *chain.where, *chain.assumed]
     early = [fact for fact in conditions if own.isdisjoint(fact.free)]

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from dirderive.algebra.rules.elementary import decide
-from dirderive.inference.counts import Counts, Draws, Tally, primed
+from dirderive.inference.counts import Counts
+from dirderive.inference.draws import Draws, primed
 from dirderive.inference.removal import remaining
+from dirderive.inference.tallies import Tally
 from dirderive.kernel.prose import say
 from dirderive.kernel.script import Definition
-from dirderive.model.graph import Prior
+from dirderive.model.variable import Variable
 from dirderive.terms.algebra import expand
 from dirderive.terms.build import le, whole
 from dirderive.terms.conditions import Each, Fact
@@ -18,7 +20,7 @@ from dirderive.terms.nodes import ZERO, Big, Call, Template, Term, Var, powers, 
 class Change(NamedTuple):
     """For the priors that the removed draws use: each tally, by its key, without them and as they add to it."""
 
-    priors: list[Prior]
+    priors: list[Variable]
     without: dict[str, Template]
     added: dict[str, Template]
     facts: list[Fact]
@@ -31,14 +33,15 @@ class Changes:
         self.counts, self.target, self.value, self.sequence = counts, target, value, sequence
         self.blocks: dict[Term, Var] = {}  # the name of each sum over removed draws, by its shape
         self._reduced: dict[str, Template] = {}
-        self._ones: list[str] = []  # the names of sums of ones that await their zeros
+        self._ones: list[str] = []  # the letters of counts of ones; a count of zeros takes the same one, with a bar
 
     def __call__(self, removed: list[Draws], facts: Facts) -> Change:
         counts = self.counts
         groups: dict[str, list[Draws]] = {}
         for group in removed:
-            if not group.draw.known and isinstance(group.draw.source, Var):
-                groups.setdefault(group.draw.source.name, []).append(group)
+            for source in counts.model.sources(group.draw):
+                if source.name in counts.tallies:
+                    groups.setdefault(source.name, []).append(group)
         priors = [prior for name, prior in counts.model.priors.items() if name in groups]
         tallies = {tally.name.key: tally for prior in priors for tally in counts.tallies[prior.name]}
         added = {key: self._increment(tally, groups[tally.prior.name], facts) for key, tally in tallies.items()}
@@ -53,8 +56,11 @@ class Changes:
         bounds: list[Fact] = []
         for first, second in (counts.tallies[prior.name] for prior in priors):
             entry, other = without[first.name.key].body, without[second.name.key].body
-            if isinstance(entry, Var) and entry.index and second.name.key in counts.known and second.kind != "exposure":
-                bounds.append(Each(entry, le(0 if second.kind == "zeros" else entry, other)))
+            if isinstance(entry, Var) and entry.index and second.name.key in counts.known:
+                if second.statistic is None:
+                    bounds.append(Each(entry, le(entry, other)))
+                elif second.kind in ("zeros", "failures"):
+                    bounds.append(Each(entry, le(0, other)))
         return Change(priors, without, added, bounds)
 
     def named(self, change: Change) -> dict[str, Definition]:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from dirderive.algebra.layout import paired, regrouped
 from dirderive.algebra.rules import factorials, gamma, indicators, loops
-from dirderive.algebra.rules.conjugacy import likelihood
+from dirderive.families import domains
 from dirderive.inference.changes import Changes
+from dirderive.inference.conjugacy import likelihood
 from dirderive.inference.counts import Counts
-from dirderive.inference.joint import Joint, derive_joint
+from dirderive.inference.joint import Joint, derive_joint, is_counted_draw, updated_groups
+from dirderive.inference.prediction import Prediction
 from dirderive.inference.removal import Case, involving, position_cases, position_of
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail
 from dirderive.kernel.events import observed, probability
@@ -34,11 +36,15 @@ from dirderive.terms.nodes import (
 
 
 class Conditional(NamedTuple):
-    """The chain at one kind of position. `weight` is its result before constants are dropped."""
+    """The chain at one kind of position. `weight` is its result before constants are dropped.
+
+    It cites the `predictions`, which are the densities of its real-valued draws.
+    """
 
     case: Case
     chain: Chain
     weight: Term
+    predictions: list[Chain]
 
     @property
     def normalised(self) -> bool:
@@ -48,14 +54,11 @@ class Conditional(NamedTuple):
 def is_sequence(model: Model) -> bool:
     """One run of draws from one urn. By symmetry, any draw can then be taken as the last."""
     draw = model.draws[0]
-    single = len(model.statements) == 2 and len(model.draws) == 1 and not draw.known and not draw.source.parts
-    return (
-        single
-        and len(draw.loops) == 1
-        and draw.entry.index == draw.loops[0][:1]
-        and draw.loops[0].low == ONE
-        and isinstance(draw.loops[0].high, Var | Num)
-    )
+    if len(model.statements) != 2 or len(model.draws) != 1 or len(draw.loops) != 1 or not model.sources(draw):
+        return False
+    ((index, low, high),) = draw.loops
+    are_alike = not any(index.name in argument.free for argument in draw.arguments)
+    return are_alike and draw.entry.index == (index,) and low == ONE and isinstance(high, Var | Num)
 
 
 class Resampling:
@@ -68,7 +71,7 @@ class Resampling:
             (loop,) = draw.loops
             earlier = replace(draw, loops=(loop._replace(high=loop.high - 1),))
             statements = tuple(earlier if line is draw else line for line in model.statements)
-            self.counts = Counts(replace(model, statements=statements), n_is_free=draw.family == "Categorical")
+            self.counts = Counts(replace(model, statements=statements), n_is_free=draw.family.support is domains.LABELS)
             self.target = Var(name, (loop.high,))
             self.given: list[Term] = [Call("before", self.target)]
         else:
@@ -77,22 +80,26 @@ class Resampling:
         low, high = model.values_of(self.target)
         self.value = self._value_name()
         self.counts.taken.add(self.value.name)
-        self.varying = Loop(self.value, low, high or low)
+        assert low is not None and high is not None
+        self.varying = Loop(self.value, low, high)
         self.joint: Joint = derive_joint(probability(self.given if self.sequence else observed(model)), self.counts)
         self._changes = Changes(self.counts, self.target, self.value, self.sequence)
+        self._predictions = [Prediction(self.counts, group, self.target, self.value) for group in updated_groups(model)]
 
     def _value_name(self) -> Var:
         """The letter that the model gives to such values, unless the position has it."""
         lines = self.model.arrays[self.target.name]
-        sources = (self.model.priors.get(line.source.name) for line in lines if isinstance(line.source, Var))
-        labels = [prior.label.index.name for prior in sources if prior and prior.label and not self.sequence]
+        sources = (self.model.priors[source.name] for line in lines for source in self.model.sources(line))
+        labels = [prior.label.index.name for prior in sources if prior.label and not self.sequence]
         high = lines[0].high
         labels += [
-            lp.index.name for p in self.model.priors.values() for lp in p.loops if lp.high == high and not self.sequence
+            lp.index.name
+            for p in self.model.statements
+            if not p.is_discrete
+            for lp in p.loops
+            if lp.high == high and not self.sequence
         ]
-        spare = (
-            "ivu" if self.sequence and lines[0].family == "Categorical" else "vuj" if lines[0].low == ZERO else "jku"
-        )
+        spare = "ivu" if self.sequence and lines[0].low == ONE else "vuj" if lines[0].low == ZERO else "jku"
         options = [n for n in labels if n not in self.target.free] + [
             n for n in spare if n not in self.counts.taken | self.model.names
         ]
@@ -125,8 +132,8 @@ class Resampling:
         factors = [rebound(self.joint.factors[prior.name], self.target.free | self.value.free) for prior in priors]
         ratios = [group(substitute(factor, {}, shown)) / group(substitute(factor, {}, without)) for factor in factors]
         for draw, value, where in case.groups:
-            factor = substitute(likelihood(replace(draw, entry=Var("#")))[1], {Var("#"): value})
-            ratios += [nest("prod", factor, draw.loops, where)] * (factor != ONE)
+            if is_counted_draw(counts, draw) and (factor := likelihood(counts.model, draw, value)[1]) != ONE:
+                ratios.append(nest("prod", factor, draw.loops, where))
         chain = Chain(
             probability([self.event()], self.given),
             counts.facts.given(*scope, *bounds),
@@ -134,13 +141,17 @@ class Resampling:
             resampled=self.target,
             varying=self.varying,
         )
+        involved = (one for one in self._predictions if any(map(one.involves, case.groups)))
+        predictions = [one.chain(case.groups, chain) for one in involved]
+        ratios += [prediction.head for prediction in predictions]
+        chain = replace(chain, facts=chain.facts.given(*counts.facts.all))
         both = [*self.given, self.event()] if self.sequence else [self.event(), *self.given]
         if self.given:
             chain = chain.then(say("conditional-probability"), probability(both) / probability(self.given))
         leaf = (
             len(case.groups) == 1
             and case.groups[0].value == self.value
-            and self.value.name not in case.groups[0].draw.source.free
+            and not any(self.value.name in argument.free for argument in case.groups[0].draw.arguments)
         )
         if self.sequence:
             reason = say("one-more-draw", count=self._own_count())
@@ -150,6 +161,8 @@ class Resampling:
             reason = say("over-the-rest", value=self.value, line=Described(Call("over-the-rest", probability(both))))
         chain = chain.then(reason, regrouped(ratios), EQUAL if leaf else PROPORTIONAL)
         chain = self._cancelled(chain, ratios, {d.name.key: d.template for d in named.values()})
+        if predictions:
+            chain = chain.then(say("recall"), substitute(chain.term, {one.head: one.term for one in predictions}))
         weight = chain.term
         if not leaf:
             constant, moving = split_constants(weight, self.value.free)
@@ -162,7 +175,7 @@ class Resampling:
                     value=self.value,
                 )
                 chain = chain.then(reason, moving, PROPORTIONAL)
-        return Conditional(case, chain.amended(detail=Detail.BRIEF), weight)
+        return Conditional(case, chain.amended(detail=Detail.BRIEF), weight, predictions)
 
     def _own_count(self) -> Term:
         (tallies,) = self.counts.tallies.values()

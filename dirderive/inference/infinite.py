@@ -7,6 +7,8 @@ from dirderive.algebra.limit import take_limit
 from dirderive.algebra.limit_cases import limit_of
 from dirderive.algebra.rules import factorials
 from dirderive.errors import Unsupported
+from dirderive.families import binomial, poisson
+from dirderive.families.distribution import Distribution
 from dirderive.inference.conditional import Conditional, Resampling, split_constants
 from dirderive.inference.labels import Labels
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail
@@ -83,9 +85,7 @@ def label_cases(
     new = replace(start, head=probability([Call("unused", resampling.target)], resampling.given))
     new = new.then(say("gather-unused"), big("sum", weight, resampling.varying, where), relation, detail)
     # α/c stays in one piece, for the reader to recognise.
-    shares = (
-        part for prior in resampling.model.priors.values() for term in prior.hyperparameters for part in summands(term)
-    )
+    shares = (part for prior in resampling.model.priors.values() for term in prior.arguments for part in summands(term))
     kept = substitute(weight, {share: group(share) for share in shares if limit.name in share.free})
     empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
     if value.name in empty.free:
@@ -102,6 +102,8 @@ def label_cases(
         "existing": _case(say("heading-existing", condition=in_use), existing, *shared),
         "new": _case(say("heading-new"), new, Remark(new, say("new-intro", number=number))),
     }
+    if not resampling.sequence and not labels.has_others(resampling.target, facts):
+        return {"new": cases["new"]}, []
     return cases, [Heading(say("heading-result")), Summary(rows), *notes]
 
 
@@ -135,8 +137,8 @@ def _degeneracy(existing: Chain, new: Chain, normalised: bool, size: Var) -> lis
 def check_sparse(model: Model, size: Var, facts: Facts) -> None:
     """Refuse a beta prior under which a row has ever more features."""
     (prior,) = model.priors.values()
-    a, b = prior.hyperparameters
-    expected = prior.loops[0].high * a / (a + b)
+    assert prior.family.mean
+    expected = prior.loops[0].high * prior.family.mean(*prior.distribution.arguments())
     if "oo" in limit_of(expected, Approach(size, INFINITY), facts).heads:
         cause = f"the expected number of features in a row, {expected}, grows without bound"
         raise Unsupported(f"there is no limit as {size} -> oo: {cause}", prior.place)
@@ -162,9 +164,9 @@ def feature_cases(
     rate = limit_of(unused * p, Approach(limit, INFINITY), facts)
     head = probability([Call("adds", target, number)], [Call("rows", target)])
     new = replace(start, head=head, over=(Loop(number, ZERO, unused),), facts=facts.given(whole(number), le(0, number)))
-    binomial = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
-    trials, each = (Law(Call("Binomial", unused, p), number, parameter) for parameter in (0, 1))
-    new = to_infinity(new.then(say("binomial-count", number=trials), binomial), limit)
+    chances = mul(Call("binomial", unused, number), group(p) ** number, (1 - group(p)) ** (unused - number))
+    trials, each = (Law(Distribution(binomial.FAMILY, (unused, p)).term, number, parameter) for parameter in (0, 1))
+    new = to_infinity(new.then(say("binomial-count", number=trials), chances), limit)
     intro = Remark(new, say("new-features-intro", number=trials, chance=each, count=number))
     cases = {
         "existing": _case(say("heading-existing-feature", condition=lt(0, ones)), existing),
@@ -172,4 +174,6 @@ def feature_cases(
     }
     if rate == ZERO:
         return cases, [say("degenerate-never-new")]
-    return cases, [Remark(new, say("poisson", rate=Law(Call("Poisson", rate), number, 0, in_the_limit=True)))]
+    return cases, [
+        Remark(new, say("poisson", rate=Law(Distribution(poisson.FAMILY, (rate,)).term, number, 0, in_the_limit=True)))
+    ]

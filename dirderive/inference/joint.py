@@ -4,36 +4,68 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from dirderive.algebra.rules.conjugacy import conjugate_integral, density, inserting_density, likelihood
+from dirderive.algebra.layout import regrouped
+from dirderive.algebra.rules.conjugacy import conjugate_integral, inserting_density
 from dirderive.algebra.rules.loops import pull_constants
-from dirderive.errors import Unsupported
-from dirderive.inference.counts import Counts, primed, tally_sum
+from dirderive.algebra.statistics import as_factor
+from dirderive.inference.conjugacy import is_counted, likelihood, posterior_family
+from dirderive.inference.counts import Counts
+from dirderive.inference.marginal import eliminate_group, sections
 from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import Equation, say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.kernel.script import Block, Definition, Heading
-from dirderive.model.graph import Prior
-from dirderive.terms.algebra import expand
-from dirderive.terms.build import addends, exp, group, nest, unnest, variables, with_body
-from dirderive.terms.nodes import ONE, ZERO, Big, Call, E, Integral, Term, Var, big, mul, powers, substitute
+from dirderive.kernel.script import Block, Heading
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
+from dirderive.terms.build import addends, nest, variables, with_body
+from dirderive.terms.matrices import component, span
+from dirderive.terms.nodes import ONE, Big, Call, Integral, Term, Var, big, mul, powers, substitute
 
 
 class Joint(NamedTuple):
-    """`factors` holds each prior's factor with every tally by name, even one that the chain shows as known."""
+    """`factors` holds each counted prior's factor with every tally by name, even one that the chain shows as known.
+
+    The other priors are integrated out in the `sections`, which the chain cites.
+    """
 
     chain: Chain
     factors: dict[str, Term]
+    sections: list[Block]
 
 
-def prior_density(prior: Prior) -> Term:
+def prior_density(prior: Variable) -> Term:
     return Call("density", prior.entry)
 
 
-def integrated(prior: Prior, counts: Counts) -> Term:
+def counted_priors(counts: Counts) -> list[Variable]:
+    """Those that have tallies, and some draws."""
+    model = counts.model
+    return [prior for name, prior in model.priors.items() if name in counts.tallies and model.draws_from[name]]
+
+
+def updated_groups(model: Model) -> list[tuple[Variable, ...]]:
+    """The groups of priors whose draws do not gather into plain counts."""
+    return [group for group in model.groups if not is_counted(model, group) and model.draws_in(group)]
+
+
+def is_counted_draw(counts: Counts, draw: Variable) -> bool:
+    """Whether the draw uses a counted prior, or none."""
+    return all(source.name in counts.tallies for source in counts.model.sources(draw))
+
+
+def integrated(prior: Variable, counts: Counts) -> Term:
     """The integral, over all of a prior's rows, of its density times its draws."""
-    draws = (nest("prod", likelihood(draw)[0], draw.loops) for draw in counts.model.draws_from[prior.name])
+    model = counts.model
+    draws = (nest("prod", likelihood(model, draw, draw.value)[0], draw.loops) for draw in model.draws_from[prior.name])
     body = mul(nest("prod", prior_density(prior), prior.loops), *draws)
-    return Integral(body, Var(prior.name), prior.domain) if prior.loops else prior.integral(body)
+    return Integral(body, Var(prior.name), prior.family.support.name) if prior.loops else prior.integral(body)
+
+
+def in_counts(prior: Variable, counts: Counts) -> Term:
+    """The integral over one row, with its draws gathered into their tallies."""
+    tallies = counts.tallies[prior.name]
+    kernel = mul(*(as_factor(tally.statistic, prior.cell, tally.name) for tally in tallies if tally.statistic))
+    return prior.integral(prior_density(prior) * (big("prod", kernel, prior.label) if prior.label else kernel))
 
 
 def collecting_counts(counts: Counts) -> Rule:
@@ -42,31 +74,7 @@ def collecting_counts(counts: Counts) -> Rule:
         """Equal factors gather into powers, and then each row's integral stands alone."""
         assert isinstance(term, Integral)
         prior = counts.model.priors[term.variable.name]
-        tallies, parameter = counts.tallies[prior.name], prior.parameter
-        if term.variable.index or any(tally.name.key in term.free for tally in tallies):
-            return None
-        facts = counts.model.facts.given(*tallies[0].scope([loop.index for loop in prior.axes]))
-        found: dict[Term, Term] = {}
-        for factor, outer in powers(term.body)[1].items():
-            body, loops, _ = unnest(factor, "prod")
-            renamed, loops = primed(loops, parameter.free)
-            body = substitute(body, renamed)
-            for base, exponent in powers(body**outer)[1].items() if body.head != "density" else ():
-                for part in addends(exponent) if base == E else [exponent]:
-                    entry = next(v for v in variables(part if base == E else base) if v.name == prior.name)
-                    generic = exp(-parameter) if base == E else substitute(base, {entry: parameter})
-                    weight = -part / entry if base == E else part
-                    total = tally_sum(
-                        counts.model, loops, zip(entry.index, parameter.index, strict=True), weight, facts
-                    )
-                    found[generic] = found.get(generic, ZERO) + total
-        # The first tally is the power of the parameter itself, the second that of the other factor.
-        own = {base: tallies[base != parameter].name for base in found}
-        if any(expand(found[base] - counts.sums[name.key]) != ZERO for base, name in own.items()):
-            raise Unsupported(f"the draws from {prior.name} do not gather into its counts")
-        kernel = mul(*(base**name for base, name in own.items()))
-        kernel = big("prod", kernel, prior.label) if prior.label else kernel
-        return nest("prod", prior.integral(prior_density(prior) * kernel), prior.loops)
+        return nest("prod", in_counts(prior, counts), prior.loops) if term == integrated(prior, counts) else None
 
     return collect_counts
 
@@ -87,7 +95,7 @@ def summing_counts(counts: Counts) -> Rule:
     return sum_counts
 
 
-def _totals(counts: Counts, priors: Iterable[Prior]) -> list[Equation]:
+def _totals(counts: Counts, priors: Iterable[Variable]) -> list[Equation]:
     equations = []
     for prior in priors:
         count, total = counts.tallies[prior.name]
@@ -96,10 +104,10 @@ def _totals(counts: Counts, priors: Iterable[Prior]) -> list[Equation]:
     return equations
 
 
-def integrate(chain: Chain, counts: Counts, priors: list[Prior]) -> Chain:
+def integrate(chain: Chain, counts: Counts, priors: list[Variable]) -> Chain:
     """From integrals of densities times powers, to gamma functions."""
     chain = chain.apply(inserting_density(counts.model))
-    kinds = [say(f"integral-{domain}") for domain in dict.fromkeys(prior.domain for prior in priors)]
+    kinds = [say(f"integral-{name}") for name in dict.fromkeys(posterior_family(prior).name for prior in priors)]
     chain = chain.apply(conjugate_integral).amended(reason=say("conjugate-integral", kinds=kinds))
     summed = chain.apply(summing_counts(counts))
     if summed is chain:
@@ -112,38 +120,45 @@ def with_known_totals(chain: Chain, counts: Counts) -> Chain:
 
 
 def derive_joint(head: Term, counts: Counts) -> Joint:
-    model = counts.model
-    priors = [prior for prior in model.priors.values() if model.draws_from[prior.name]]
-    rest = [nest("prod", likelihood(draw)[1], draw.loops) for draw in model.draws]
-    factors = [*(integrated(prior, counts) for prior in priors), *(factor for factor in rest if factor != ONE)]
-    start = mul(*map(group, factors)) if len(factors) > 1 else mul(*factors)
-    reason = say("integrate-out", names=[Call("all" if p.parameter.index else "one", Var(p.name)) for p in priors])
-    chain = Chain(head, counts.facts).then(reason if priors else say("independent-draws"), start)
+    model, priors = counts.model, counted_priors(counts)
+    blocks: list[Block] = []
+    marginals: dict[Term, Term] = {}  # each statement, with its formula
+    for group in updated_groups(model):
+        steps, left = eliminate_group(group, counts)
+        blocks += sections(steps, counts)
+        marginals |= {factor.product_of(factor.statement): factor.product_of(factor.term) for factor in left}
+    plain = (draw for draw in model.draws if is_counted_draw(counts, draw))
+    rest = [nest("prod", likelihood(model, draw, draw.value)[1], draw.loops) for draw in plain]
+    factors = [*(integrated(prior, counts) for prior in priors), *marginals, *(part for part in rest if part != ONE)]
+    used = [*priors, *(prior for group in updated_groups(model) for prior in group)]
+    reason = say("integrate-out", names=[Call("all" if p.cell.index else "one", Var(p.name)) for p in used])
+    chain = Chain(head, counts.facts).then(reason if used else say("independent-draws"), regrouped(factors))
     if priors:
         chain = integrate(chain.apply(collecting_counts(counts)), counts, priors)
     parts = [base.parts[0] for base in powers(chain.term)[1]] if len(factors) > 1 else [chain.term]
     by_name = {key: part for part in parts for key in part.free}
     own = {prior.name: by_name[counts.tallies[prior.name][0].name.key] for prior in priors}
-    return Joint(with_known_totals(chain, counts).amended(detail=Detail.BRIEF), own)
+    if marginals:
+        chain = chain.then(say("recall"), substitute(chain.term, marginals))
+    return Joint(with_known_totals(chain, counts).amended(detail=Detail.BRIEF), own, blocks)
 
 
-def density_blocks(counts: Counts, priors: Iterable[Prior]) -> list[Block]:
-    """Each prior's density. A lone symmetric Dirichlet is reached from the general one, in the open."""
-    blocks: list[Block] = []
-    for prior in priors:
-        chain = Chain(prior_density(prior), counts.facts, over=prior.loops)
-        formula = pull_constants(density(prior), counts.facts.given(*prior.scope))
-        label, (weight, *_) = prior.label, prior.hyperparameters
-        support = say(
-            f"on-{prior.domain}", x=Equation(big("sum", prior.parameter, label), ONE) if label else prior.parameter
-        )
-        if label and len(counts.model.priors) == 1 and not prior.loops and label.index.name not in weight.free:
-            names = [v.name for v in variables(weight) if counts.model.inputs.get(v.key) == "hyperparameter"]
-            general = Var(names[0] if names else counts.letter("a"), (label.index,))
-            counts.definitions[general.key] = Definition(general, weight)
-            chain = chain.then(say("density", support=support), density(prior, (general,)))
-            chain = chain.then(say("symmetric", equation=Equation(general, weight, (label,))), formula)
-        else:
-            chain = chain.then(say("density", support=support), formula)
-        blocks.append(chain)
-    return [Heading(say("heading-density")), *blocks] if blocks else []
+def density_blocks(counts: Counts, priors: Iterable[Variable]) -> list[Block]:
+    chains: list[Block] = [_density_chain(counts, prior) for prior in priors]
+    return [Heading(say("heading-density")), *chains] if chains else []
+
+
+def _density_chain(counts: Counts, prior: Variable) -> Chain:
+    """A lone symmetric Dirichlet is reached from the general one, in the open."""
+    chain, label = Chain(prior_density(prior), counts.facts, over=prior.loops), prior.label
+    formula = pull_constants(prior.distribution.density(prior.value), counts.facts.given(*prior.scope))
+    where = Equation(big("sum", prior.cell, label), ONE) if label else prior.cell
+    reason = say("density", support=say(f"on-{prior.family.support.name}", x=where))
+    weight = prior.arguments[0]
+    if not label or len(counts.model.priors) > 1 or prior.loops or weight != component(weight, label.index):
+        return chain.then(reason, formula)
+    names = [v.name for v in variables(weight) if counts.model.inputs.get(v.key) == "hyperparameter" and not v.index]
+    general = counts.introduce(Var(names[0] if names else counts.letter("a"), (label.index,)), weight)
+    unequal = prior.distribution._replace(parameters=(Var(general.name, (span(label.high),)),))
+    chain = chain.then(reason, unequal.density(prior.value))
+    return chain.then(say("symmetric", equation=Equation(general, weight, (label,))), formula)

@@ -4,43 +4,43 @@ from collections.abc import Callable
 
 from dirderive.algebra.rules import factorials, loops
 from dirderive.errors import Unsupported
-from dirderive.inference.counts import Counts, all_of, tally_sum
+from dirderive.families import domains
+from dirderive.inference.counts import Counts
+from dirderive.inference.draws import all_of, tally_sum
 from dirderive.inference.removal import other_entries
 from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.model.graph import Draw, Model, Prior
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.terms.build import le, lt, transform, ungroup, variables
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Term, Var, add, big, call, fresh
+from dirderive.terms.matrices import component, row_of, tidied
+from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Term, Var, add, big, call, fresh, substitute
 
 
 def is_feature_matrix(model: Model, name: str) -> bool:
     """Whether the array is z[i,k] ~ Bernoulli(pi[k]), and the model has nothing else."""
     draw, *others = model.draws
-    matrix = len(draw.loops) == 2 and set(draw.entry.index) == {loop.index for loop in draw.loops}
-    by_column = not draw.known and len(draw.source.parts) == 1 and draw.source.parts[0] in draw.entry.index
-    rectangular = all(
+    if others or len(model.statements) != 2 or draw.name != name or draw.family.support is not domains.BINARY:
+        return False
+    (chance,) = draw.arguments
+    if model.sources(draw) != [chance] or len(chance.parts) != 1 or chance.parts[0] not in draw.entry.index:
+        return False
+    is_matrix = len(draw.loops) == 2 and set(draw.entry.index) == {loop.index for loop in draw.loops}
+    is_rectangular = all(
         loop.low == ONE and loop.high.free <= model.inputs.keys() and not any(v.index for v in variables(loop.high))
         for loop in draw.loops
     )
-    alone = not others and len(model.statements) == 2 and draw.name == name and draw.family == "Bernoulli"
-    return (
-        alone
-        and matrix
-        and by_column
-        and rectangular
-        and draw.feature_axis[1][1:] == next(iter(model.priors.values())).loops[0][1:]
-    )
+    return is_matrix and is_rectangular and draw.feature_axis[1][1:] == next(iter(model.priors.values())).loops[0][1:]
 
 
 def check_symmetric(model: Model, size: Term, features: bool) -> None:
     """Refuse a model in which one label is not like another."""
     for line in model.statements:
-        if isinstance(line, Prior):
-            indices = {loop.index.name for loop in line.axes if loop.high == size}
-            culprits = [term for term in line.hyperparameters if term.free & indices]
+        if line.name in model.priors:
+            culprits = _unequal_rows(model, line, size)
         else:
-            culprits = _asymmetries(model, line, size) if isinstance(line, Draw) and not features else []
+            culprits = [] if features else _asymmetries(model, line, size)
         if culprits:
             cause = f"{culprits[0]} tells one of the {size} labels from another"
             raise Unsupported(
@@ -48,22 +48,39 @@ def check_symmetric(model: Model, size: Term, features: bool) -> None:
             )
 
 
-def _asymmetries(model: Model, draw: Draw, size: Term) -> list[Term]:
+def _unequal_rows(model: Model, prior: Variable, size: Term) -> list[Term]:
+    """A prior's label may pick the row of another prior, and may do nothing else."""
+    indices = {loop.index.name for loop in prior.axes if loop.high == size}
+    by_label = {source: Var("#") for source in model.sources(prior) if _uses_labels_alike(model, source, indices, size)}
+    culprits: list[Term] = [source for source in model.sources(prior) if source not in by_label]
+    for argument in prior.arguments:
+        entry = component(argument, prior.label.index) if prior.family.support.is_listed and prior.label else argument
+        if substitute(entry, by_label).free & indices:
+            culprits.append(entry)
+    return culprits
+
+
+def _uses_labels_alike(model: Model, source: Var, indices: set[str], size: Term) -> bool:
+    pairs = zip(model.priors[source.name].axes, row_of(source).index, strict=False)
+    return all(repr(row) in indices if axis.high == size else not row.free & indices for axis, row in pairs)
+
+
+def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
     """A label may pick a row of a prior that has one row for each label, and may do nothing else."""
-    labelled = model.labelled_by(size)
+    labelled, sources = model.labelled_by(size), model.sources(draw)
 
     def is_label(term: Term) -> bool:
         return isinstance(term, Var) and term.name in labelled
 
-    found: list[Term] = [draw.entry for loop in draw.loops if size.free & loop.high.free]
-    found += [draw.source] * (draw.known and draw.name in labelled)
-    others = [draw.exposure, draw.source]
-    if not draw.known and isinstance(draw.source, Var):
-        rows = list(zip(model.priors[draw.source.name].axes, draw.source.index, strict=False))
-        found += [
-            row for axis, row in rows if (axis[1:] == (ONE, size) and bool(size.free or is_label(row))) != is_label(row)
-        ]
-        others = [draw.exposure, *(part for _, row in rows for part in (row.parts if is_label(row) else [row]))]
+    found: list[Term] = [draw.entry for loop in (*draw.loops, *draw.value_axes) if size.free & loop.high.free]
+    if draw.name in labelled and not sources:
+        found.append(draw.entry if draw.is_given else row_of(draw.reads[1]))
+    others = [substitute(argument, dict.fromkeys(sources, Var("#"))) for argument in draw.arguments]
+    for source in sources:
+        for axis, row in zip(model.priors[source.name].axes, row_of(source).index, strict=False):
+            if (axis[1:] == (ONE, size) and bool(size.free or is_label(row))) != is_label(row):
+                found.append(row)
+            others += row.parts if is_label(row) else [row]
     return found + [term for term in others if any(map(is_label, variables(term)))]
 
 
@@ -73,7 +90,7 @@ class Labels:
     def __init__(self, counts: Counts, name: str, size: Term, resampled: Var | None = None) -> None:
         self.counts, self.size, self.name = counts, size, name
         model = counts.model
-        self.features = model.arrays[name][0].family == "Bernoulli"
+        self.features = model.arrays[name][0].family.support is domains.BINARY
         self.arrays = {name} if self.features else set(model.labelled_by(size))
         check_symmetric(model, size, self.features)
         letter = next((lp.index.name for p in model.priors.values() for lp in p.axes if lp.high == size), "j")
@@ -104,9 +121,18 @@ class Labels:
                 *(tally_sum(counts.model, g.draw.loops, [(g.value, index)], ONE, facts, g.where) for g in groups)
             )
         for definition in counts.definitions.values():
-            if len(definition.name.index) == 1 and definition.template.at([index]) == body:
+            if (
+                len(definition.name.index) == 1
+                and definition.name == row_of(definition.name)
+                and definition.template.at([index]) == body
+            ):
                 return Var(definition.name.name, (index,))
         return counts.define(Var(counts.letter(), (index,)), body, say("occupancy"))
+
+    def has_others(self, target: Var, facts: Facts) -> bool:
+        """Whether there may be any entry with a label besides the target."""
+        lines = [line for name in sorted(self.arrays) for line in self.counts.model.arrays[name]]
+        return any(facts.given(*other.draw.scope).possible(*other.where) for other in other_entries(lines, target))
 
     def occupancy_of(self, label: Term) -> Var:
         return Var(self.occupancy.name, (label,))
@@ -117,7 +143,7 @@ class Labels:
 
     def at_unused(self, term: Term, label: Var, facts: Facts) -> Term:
         """The term at a label that no entry has: each count of it is 0."""
-        emptied = transform(term, self._emptying(label))
+        emptied = tidied(transform(term, self._emptying(label)))
         return loops.pull_constants(factorials.evaluate(emptied, facts), facts) if emptied != term else term
 
     def _emptying(self, label: Var) -> Callable[[Term], Term]:
@@ -125,7 +151,9 @@ class Labels:
             if label not in node.parts:
                 return node
             if isinstance(node, Var) and (definition := self.counts.definitions.get(node.key)):
-                return ZERO if transform(definition.template.at(node.index), empty) == ZERO else node
+                # A count is then 0, and an updated parameter is what it was before the update.
+                body = tidied(transform(definition.template.at(node.index), empty))
+                return node if label.name in body.free else body
             if self.features:
                 return ZERO if isinstance(node, Var) and node.name == self.name else node
             is_entry = any(isinstance(side, Var) and side.name in self.arrays for side in node.parts)

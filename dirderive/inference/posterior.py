@@ -1,28 +1,62 @@
 """The posterior of a parameter, and its mean."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from dirderive.algebra.expect import cancel_integrals
-from dirderive.algebra.rules.conjugacy import conjugate_integral, exponents
+from dirderive.algebra.rules.conjugacy import conjugate_integral, proportional_to
+from dirderive.families.distribution import Distribution
 from dirderive.inference.counts import Counts
-from dirderive.inference.joint import collecting_counts, integrate, integrated, summing_counts, with_known_totals
+from dirderive.inference.elimination import Elimination
+from dirderive.inference.factors import Factor
+from dirderive.inference.joint import in_counts, integrate, summing_counts, with_known_totals
+from dirderive.inference.marginal import eliminate_group, sections
+from dirderive.inference.naming import Naming
+from dirderive.inference.predictive import predicted, under_posterior
 from dirderive.kernel.chain import Chain, Detail
-from dirderive.kernel.events import expectation, observed, probability
+from dirderive.kernel.events import observed, posterior_mean, probability
 from dirderive.kernel.prose import Law, say
 from dirderive.kernel.script import Block, Heading, Remark, Script
-from dirderive.model.graph import Prior
-from dirderive.terms.build import group, in_range, separate, ungroup, unnest, whole
-from dirderive.terms.nodes import Call, Integral, Loop, Var, fresh
+from dirderive.model.variable import Variable
+from dirderive.terms.build import group, in_range, separate, ungroup, variables, whole
+from dirderive.terms.nodes import ONE, Call, Integral, Loop, Term, Var, fresh
 
 
-def derive_posterior(prior: Prior, counts: Counts) -> tuple[list[Block], Chain, dict[str, Script]]:
-    data, facts = observed(counts.model), counts.facts.given(*prior.scope)
-    keys = [prior.name, prior.name + "[]"]
-    evidence = unnest(collecting_counts(counts)(integrated(prior, counts), counts.facts), "prod")[0]
-    assert isinstance(evidence, Integral)
-    chain = Chain(probability([prior.entry], data), facts, over=prior.loops).then(
-        say("bayes", source=Call("row", prior.entry)), evidence.body / evidence
+class Posterior(NamedTuple):
+    """`sections` lead up to the chain. `law` and `mean` are missing if the density has no name."""
+
+    sections: list[Block]
+    chain: Chain
+    law: Distribution | None
+    mean: Chain | None
+
+
+def derive_posterior(prior: Variable, counts: Counts) -> tuple[list[Block], Chain, dict[str, Script]]:
+    start = Chain(
+        probability([prior.entry], observed(counts.model)), counts.facts.given(*prior.scope), over=prior.loops
     )
+    derive = _from_counts if prior.name in counts.tallies else _from_updates
+    opening, chain, law, mean = derive(prior, counts, start)
+    blocks: list[Block] = [*opening, Heading(say("heading-posterior")), chain]
+    if law:
+        blocks.append(Remark(chain, say("posterior-is", distribution=Law(law.term, prior.value))))
+    if mean is None:
+        return blocks, chain, {}
+    conditions = [say("mean-exists", conditions=mean.where)] if mean.where else []
+    return blocks, chain, {"mean": Script((Heading(say("heading-mean")), *conditions, mean), mean)}
+
+
+def _mean_of(entry: Term, law: Distribution, start: Chain) -> Chain:
+    """An empty chain for the mean, under the conditions on which there is one."""
+    needs = [condition for condition in law.family.mean_needs(*law.arguments()) if not start.facts.holds(condition)]
+    head = posterior_mean(entry, start.head.parts[1].parts, law.term)
+    return replace(start, head=head, where=tuple(needs), facts=start.facts.given(*needs))
+
+
+def _from_counts(prior: Variable, counts: Counts, start: Chain) -> Posterior:
+    keys, evidence = [prior.name, prior.name + "[]"], in_counts(prior, counts)
+    assert isinstance(evidence, Integral)
+    chain = start.then(say("bayes", source=Call("row", prior.entry)), evidence.body / evidence)
     chain = integrate(chain, counts, [prior])
     constant, kernel = separate(ungroup(chain.term), keys)
     laid_out = [
@@ -30,20 +64,58 @@ def derive_posterior(prior: Prior, counts: Counts) -> tuple[list[Block], Chain, 
         for s in chain.steps
     ]
     chain = replace(chain, steps=tuple(laid_out)).amended(detail=Detail.BRIEF)
-    label, parameters = exponents(kernel, prior.entry, prior.domain, evidence.size)
-    named = Call(prior.family, *map(counts.shown, parameters), *(label[::2] if label else ()))
+    law = proportional_to(kernel, evidence)
+    law = law._replace(parameters=tuple(map(counts.shown, law.parameters)))
 
-    over, entry = prior.loops, prior.parameter
-    if prior.label:
-        taken = counts.taken | counts.model.names
-        index = fresh(next((name for name in "ijlvurspq" if name not in taken), prior.label.index.name), taken)
-        over, entry = (*over, Loop(index, *prior.label[1:])), Var(prior.name, (*prior.entry.index, index))
-        facts = facts.given(whole(index), *in_range(index, over[-1]))
-    mean = Chain(expectation(entry, data), facts, over=over)
-    mean = mean.then(say("posterior-mean"), group(constant) * prior.integral(entry * kernel)).apply(conjugate_integral)
-    mean = mean.amended(reason=say("conjugate-integral", kinds=[say(f"integral-{prior.domain}")]))
-    mean = with_known_totals(cancel_integrals(mean, summing_counts(counts)), counts).amended(detail=Detail.BRIEF)
-    chain = with_known_totals(chain, counts)
-    recognised = Remark(chain, say("posterior-is", distribution=Law(named, prior.entry)))
-    blocks: list[Block] = [Heading(say("heading-posterior")), chain, recognised]
-    return blocks, chain, {"mean": Script((Heading(say("heading-mean")), mean), mean)}
+    entry, start = _typical_entry(prior, counts, start)
+    mean = _mean_of(entry, law, start).then(say("posterior-mean"), group(constant) * prior.integral(entry * kernel))
+    reason = say("conjugate-integral", kinds=[say(f"integral-{law.family.name}")])
+    mean = cancel_integrals(mean.apply(conjugate_integral).amended(reason=reason), summing_counts(counts))
+    mean = with_known_totals(mean, counts).amended(detail=Detail.BRIEF)
+    return Posterior([], with_known_totals(chain, counts), law, mean)
+
+
+def _typical_entry(prior: Variable, counts: Counts, start: Chain) -> tuple[Var, Chain]:
+    """A Dirichlet's mean is given entry by entry, so its chain runs over one more index."""
+    if prior.label is None:
+        return prior.entry, start
+    taken = counts.taken | counts.model.names
+    index = fresh(next((name for name in "ijlvurspq" if name not in taken), prior.label.index.name), taken)
+    loop = Loop(index, *prior.label[1:])
+    facts = start.facts.given(whole(index), *in_range(index, loop))
+    return Var(prior.name, (*prior.entry.index, index)), replace(start, over=(*start.over, loop), facts=facts)
+
+
+def _from_updates(prior: Variable, counts: Counts, start: Chain) -> Posterior:
+    priors = counts.model.group_of(prior.name)
+    steps = eliminate_group(priors, counts)[0]
+    own = steps[priors.index(prior)]
+    start = replace(start, facts=start.facts.given(*counts.facts.all))
+    if any(name.name in counts.model.priors for name in variables(own.posterior.term)):
+        blocks = sections(steps, counts, integrates_last=False)
+        chain, law = _over_its_parents(own, steps[priors.index(prior) + 1 :], counts, start)
+    else:
+        blocks = sections(steps[: priors.index(prior) + 1], counts, integrates_last=False)
+        chain, law = (
+            start.then(say("normalise"), own.posterior.density(prior.value), detail=Detail.BRIEF),
+            own.posterior,
+        )
+    if law is None or law.family.mean is None:
+        return Posterior(blocks, chain, law, None)
+    mean = _mean_of(prior.value, law, start)
+    if any(not condition.free for condition in mean.where):
+        return Posterior(blocks, chain, law, None)
+    return Posterior(
+        blocks, chain, law, mean.then(say("mean-of-law"), law.family.mean(*law.arguments()), detail=Detail.BRIEF)
+    )
+
+
+def _over_its_parents(
+    own: Elimination, later: list[Elimination], counts: Counts, start: Chain
+) -> tuple[Chain, Distribution | None]:
+    """The parameter is then like one more draw from the posterior of its parents."""
+    x, naming = own.rows.value, Naming(counts)
+    factor = Factor(own.posterior.density(x), ONE, own.rows.line, value=x)
+    left = under_posterior(later, [factor], naming, start.facts)
+    names = [Call("row", step.rows.entry) for step in later]
+    return predicted(start, say("average-over", source=Call("row", own.rows.entry), names=names), left, naming)

@@ -3,93 +3,97 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dirderive.errors import InputError, Unsupported, suggestion
+from dirderive.errors import Unsupported
+from dirderive.families import domains
 from dirderive.inference.conditional import Conditional, Resampling
 from dirderive.inference.counts import Counts
 from dirderive.inference.infinite import feature_cases, label_cases, to_infinity
-from dirderive.inference.joint import density_blocks, derive_joint
+from dirderive.inference.joint import counted_priors, density_blocks, derive_joint
 from dirderive.inference.labels import Labels, is_feature_matrix
 from dirderive.inference.partition import derive_partition, split_joint
+from dirderive.inference.plan import is_conjugate, planned
 from dirderive.inference.posterior import derive_posterior
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.events import observed, probability
 from dirderive.kernel.later import Later
 from dirderive.kernel.prose import Message, say
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Script
-from dirderive.model.graph import Model, Prior, Question
-from dirderive.terms.build import lt, subterms, ungroup, variables
-from dirderive.terms.nodes import INFINITY, ONE, Term, Var, summands
-
-
-def complete(model: Model, kind: str | None, target: str | None, limit: str | None) -> Question:
-    """The question, with what the caller left out taken from the model's own `derive` line."""
-    own = model.question or Question("conditional")
-    if kind is None:
-        kind = "posterior" if target in model.priors else own.kind if target in (None, own.target) else "conditional"
-    inherits = (kind == "posterior") == (own.kind == "posterior") or own.kind == "joint"
-    if kind == own.kind and target in (None, own.target or target):
-        limit = limit or own.limit
-    place = own.place if target is None else None
-    target = target or (own.target if inherits else None) or _default_target(model, kind)
-    known = [*model.priors] if kind == "posterior" else [d.name for d in model.draws]
-    if kind != "joint" and target not in known:
-        what = "a parameter with a prior" if kind == "posterior" else "a drawn variable"
-        raise InputError(f"'{target}' is not {what}{suggestion(target or '', known) or _choices(known)}", place)
-    if kind in ("conditional", "partition") and any(d.family == "Poisson" for d in model.arrays[target or ""]):
-        raise Unsupported(
-            f"'{target}' is a Poisson count; only a categorical or Bernoulli variable has a {kind}", place
-        )
-    scalars = [key for key in model.inputs if not key.endswith("[]")]
-    if limit is not None and limit not in scalars:
-        hint = suggestion(limit, scalars) or _choices(scalars)
-        raise InputError(
-            f"'{limit}' is not a size or a hyperparameter of the model{hint}", own.place if limit == own.limit else None
-        )
-    return Question(kind, target, limit)
-
-
-def _choices(names: Iterable[str]) -> str:
-    listed = ", ".join(dict.fromkeys(names))
-    return f"; choose from {listed}" if listed else ""
-
-
-def _default_target(model: Model, kind: str) -> str | None:
-    """The first parameter; or the discrete variable that picks the rows of the most others, z before any."""
-    if kind == "posterior":
-        return next(iter(model.priors), None)
-    discrete = [draw for draw in model.draws if draw.family != "Poisson"] or model.draws
-    latent = {v.name for draw in model.draws for v in variables(draw.source)}
-    ranked = sorted(discrete, key=lambda draw: (draw.name not in latent, draw.known))
-    if not ranked:
-        raise InputError("the model has no draw, such as 's[k] ~ Categorical(pi) for k in 1..n'")
-    return ranked[0].name
+from dirderive.model.graph import Model, Question
+from dirderive.model.variable import Variable
+from dirderive.terms.build import lt, subterms, transform, ungroup
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import INFINITY, ONE, Big, Call, Term, Var, summands
 
 
 def answer(model: Model, question: Question) -> Script:
+    model, staying = planned(model, question)
     limit = Var(question.limit) if question.limit else None
-    name = question.target or ""
-    if (
-        limit
-        and any(limit.name in lp.high.free for d in model.draws for lp in d.loops)
-        and not _is_columns(model, name, limit)
-    ):
-        raise Unsupported(f"there is no limit as {limit} -> oo: it counts the data, and the counts would grow with it")
+    if limit:
+        _check_limit(model, question, limit)
     if question.kind == "conditional":
-        return _finish(*_conditional(model, name, limit), model, question)
-    counts = Counts(model, n_is_free=len(model.draws) == 1 and model.draws[0].family == "Categorical")
+        script, counts = _conditional(model, question.target or "", limit)
+    elif question.kind == "posterior":
+        script, counts = _posterior(model, model.priors[question.target or ""])
+    else:
+        script, counts = _joint(model, question, limit)
+    if limit:
+        _check_definitions(script, counts, limit)
+    kept = [
+        say(key, names=[Call("all" if model.lines[name][0].cell.index else "one", Var(name)) for name in names])
+        for key, names in (("are-given", question.given), ("must-stay", staying))
+        if names
+    ]
+    return _finish(replace(script, blocks=(*kept, *script.blocks)), counts, model, question)
+
+
+def _check_limit(model: Model, question: Question, limit: Var) -> None:
     if question.kind == "posterior":
-        if limit:
-            raise Unsupported("there is no rule for the limit of a posterior")
-        blocks, chain, cases = derive_posterior(model.priors[name], counts)
-        page = [
-            *density_blocks(counts, [model.priors[name]]),
-            *_notation(counts, [chain]),
-            *blocks,
-            *cases["mean"].blocks,
-        ]
-        return _finish(Script(tuple(page), chain, cases, counts.defined), counts, model, question)
-    joint = derive_joint(probability(observed(model)), counts).chain
-    labels, blocks, chain = None, [], joint
+        raise Unsupported("there is no rule for the limit of a posterior")
+    for draw in model.draws if not _is_columns(model, question.target or "", limit) else ():
+        if any(limit.name in loop.high.free for loop in (*draw.loops, *draw.value_axes)):
+            cause = "it counts the data, and the counts would grow with it"
+            if (
+                any(draw.name == entry.name for line in model.statements for entry in line.reads[1:])
+                and not draw.is_discrete
+            ):
+                cause = f"'{draw.name}' is given, and would need ever more entries"
+            raise Unsupported(f"there is no limit as {limit} -> oo: {cause}")
+
+
+def _check_definitions(script: Script, counts: Counts, limit: Var) -> None:
+    """A limit takes each defined name for a constant. A sum over all labels is one, as unused labels add nothing."""
+
+    sizes = {_size_of(counts.model, name) for name in counts.model.arrays}
+
+    def without_label_sums(node: Term) -> Term:
+        return node.rebuilt([ONE, Var("#"), *node.parts[2:]]) if isinstance(node, Big) and is_labels(node) else node
+
+    def is_labels(node: Big) -> bool:
+        return node.head == "sum" and node.loop.high in sizes
+
+    ends = [step.term for chain in script.chains if chain.approach for step in chain.steps]
+    for name, body, _ in counts.used_by(ends):
+        if limit.name in transform(body, without_label_sums).free:
+            raise Unsupported(f"there is no rule for the limit as {limit} -> oo: it changes {name} = {body}")
+
+
+def _has_labels_alone(model: Model) -> bool:
+    return len(model.draws) == 1 and model.draws[0].family.support is domains.LABELS
+
+
+def _posterior(model: Model, prior: Variable) -> tuple[Script, Counts]:
+    conjugate = (other for other in model.priors.values() if other is prior or is_conjugate(model, other))
+    counts = Counts(model, _has_labels_alone(model), conjugate)
+    blocks, chain, cases = derive_posterior(prior, counts)
+    page = density_blocks(counts, [prior] if prior.name in counts.tallies else [])
+    page += [*_notation(counts, blocks), *blocks, *(block for case in cases.values() for block in case.blocks)]
+    return Script(tuple(page), chain, cases, counts.defined), counts
+
+
+def _joint(model: Model, question: Question, limit: Var | None) -> tuple[Script, Counts]:
+    counts, name = Counts(model, _has_labels_alone(model)), question.target or ""
+    joint, _, sections = derive_joint(probability(observed(model)), counts)
+    labels, blocks, chain = None, list[Block](), joint
     if question.kind == "partition":
         labels = Labels(counts, name, _label_count(model, name))
         blocks, chain = derive_partition(joint, counts, labels, limit)
@@ -97,18 +101,14 @@ def answer(model: Model, question: Question) -> Script:
         labels = _growing_labels(counts, name, limit)
         chain = joint = to_infinity(split_joint(joint, labels) if labels else joint, limit)
     page = [
-        *density_blocks(counts, _used_priors(model)),
+        *density_blocks(counts, counted_priors(counts)),
         *_notation(counts, [joint, *blocks]),
+        *sections,
         Heading(say("heading-joint")),
         joint,
         *blocks,
     ]
-    script = Script(tuple(page), chain, {}, counts.defined, used_labels=labels.size if labels else None)
-    return _finish(script, counts, model, question)
-
-
-def _used_priors(model: Model) -> list[Prior]:
-    return [prior for prior in model.priors.values() if model.draws_from[prior.name]]
+    return Script(tuple(page), chain, {}, counts.defined, used_labels=labels.size if labels else None), counts
 
 
 def _is_columns(model: Model, name: str, size: Term) -> bool:
@@ -126,11 +126,11 @@ def _growing_labels(counts: Counts, name: str, limit: Var, resampled: Var | None
 def _size_of(model: Model, name: str) -> Term | None:
     """How many labels, or columns, the array has."""
     line = model.arrays[name][0]
-    if line.family == "Bernoulli":
+    if line.family.support is domains.BINARY:
         return line.feature_axis[1].high if is_feature_matrix(model, name) else None
-    return (
-        line.high if line.high and line.entry.index and not any(key.endswith("[]") for key in line.high.free) else None
-    )
+    if not line.is_finite or line.high is None or not line.entry.index or (line.low != ONE and not line.is_given):
+        return None
+    return None if any(key.endswith("[]") for key in line.high.free) else line.high
 
 
 def _label_count(model: Model, name: str) -> Term:
@@ -141,13 +141,34 @@ def _label_count(model: Model, name: str) -> Term:
     return size
 
 
-def _notation(counts: Counts, blocks: Iterable[Block], shown: Iterable[Block] = ()) -> list[Block]:
+def _missing(counts: Counts, blocks: Iterable[Block], shown: Iterable[Block]) -> list[Definition]:
     """The definitions that the blocks need, and that have not been shown."""
     chains = [b.chain if isinstance(b, Aside) else b for b in blocks if isinstance(b, Chain | Aside)]
-    terms = [term for chain in chains for term in (chain.head, *(step.term for step in chain.steps))]
     seen = {block.name.key for block in shown if isinstance(block, Definition)}
-    new = [d for d in counts.used_by(terms) if d.name.key not in seen]
+    return [d for d in counts.used_by(line for chain in chains for line in chain.lines) if d.name.key not in seen]
+
+
+def _notation(counts: Counts, blocks: Iterable[Block], shown: Iterable[Block] = ()) -> list[Block]:
+    """The missing statistics under a heading. An updated parameter waits for the chain that first needs it."""
+    missing, new = _missing(counts, blocks, shown), list[Definition]()
+    waiting: set[str] = set()
+    for definition in missing:
+        style = counts.styles.get(definition.name.name)
+        if (style and definition.words is None) or definition.body.free & waiting:
+            waiting.add(definition.name.key)
+        else:
+            new.append(definition)
     return [Heading(say("heading-notation")), *new] if new else []
+
+
+def _with_updates(counts: Counts, blocks: Iterable[Block]) -> list[Block]:
+    """The blocks, with each updated parameter defined just before it is used."""
+    page: list[Block] = []
+    for block in blocks:
+        missing = _missing(counts, [block], page) if isinstance(block, Chain) else []
+        page += [definition for definition in missing if definition.name.name in counts.styles or definition.words]
+        page.append(block)
+    return page
 
 
 def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Counts]:
@@ -158,16 +179,21 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
     main, joint = scripts[0], resampling.joint.chain
     if resampling.sequence:
         joint = replace(joint, resampled=resampling.target)
-    page = density_blocks(counts, _used_priors(model))
+    page = density_blocks(counts, counted_priors(counts))
     page += _notation(counts, [joint, *main.blocks] if resampling.sequence else [joint])
     page += [
+        *resampling.joint.sections,
         Heading(say("heading-marginal" if resampling.sequence else "heading-joint")),
         joint,
         Heading(say("heading-conditional")),
     ]
     if not resampling.sequence:
-        page += [say("without-draws", target=resampling.target, value=resampling.value)] if _used_priors(model) else []
-        page += _notation(counts, [main.main], page)[1:]
+        page += (
+            [say("without-draws", target=resampling.target, value=resampling.value)]
+            if any(model.draws_from.values())
+            else []
+        )
+        page += _notation(counts, [*found[0].predictions, main.main], page)[1:]
     cases = dict(main.cases)
     for one, script in zip(found, scripts, strict=True):
         if script is not main:
@@ -177,6 +203,8 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
             page.append(say("at-position", conditions=one.case.stated))
             cases[one.case.name] = script
         for block in script.blocks:
+            if any(block is shown for shown in page):
+                continue  # a prediction that several positions share
             page += (
                 [block, *_notation(counts, script.blocks, page)[1:]]
                 if isinstance(block, Message) and block.key == "limit-intro"
@@ -200,7 +228,9 @@ def _at_position(
                 f"the limit as {limit} -> oo is degenerate: the weights tend to {ungroup(chain.term)}, "
                 "which can't be normalised"
             )
-    blocks: list[Block] = [chain if main else Aside(chain)]
+    blocks: list[Block] = [*finite.predictions, chain if main else Aside(chain)]
+    if finite.predictions and main:
+        blocks = [say("predictive-intro", value=resampling.value), *blocks[:-1], say("predictive-enters"), chain]
     if not (own and limit):
         numbered = [say("numbered", used=labels.used)] if labels and labels.used.name in chain.term.free else []
         return Script((*numbered, *blocks), chain)
@@ -214,10 +244,17 @@ def _with_named_sizes(general: tuple[Model, dict[Var, Term]], question: Question
     return answer(model, question), sizes
 
 
+def _weights(prior: Variable) -> list[Term]:
+    """The arguments that must be positive numbers."""
+    pairs = zip(prior.family.parameters, prior.arguments, strict=True)
+    positive = (argument for parameter, argument in pairs if parameter.domain.is_open)
+    return [component(argument, prior.label.index) if prior.label else argument for argument in positive]
+
+
 def _finish(script: Script, counts: Counts, model: Model, question: Question) -> Script:
     """Give the script, and each of its cases, all that is needed to check and print it alone."""
     # That each name is positive goes without saying; that a − 1 is does not.
-    weights = (term for prior in model.priors.values() for term in prior.hyperparameters)
+    weights = (term for prior in model.priors.values() for term in _weights(prior))
     conditions = tuple(
         dict.fromkeys(
             lt(0, w)
@@ -236,7 +273,7 @@ def _finish(script: Script, counts: Counts, model: Model, question: Question) ->
         )
         return replace(
             part,
-            blocks=(Heading(say("heading-model")), model, *own) if top else own,
+            blocks=tuple(_with_updates(counts, (Heading(say("heading-model")), model, *own) if top else own)),
             cases={name: completed(case, False) for name, case in part.cases.items()},
             definitions=counts.defined,
             styles=counts.styles,

@@ -5,8 +5,9 @@ from itertools import product
 from typing import NamedTuple
 
 from dirderive.errors import Unsupported
-from dirderive.inference.counts import Draws, all_of
-from dirderive.model.graph import Draw, Model
+from dirderive.inference.draws import Draws, all_of
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.terms.build import eq, in_range, lt, negation, solve_unit, variables, whole
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, ZERO, Num, Term, Var, call, fresh, substitute
@@ -27,7 +28,7 @@ def position_of(model: Model, name: str) -> Var:
     return Var(name, tuple(index))
 
 
-def _mentions(draw: Draw, target: Var) -> list[Var]:
+def _mentions(draw: Variable, target: Var) -> list[Var]:
     found = [entry for entry in dict.fromkeys(draw.reads) if entry.key == target.key]
     if len(found) > _MOST_MENTIONS or any(target.key in part.free for entry in found for part in entry.index):
         raise Unsupported(
@@ -40,19 +41,19 @@ def _elsewhere(entry: Var, target: Var) -> Term:
     return call("differ", *(side for pair in zip(entry.index, target.index, strict=True) for side in pair))
 
 
-def remaining(draws: Sequence[Draw], target: Var) -> list[Draws]:
+def remaining(draws: Sequence[Variable], target: Var) -> list[Draws]:
     """The draws that do not involve the target."""
     groups = (group.avoiding(target.free) for group in all_of(draws))
     return [g._replace(where=tuple(_elsewhere(entry, target) for entry in _mentions(g.draw, target))) for g in groups]
 
 
-def other_entries(draws: Sequence[Draw], target: Var) -> list[Draws]:
+def other_entries(draws: Sequence[Variable], target: Var) -> list[Draws]:
     """The draws that are not the target itself."""
     groups = (group.avoiding(target.free) for group in all_of(draws))
     return [g._replace(where=(_elsewhere(g.draw.entry, target),)) if g.draw.name == target.name else g for g in groups]
 
 
-def involving(draws: Sequence[Draw], target: Var, value: Var, facts: Facts) -> Iterator[Draws]:
+def involving(draws: Sequence[Variable], target: Var, value: Var, facts: Facts) -> Iterator[Draws]:
     """The draws that do, with `value` in its place: one group for each set of mentions that can be the target."""
     for whole_line in all_of(draws):
         group = whole_line.avoiding(target.free | value.free)

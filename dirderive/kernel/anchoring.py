@@ -9,11 +9,14 @@ from collections.abc import Iterable, Sequence
 
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
 from dirderive.kernel.prose import Described, Law, Message, Quantity, Quote
-from dirderive.terms.nodes import Add, Big, Term, Var
+from dirderive.terms.build import is_indicator
+from dirderive.terms.nodes import ONE, Add, Big, Mul, Term, Var
 
-_OF_THE_MODEL = frozenset(("P", "density", "named", "unused-labels", "over-the-rest"))
+_OF_THE_MODEL = frozenset(
+    ("P", "density", "drawn", "marginal", "predictive", "named", "unused-labels", "over-the-rest")
+)
 _OF_AN_INPUT = frozenset(("seats", "one-customer"))  # the last part of each is the user's formula
-_NAMES = frozenset(("var", "row", "all", "one", "class"))
+_NAMES = frozenset(("var", "row", "all", "one", "class", "draws"))
 
 
 class Unanchored(AssertionError):
@@ -35,7 +38,12 @@ class Anchors:
         if isinstance(term, Add):
             return all(scale == 1 and self.is_statement(part) for part, scale in term.terms.items())
         if isinstance(term, Big):
-            return term.head == "sum" and self.is_statement(term.body)
+            return self.is_statement(term.body)
+        if isinstance(term, Mul):
+            factors = term.factors.items()
+            return term.coefficient == 1 and all(
+                self.is_statement(b) and (n == ONE or is_indicator(n)) for b, n in factors
+            )
         return term.head in _OF_THE_MODEL
 
     def require_chain(self, chain: Chain) -> None:

@@ -1,4 +1,4 @@
-"""The left-hand sides of derivations: probabilities of events, which the checker takes from the urn."""
+"""The left-hand sides of derivations: statements that the checker evaluates from the model alone."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,27 @@ def expectation(term: Term, given: Sequence[Term] = ()) -> Term:
     return Call("E", term, Call("list", *given))
 
 
+def posterior_mean(term: Term, given: Sequence[Term], law: Term) -> Term:
+    """The checker takes the mean of the law, once it has found that this is the posterior."""
+    return Call("E", term, Call("list", *given), law)
+
+
+def drawn(entry: Var, parents: Sequence[Var]) -> Term:
+    """The density of one entry, given the parameters in its line."""
+    return Call("drawn", entry, Call("list", *parents))
+
+
+def marginal(row: Var, parents: Sequence[Var]) -> Term:
+    """The density of all the draws that depend on a row of a prior, with that row and those below it integrated out."""
+    return Call("marginal", row, Call("list", *parents))
+
+
+def predictive(root: str, event: Term, draws: Sequence[Term]) -> Term:
+    """The density, given the rest, of those draws from the root's group of priors that involve the resampled entry."""
+    return Call("predictive", Call("all", Var(root)), event, Call("list", *draws))
+
+
 def observed(model: Model, without: str | None = None) -> list[Term]:
     """Each drawn array as a whole."""
-    names = {draw.name: bool(draw.entry.index) for draw in model.draws if draw.name != without}
+    names = {draw.name: bool(draw.cell.index) for draw in model.draws if draw.name != without}
     return [Call("all" if array else "one", Var(name)) for name, array in names.items()]

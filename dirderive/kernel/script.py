@@ -33,8 +33,11 @@ class Style(NamedTuple):
     base: str
     total: bool = False  # a dot in place of the subscript that was summed
     reduced: bool = False  # a raised minus: without the draws that involve the resampled entry
-    bar: bool = False  # the zeros of a Bernoulli variable
+    bar: bool = False  # the zeros of a Bernoulli variable, or a mean
     change: bool = False  # Δ in front; the last subscript is the resampled value, and is not shown
+    updated: bool = False  # a subscript n: a prior's parameter after all the draws
+    restored: bool = False  # a raised plus: with the draws that involve the resampled entry put back
+    removed: bool = False  # a raised star: of those draws alone
     tex: str = ""  # the user's own LaTeX for the base
 
 

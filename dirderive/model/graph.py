@@ -1,110 +1,18 @@
-"""A probabilistic model: priors on parameters, and draws that use them."""
+"""A probabilistic model: its random variables, and which of them are parameters that get integrated out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from dirderive.errors import Place
-from dirderive.terms.build import eq, in_range, lt, negation, solve_unit, variables, whole
-from dirderive.terms.conditions import Fact
+from dirderive.model.variable import Variable
+from dirderive.terms.build import lt, negation
+from dirderive.terms.conditions import Fact, fact_about
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, ZERO, Integral, Loop, Term, Var, substitute
-
-CONJUGATE = {"Categorical": "Dirichlet", "Bernoulli": "Beta", "Poisson": "Gamma"}
-
-
-@dataclass(frozen=True)
-class Statement:
-    """One line: it defines `entry` for each value of the loops."""
-
-    entry: Var
-    loops: tuple[Loop, ...]
-    family: str
-    place: Place
-
-    @property
-    def name(self) -> str:
-        return self.entry.name
-
-    @property
-    def scope(self) -> tuple[Term, ...]:
-        """What is true of the loop indices."""
-        return tuple(c for loop in self.loops for c in (whole(loop.index), *in_range(loop.index, loop)))
-
-    def solved(self, index: tuple[Term, ...]) -> tuple[dict[Var, Term], list[Term]]:
-        """The loop values that give the entry this index, and the conditions that it is defined here."""
-        values: dict[Var, Term] = {}
-        conditions = []
-        for own, wanted in zip(self.entry.index, index, strict=True):
-            free = [lp.index for lp in self.loops if lp.index.name in own.free and lp.index not in values]
-            hole = Var("#wanted")
-            if free and (value := solve_unit(own - hole, free[0])) is not None:
-                values[free[0]] = substitute(value, {**values, hole: wanted})
-            else:
-                conditions.append(eq(substitute(own, values), wanted))
-        conditions += [substitute(c, values) for loop in self.loops for c in in_range(loop.index, loop)]
-        return values, [condition for condition in conditions if condition != ONE]
-
-
-@dataclass(frozen=True)
-class Prior(Statement):
-    """Dirichlet (one hyperparameter, written in `label`), Beta (a, b) or Gamma (shape, rate)."""
-
-    hyperparameters: tuple[Term, ...]
-    label: Loop | None = None
-
-    @property
-    def axes(self) -> tuple[Loop, ...]:
-        """The loops in the order of the subscripts, then the label of a Dirichlet's entries."""
-        rows = tuple(loop for index in self.entry.index for loop in self.loops if loop.index == index)
-        return (*rows, self.label) if self.label else rows
-
-    @property
-    def domain(self) -> str:
-        return {"Dirichlet": "simplex", "Beta": "unit", "Gamma": "positive"}[self.family]
-
-    @property
-    def parameter(self) -> Var:
-        """The typical number that the prior is on: θ[d, k] for a Dirichlet on θ[d]."""
-        return Var(self.name, tuple(loop.index for loop in self.axes))
-
-    def integral(self, body: Term) -> Term:
-        """The integral over one row."""
-        return Integral(body, self.entry, self.domain, self.label.high if self.label else ZERO)
-
-
-@dataclass(frozen=True)
-class Draw(Statement):
-    """A random variable, or given data (family "given") with values in `low..high`.
-
-    `source` is the row of the prior that it is drawn from, or the known probabilities or rate.
-    A known categorical's source takes the value as one more subscript.
-    """
-
-    source: Term = ZERO
-    known: bool = False
-    exposure: Term = ONE
-    low: Term = ZERO
-    high: Term | None = None
-
-    @property
-    def parameter(self) -> Term:
-        """The probability of the value drawn, the chance of a 1, or the rate for one unit of exposure."""
-        if self.family == "Categorical" and isinstance(self.source, Var):
-            return Var(self.source.name, (*self.source.index, self.entry))
-        return self.source
-
-    @property
-    def feature_axis(self) -> tuple[int, Loop]:
-        """In z[i,k] ~ Bernoulli(pi[k]), the place of k among the subscripts, and its loop."""
-        column = self.source.parts[0]
-        return self.entry.index.index(column), next(loop for loop in self.loops if loop.index == column)
-
-    @property
-    def reads(self) -> list[Var]:
-        """Every name and entry that the draw involves, its own first."""
-        return [self.entry, *(v for term in (self.source, self.exposure) for v in variables(term))]
+from dirderive.terms.matrices import row_of
+from dirderive.terms.nodes import ONE, Term, Var, substitute
 
 
 class Question(NamedTuple):
@@ -112,16 +20,20 @@ class Question(NamedTuple):
     target: str | None = None
     limit: str | None = None
     place: Place | None = None
+    given: tuple[str, ...] = ()  # the parameters that are not integrated out
 
 
 @dataclass(frozen=True)
 class Model:
+    """The variables that `integrated` names are its `priors`. All the others are its `arrays`, which data gives."""
+
     title: str
-    statements: tuple[Statement, ...]
+    statements: tuple[Variable, ...]
+    integrated: frozenset[str]
     conditions: tuple[Fact, ...]  # what the lines say of their names: that sizes are whole, and so on
-    inputs: dict[str, str]  # `Var.key` to size, hyperparameter, probability, distribution or exposure
-    value_names: dict[str, str]
-    question: Question | None
+    inputs: dict[str, str]  # `Var.key` to size, hyperparameter, probability, distribution, exposure, real or definite
+    value_names: dict[str, str] = field(default_factory=dict)
+    question: Question | None = None
     # The same model with a name for each large fixed size, and the numbers that those names stand for.
     general: "tuple[Model, dict[Var, Term]] | None" = None
     as_typed: tuple[tuple[Term, Term], ...] = ()  # each formula in the lines, literally and collected
@@ -131,65 +43,144 @@ class Model:
         return Facts(self.conditions)
 
     @cached_property
-    def priors(self) -> dict[str, Prior]:
-        return {line.name: line for line in self.statements if isinstance(line, Prior)}
-
-    @cached_property
-    def arrays(self) -> dict[str, list[Draw]]:
-        """The lines of each random or given array."""
-        lines: dict[str, list[Draw]] = {}
+    def lines(self) -> dict[str, list[Variable]]:
+        """The lines of each name."""
+        found: dict[str, list[Variable]] = {}
         for line in self.statements:
-            if isinstance(line, Draw):
-                lines.setdefault(line.name, []).append(line)
-        return lines
+            found.setdefault(line.name, []).append(line)
+        return found
 
     @cached_property
-    def draws(self) -> list[Draw]:
-        return [line for line in self.statements if isinstance(line, Draw) and line.family != "given"]
+    def priors(self) -> dict[str, Variable]:
+        return {line.name: line for line in self.statements if line.name in self.integrated}
 
     @cached_property
-    def draws_from(self) -> dict[str, list[Draw]]:
+    def arrays(self) -> dict[str, list[Variable]]:
+        return {name: lines for name, lines in self.lines.items() if name not in self.integrated}
+
+    @cached_property
+    def draws(self) -> list[Variable]:
+        """The lines of the random arrays."""
+        return [line for line in self.statements if line.name not in self.integrated and not line.is_given]
+
+    def sources(self, line: Variable) -> list[Var]:
+        """The rows of priors that the line's arguments use."""
+        return list(dict.fromkeys(entry for entry in line.reads[1:] if entry.name in self.integrated))
+
+    @cached_property
+    def draws_from(self) -> dict[str, list[Variable]]:
         """The draws that use each prior."""
-        users: dict[str, list[Draw]] = {name: [] for name in self.priors}
+        users: dict[str, list[Variable]] = {name: [] for name in self.priors}
         for draw in self.draws:
-            if not draw.known and isinstance(draw.source, Var):
-                users[draw.source.name].append(draw)
+            for name in {source.name for source in self.sources(draw)}:
+                users[name].append(draw)
         return users
+
+    @cached_property
+    def groups(self) -> list[tuple[Variable, ...]]:
+        """The priors that must be integrated out together, each group in the order of integration."""
+        joined = {name: {name} for name in self.priors}
+        for line in self.statements:
+            linked = {entry.name for entry in line.reads if entry.name in self.integrated}
+            members = set().union(*(joined[name] for name in linked))
+            joined.update(dict.fromkeys(members, members))
+        return [self._in_order(members) for members in dict.fromkeys(map(frozenset, joined.values()))]
+
+    def _in_order(self, names: frozenset[str]) -> tuple[Variable, ...]:
+        """A prior goes before those that it uses. After that, more subscripts go first, and then means."""
+        members = [prior for name, prior in self.priors.items() if name in names]
+        users = {
+            prior.name: [other.name for other in members if prior.name in {s.name for s in self.sources(other)}]
+            for prior in members
+        }
+        sorter, order = TopologicalSorter(users), []
+        sorter.prepare()
+        while ready := sorter.get_ready():
+            order += sorted((self.priors[name] for name in ready), key=_urgency)
+            sorter.done(*ready)
+        return tuple(order)
+
+    def group_of(self, name: str) -> tuple[Variable, ...]:
+        return next(group for group in self.groups if self.priors[name] in group)
+
+    def draws_in(self, group: Iterable[Variable]) -> list[Variable]:
+        """The draws that use any of these priors."""
+        names = {prior.name for prior in group}
+        return [draw for draw in self.draws if any(source.name in names for source in self.sources(draw))]
+
+    def arrays_below(self, name: str) -> list[str]:
+        """The arrays that depend on a prior, directly or through other priors."""
+        below = {name}
+        for prior in reversed(self.group_of(name)):
+            if any(source.name in below for source in self.sources(prior)):
+                below.add(prior.name)
+        return list(dict.fromkeys(draw.name for draw in self.draws_in(self.priors[prior] for prior in below)))
 
     @cached_property
     def names(self) -> frozenset[str]:
         """Every name in use, loop indices included."""
-        indices = (loop.index.name for line in self.statements for loop in line.loops)
-        labels = (prior.label.index.name for prior in self.priors.values() if prior.label)
+        indices = (loop.index.name for line in self.statements for loop in (*line.loops, *line.value_axes))
         inputs = (key.removesuffix("[]") for key in self.inputs)
-        return frozenset((*self.priors, *self.arrays, *inputs, *indices, *labels, *self.value_names.values()))
+        return frozenset((*self.lines, *inputs, *indices, *self.value_names.values()))
 
-    def values_of(self, entry: Var) -> tuple[Term, Term | None]:
-        """The least and greatest value of an entry; a Poisson count has no greatest."""
-        line = max(self.arrays[entry.name], key=lambda draw: len(draw.loops))
+    def values_of(self, entry: Var) -> tuple[Term | None, Term | None]:
+        """The least and the greatest value of an entry, if it has them."""
+        line = max(self.lines[entry.name], key=lambda draw: len(draw.loops))
         values = line.solved(entry.index)[0]
-        return substitute(line.low, values), line.high and substitute(line.high, values)
+        return line.low and substitute(line.low, values), line.high and substitute(line.high, values)
+
+    def value_facts(self, names: Iterable[str]) -> Iterator[Fact]:
+        """What is true of each number in these arrays."""
+        for name in names:
+            line = self.lines[name][0]
+            entry = placeholders(name, len(line.cell.index))
+            conditions = line.family.support.conditions(entry, self.values_of(entry))
+            yield from (fact_about(entry, condition) for condition in conditions)
+
+    def keeping(self, names: Iterable[str]) -> "Model":
+        """The model in which these priors are not integrated out, and so come with the data."""
+        kept = [name for name in self.priors if name in set(names)]
+        if not kept:
+            return self
+        return replace(
+            self,
+            integrated=self.integrated.difference(kept),
+            conditions=(*self.conditions, *self.value_facts(kept)),
+            general=self.general and (self.general[0].keeping(kept), self.general[1]),
+        )
 
     def defines(self, entry: Var, facts: Facts) -> bool:
         """Whether the facts show that some line defines this entry."""
-        domains = [line.solved(entry.index)[1] for line in self.arrays[entry.name]]
-        return all(map(facts.integer, entry.index)) and not _escapes(facts, domains)
+        domains = [line.solved(entry.index)[1] for line in self.lines[entry.name]]
+        return all(map(facts.integer, row_of(entry).index)) and not _escapes(facts, domains)
 
     def prior_alone(self, name: str) -> "Model":
-        """The model of one prior and the inputs that it mentions; all of this one, if the prior reads any data."""
+        """The model of one prior and the inputs that it mentions; all of this one, if it reads any variable."""
         prior = self.priors[name]
-        keys = {
-            key for term in (*prior.hyperparameters, *(end for lp in prior.axes for end in lp)) for key in term.free
-        }
-        if any(key.removesuffix("[]") in self.arrays for key in keys):
+        keys = {key for term in (*prior.arguments, *(end for lp in prior.axes for end in lp)) for key in term.free}
+        if any(key.removesuffix("[]") in self.lines for key in keys):
             return self
-        return replace(
-            self, statements=(prior,), inputs={key: kind for key, kind in self.inputs.items() if key in keys}
-        )
+        inputs = {key: kind for key, kind in self.inputs.items() if key in keys}
+        return replace(self, statements=(prior,), inputs=inputs)
+
+    def is_discrete(self, events: Iterable[Term]) -> bool:
+        """Whether these events are all about discrete variables, and so have a probability and not a density."""
+        entries = (event if isinstance(event, Var) else event.parts[0] for event in events)
+        return all(isinstance(entry, Var) and self.lines[entry.name][0].is_discrete for entry in entries)
 
     def labelled_by(self, size: Term) -> list[str]:
         """The arrays whose values are the labels 1..size."""
-        return [name for name, lines in self.arrays.items() if lines[0].high == size and lines[0].low == ONE]
+        firsts = (lines[0] for lines in self.arrays.values())
+        return [line.name for line in firsts if line.is_finite and (line.low, line.high) == (ONE, size)]
+
+
+def _urgency(prior: Variable) -> tuple[int, bool]:
+    return -len(prior.entry.index), prior.family.support.name != "real"
+
+
+def placeholders(name: str, count: int) -> Var:
+    """Any entry of an array with so many subscripts."""
+    return Var(name, tuple(Var(f"#{place}") for place in range(count)))
 
 
 def _escapes(facts: Facts, domains: Sequence[list[Term]]) -> bool:

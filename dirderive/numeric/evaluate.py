@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 from dirderive.numeric.exact import Atom, Undecided, Undefined, Value, atom, constant, product, scaled, total
 from dirderive.numeric.functions import FUNCTIONS, exp, gamma, gamma_quotient, power, reciprocal_gamma, sign
 from dirderive.numeric.integrals import derivative, integrate
+from dirderive.numeric.matrices import Array, Matrix, added, inverse, multiple
+from dirderive.numeric.probing import probed_integral
 from dirderive.terms.build import is_indicator, subterms
-from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Rational, Term, Var
+from dirderive.terms.matrices import number_and_array, rank, row_of
+from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Rational, Term, Var, powers
 from dirderive.terms.typed import LITERAL, operands
 
 Index = tuple[Value, ...]
+_PROBED = frozenset(("marginal", "det", "quadratic"))  # these take numbers only, and no variable of integration
 _SHORT = 12  # a longer loop skips the values at which its body can't differ
 
 
@@ -35,8 +40,40 @@ class Entries(dict[Index, Value]):
         return {row: total(values) for row, values in rows.items()}
 
     def support(self, place: int) -> Collection[Value] | None:
-        """The subscripts at this place outside which every entry is 0, if they are known."""
+        """The subscripts at this place outside which the subscript makes no difference, if they are known."""
         return None
+
+    def block(self, row: Index, size: int, rank: int) -> Array:
+        """The vector or the matrix in a row. It is built once, as only a model's labels ever change."""
+        if row not in self._blocks:
+            places = range(1, size + 1)
+            if rank == 1:
+                self._blocks[row] = Matrix.vector(self[(*row, i)] for i in places)
+            else:
+                self._blocks[row] = Matrix.of([[self[(*row, i, j)] for j in places] for i in places])
+        return self._blocks[row]
+
+    @cached_property
+    def _blocks(self) -> dict[Index, Array]:
+        return {}
+
+
+class _Overlay(Entries):
+    """An array in which one row has another value: a number, a list, a vector or a matrix."""
+
+    def __init__(self, beneath: Entries, row: Index, value: Any) -> None:
+        super().__init__(beneath.name)
+        self._beneath, self._row, self._value = beneath, row, value
+        if isinstance(value, list):
+            self.update({(*row, label): entry for label, entry in enumerate(value, 1)})
+        else:
+            self[row] = value
+
+    def __missing__(self, index: Index) -> Value:
+        return self._beneath[index]
+
+    def block(self, row: Index, size: int, rank: int) -> Array:
+        return self._value if row == self._row else self._beneath.block(row, size, rank)
 
 
 class Scalars(dict[str, Value]):
@@ -84,6 +121,12 @@ class World:
         scalars.defined = self.scalars.defined
         return World(scalars, self.arrays, self.oracle, self.budget)
 
+    def with_row(self, name: str, row: Index, value: Any) -> World:
+        """A world in which one row of an array, or a name with no rows, has this value."""
+        world = self.but({} if row else {name: value})
+        world.arrays = {**self.arrays, name: _Overlay(self.arrays.get(name, Entries(name)), row, value)}
+        return world
+
     def span(self, low: Value, high: Value) -> range:
         if not (isinstance(low, int) and isinstance(high, int)):
             raise Undefined("a bound of a sum or product is not an integer")
@@ -119,6 +162,8 @@ def _compile(term: Term) -> Code:
     if isinstance(term, Num):
         number = term.value
         return lambda world: number
+    if rank(term) and isinstance(term, Var | Add | Mul):
+        return _array(term)
     if isinstance(term, Var):
         return _variable(term.name, [compiled(part) for part in term.index])
     if isinstance(term, Add):
@@ -145,6 +190,29 @@ def _variable(name: str, index: list[Code]) -> Code:
     if not index:
         return lambda world: world.scalars[name]
     return lambda world: world.arrays[name][tuple([subscript(world) for subscript in index])]
+
+
+def _array(term: Var | Add | Mul) -> Code:
+    """A vector or a matrix: a slice, a sum, a multiple or an inverse."""
+    if isinstance(term, Var):
+        row, size = [compiled(part) for part in row_of(term).index], compiled(term.index[-1].parts[1])
+        name, ranges = term.name, rank(term)
+        return lambda world: world.arrays[name].block(tuple([i(world) for i in row]), cast(int, size(world)), ranges)
+    if isinstance(term, Add):
+        parts = [(compiled(part), scale) for part, scale in term.terms.items()]
+        return lambda world: added([multiple(part(world), scale) for part, scale in parts])
+    number, array = number_and_array(term)
+    (base, exponent), *others = powers(array)[1].items()
+    scale, value = compiled(number), compiled(base)
+
+    def run(world: World) -> Array:
+        if others or exponent not in (ONE, MINUS_ONE):
+            raise Undefined(f"{term} is no product of a number and a vector or a matrix")
+        if (factor := scale(world)) == 0:
+            return 0
+        return multiple(value(world) if exponent == ONE else inverse(value(world)), factor)
+
+    return run
 
 
 def _sum(summands: Iterable[tuple[Term, Rational]]) -> Code:
@@ -237,8 +305,8 @@ def _loop(node: Big) -> Code:
                 count = last - first + 1 - len(special)
                 world.scalars[name] = next(v for v in range(first, last + 2) if v not in special)
                 if count and all(condition(world) for condition in where):
-                    values.append(scaled(body(world), count) if is_sum else power(body(world), count))
-        return total(values) if is_sum else product(values)
+                    values.append(multiple(body(world), count) if is_sum else power(body(world), count))
+        return added(values) if is_sum else product(values)
 
     return run
 
@@ -259,7 +327,7 @@ def _uses(node: Big) -> tuple[list[tuple[str, int]], list[Term]] | None:
         if term.head in ("eq", "ne") and index in term.parts:
             compared.extend(part for part in term.parts if part != index)
             return not compared[-1].free & inner
-        return term != index and term.head != "density" and all(map(plain, term.parts))
+        return term != index and term.head not in ("density", "drawn", "marginal") and all(map(plain, term.parts))
 
     return (subscripts, compared) if all(map(plain, (node.body, *node.where))) else None
 
@@ -286,6 +354,8 @@ class _Unknowns(Entries):
 def _integral(node: Integral, world: World) -> Value:
     name, size = node.variable.name, world(node.size)
     row = tuple(world(part) for part in node.variable.index)
+    if node.domain in ("real", "definite") or (node.domain == "positive" and node.body.heads & _PROBED):
+        return probed_integral(lambda x: world.with_row(name, row, x)(node.body), node.domain, cast(int, size))
     unknowns = _Unknowns(name)
     inside = replace(world.but({name: constant("x", (name, ()))}), arrays={**world.arrays, name: unknowns})
     integrand = inside(node.body)

@@ -26,7 +26,8 @@ from dirderive.numeric.exact import (
     terms_of,
     total,
 )
-from dirderive.terms.nodes import Rational, absolute
+from dirderive.numeric.matrices import MATRIX_FUNCTIONS, Array, Matrix, multiple
+from dirderive.terms.nodes import Rational, absolute, reduced
 
 PI = constant("pi")
 _SMALL = 20  # a gamma below this is quickest by itself
@@ -41,11 +42,18 @@ def sign(value: Value) -> int:
 
 
 def agree(a: Value, b: Value) -> bool:
+    if isinstance(a, Matrix) or isinstance(b, Matrix):
+        return a == b
     return a == b or sign(minus(a, b)) == 0
 
 
 def as_number(value: Value) -> Any:
-    """A `Fraction` if the value is rational; else a float, or an mpmath number where a float would fail."""
+    """A `Fraction` if the value is rational; else a float, or an mpmath number where a float would fail.
+
+    A vector or a matrix becomes lists.
+    """
+    if isinstance(value, Matrix):
+        return value.as_lists()
     if not isinstance(value, Exact):
         return Fraction(value)
     from dirderive.numeric.intervals import as_float
@@ -214,12 +222,30 @@ def loggamma(x: Value) -> Value:
     return log(gamma(x))
 
 
+def multigamma(size: Value, x: Value) -> Value:
+    assert isinstance(size, int)
+    gammas = (gamma(minus(x, Fraction(step, 2))) for step in range(size))
+    return product((power(PI, reduced(Fraction(size * (size - 1), 4))), *gammas))
+
+
+def average(summed: Array, weight: Array) -> Array:
+    """It is 0 where there is nothing to average."""
+    if weight == 0:
+        return 0
+    if isinstance(weight, Matrix):
+        return weight.inverse @ summed
+    return multiple(summed, power(weight, -1)) if isinstance(summed, Matrix) else quotient(summed, weight)
+
+
 FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **MATRIX_FUNCTIONS,
+    "multigamma": multigamma,
+    "average": average,
     "pi": lambda: PI,
+    "two-pi": lambda: scaled(PI, 2),
     "e": lambda: exp(1),
     "euler": lambda: scaled(polygamma(0, 1), -1),
     "group": lambda x: x,
-    "range": lambda low, high: total((low, high, high)),  # a model's 1..K, as a subscript that tells its ends apart
     "gamma": gamma,
     "factorial": lambda n: gamma(total((n, 1))),
     "loggamma": loggamma,

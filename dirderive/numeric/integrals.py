@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from typing import Any
 
 from dirderive.numeric.exact import (
     UNIT,
@@ -10,6 +11,7 @@ from dirderive.numeric.exact import (
     Undecided,
     Undefined,
     Value,
+    atom,
     constant,
     distribute,
     minus,
@@ -50,6 +52,13 @@ def integrate(integrand: Value, domain: str, rows: Iterable[list[Atom]]) -> Valu
     return total(results)
 
 
+def symbolic_integral(f: Callable[[Any], Value], domain: str, size: int) -> Value:
+    """The integral of a function of one number, or of the list of a simplex's entries."""
+    row = [atom("x", ("#", (label,))) for label in range(max(size, 1))]
+    values = [monomial_value(1, {variable: 1}) for variable in row]
+    return integrate(f(values if size else values[0]), domain, [row])
+
+
 def _variables(base: Atom) -> list[Atom]:
     if not isinstance(base.argument, Exact) or not base.symbolic:
         return [base] * base.symbolic
@@ -69,6 +78,7 @@ def _irrational_power(exponent: Exact, row: tuple[Atom, ...]) -> tuple[Atom, Val
 
 def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, ...]) -> Value:
     rate: Value = 0  # of exp(−rate·x)
+    scale: Value = 0  # of exp(−scale/x)
     bracket: tuple[Rational, Rational] = (0, 0)  # (b, q) of (1 + b·x)^q
     powers: dict[Atom, Value] = {variable: factors.get(variable, 0) for variable in row}
     sums: list[tuple[frozenset[Atom], Value]] = []  # on a simplex, each sum of some variables with its power
@@ -95,6 +105,8 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
         linear = len(row) == 1 and not (isinstance(slope, Exact) and slope.symbolic)
         if base.kind == "exp" and linear and domain == "positive":
             rate = minus(rate, scaled(slope, exponent))
+        elif base.kind == "exp" and domain == "positive" and (above := _numerator(inner, row[0])) is not None:
+            scale = minus(scale, scaled(above, exponent))
         elif (
             base.kind == "base" and isinstance(exponent, int) and 0 < exponent <= 40 and (slope, domain) != (-1, "unit")
         ):
@@ -117,11 +129,21 @@ def _row_integral(factors: dict[Atom, Rational], domain: str, row: tuple[Atom, .
         return product((*scales, _over_simplex(dict(zip(row, shapes, strict=True)), sums)))
     if domain == "unit" and slope in (0, -1):
         return beta(*_convergent(shapes[0], exponent + 1))
+    if scale != 0:
+        if rate != 0 or exponent:
+            raise Undecided(_BEYOND)
+        return product((gamma(_convergent(scaled(shapes[0], -1), scale)[0]), power(scale, shapes[0])))
     if domain == "positive" and not exponent:
         return quotient(gamma(_convergent(shapes[0], rate)[0]), power(rate, shapes[0]))
     if domain == "positive" and rate == 0 and slope > 0:
         return quotient(beta(*_convergent(shapes[0], minus(-exponent, shapes[0]))), power(slope, shapes[0]))
     raise Undecided(_BEYOND)
+
+
+def _numerator(value: Exact, variable: Atom) -> Value | None:
+    """c, if the value is c/x."""
+    above = product((value, monomial_value(1, {variable: 1})))
+    return None if isinstance(above, Exact) and above.symbolic else above
 
 
 def _sum_of_some(linear: Exact, row: tuple[Atom, ...]) -> tuple[frozenset[Atom], Rational] | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from dirderive.model.graph import placeholders
 from dirderive.reading.latex.names import stem
 from dirderive.reading.problem import Problem, lift_conditions, pose
-from dirderive.reading.resolve import placeholders
 from dirderive.terms.build import le, lt, subterms, variables, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts

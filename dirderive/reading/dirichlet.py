@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from dirderive.errors import InputError
+from dirderive.model.graph import placeholders
 from dirderive.reading.formula import Parser
 from dirderive.reading.problem import Formula, Reader
-from dirderive.reading.resolve import dirichlet_parameters, placeholders
+from dirderive.reading.shapes import weights_and_size
 from dirderive.terms.build import integer, le, lt, variables, whole
 from dirderive.terms.conditions import Fact, fact_about
 from dirderive.terms.facts import Facts
+from dirderive.terms.matrices import component
 from dirderive.terms.nodes import ONE, ZERO, Call, Num, Term, Var, fresh
 from dirderive.terms.typed import COLLECTING, LITERAL, Collecting, is_literal
 
@@ -67,8 +69,8 @@ def read_parameters(parameter: Any, size: Formula | None, variable: str, reader:
         entries = arguments[0].parts
         found = Parameters(ZERO, label, Num(len(entries)), entries, as_typed)
     elif len(arguments) <= 2 and all(argument.head != "list" for argument in arguments):
-        weight, length = dirichlet_parameters(tuple(arguments), label, None)
-        found = Parameters(weight, label, length, (), as_typed)
+        weights, length = weights_and_size(arguments, None)
+        found = Parameters(component(weights, label), label, length, (), as_typed)
     else:
         raise InputError("write a Dirichlet as alpha[1..K], as (alpha, K), or as a list [2, 3, 5]")
     _check(found, variable)

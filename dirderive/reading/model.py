@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 
 from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.families import given
+from dirderive.families.family import Family
 from dirderive.model.graph import Question
+from dirderive.reading.distributions import read_distribution
 from dirderive.reading.formula import Parser
 from dirderive.reading.tokens import LOOKALIKES, MOST_CHARACTERS
 from dirderive.terms.nodes import INFINITY, Loop, Term, Var
@@ -11,20 +14,26 @@ from dirderive.terms.typed import COLLECTING, Collecting
 
 MOST_STATEMENTS, MOST_LOOPS = 500, 16
 QUESTIONS = ("conditional", "joint", "posterior", "partition")
-_ARITIES = {"Dirichlet": (1, 2), "Beta": (2,), "Gamma": (2,), "Categorical": (1,), "Bernoulli": (1,), "Poisson": (1,)}
-_FAMILIES = {name.lower(): name for name in _ARITIES} | {"dir": "Dirichlet", "cat": "Categorical"}
-_BEYOND = "normal gaussian exponential uniform binomial multinomial geometric laplace wishart lognormal"
 
 
 @dataclass(frozen=True)
 class Line:
-    """A statement as it was typed. Given data has the family "given", and its range for arguments."""
+    """A statement as it was typed. Given data has its range for arguments. `spelling` is the last keyword."""
 
     entry: Var
-    family: str
+    family: Family
     arguments: tuple[Term, ...]
     loops: tuple[Loop, ...]
     parser: Parser
+    spelling: str = ""
+
+    @property
+    def is_given(self) -> bool:
+        return self.family is given.FAMILY
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return (self.entry, *self.arguments, *(term for loop in self.loops for term in loop))
 
     def place(self, name: str | None = None) -> Place:
         """Where a name is last used before the loops, else anywhere; or the start of the line."""
@@ -93,13 +102,21 @@ def _question(parser: Parser) -> Question:
     target = limit = None
     if parser.accept("of"):
         place, target = parser.place(), parser.name()
+    kept = _given(parser)
     if parser.accept("as"):
         limit = parser.name()
         parser.expect("->")
         point = parser.place()
         if parser.sum() != INFINITY:
             raise Unsupported("a model's limit can only be taken at oo", point)
-    return Question(kind, target, limit, place)
+    return Question(kind, target, limit, place, kept or _given(parser))
+
+
+def _given(parser: Parser) -> tuple[str, ...]:
+    names: list[str] = []
+    while parser.accept(",") or parser.accept("and") if names else parser.accept("given"):
+        names.append(parser.name())
+    return tuple(names)
 
 
 def _line(parser: Parser) -> Line:
@@ -107,10 +124,10 @@ def _line(parser: Parser) -> Line:
     if not isinstance(entry, Var):
         raise InputError("a statement starts with the name that it defines", parser.place(start))
     if parser.accept("in"):
-        family, arguments = "given", _range(parser)
+        family, arguments, spelling = given.FAMILY, _range(parser), ""
     else:
         parser.expect("~")
-        family, arguments = distribution(parser)
+        family, arguments, spelling = read_distribution(parser)
     loops: list[Loop] = []
     while parser.accept("for") or (loops and parser.accept(",")):
         if len(loops) == MOST_LOOPS:
@@ -120,30 +137,10 @@ def _line(parser: Parser) -> Line:
         loops.append(Loop(index, *_range(parser)))
     if parser.next.kind == "name" and not loops:
         raise parser.unexpected("'for' or the end")
-    return Line(entry, family, arguments, tuple(loops), parser)
+    return Line(entry, family, arguments, tuple(loops), parser, spelling)
 
 
 def _range(parser: Parser) -> tuple[Term, ...]:
     low = parser.sum()
     parser.expect("..")
     return low, parser.sum()
-
-
-def distribution(parser: Parser) -> tuple[str, tuple[Term, ...]]:
-    """`Family(arguments)`."""
-    place, name = parser.place(), parser.name()
-    if name.lower() not in _FAMILIES:
-        known = f"; the distributions are {', '.join(_ARITIES)}"
-        hint = known if name.lower() in _BEYOND.split() else suggestion(name, _ARITIES) or known
-        raise InputError(f"unknown distribution '{name}'{hint}", place)
-    family = _FAMILIES[name.lower()]
-    parser.expect("(")
-    if parser.next.text == "[":
-        raise InputError(
-            "a model has no lists: write a vector as a[1..3], and give its numbers as data", parser.place()
-        )
-    arguments = tuple(parser.listed(parser.sum, ")"))
-    if len(arguments) not in _ARITIES[family]:
-        wanted = " or ".join(map(str, _ARITIES[family]))
-        raise InputError(f"{family} takes {wanted} argument(s), not {len(arguments)}", place)
-    return family, arguments

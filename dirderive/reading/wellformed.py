@@ -5,18 +5,21 @@ from itertools import combinations
 from typing import NamedTuple
 
 from dirderive.errors import InputError, Unsupported
-from dirderive.model.graph import Draw, Model, Prior
+from dirderive.families import domains
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.terms.build import eq, in_range, le, variables
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import Var, substitute
+from dirderive.terms.matrices import component, number_and_array, rank, row_of
+from dirderive.terms.nodes import Loop, Term, Var, fresh, substitute
 
 
 class _Read(NamedTuple):
     """`reader` reads `entry`, which `writer` defines when `facts` hold."""
 
-    reader: Draw
+    reader: Variable
     entry: Var
-    writer: Draw
+    writer: Variable
     facts: Facts
 
 
@@ -27,33 +30,74 @@ def check_model(model: Model) -> None:
     reads: list[_Read] = []
     for line in model.statements:
         facts = model.facts.given(*line.scope)
-        if isinstance(line, Prior):
-            facts = facts.inside(line.label) if line.label else facts
-            entries = [entry for term in line.hyperparameters for entry in variables(term)]
-        else:
-            assert isinstance(line, Draw)
-            entries = line.reads[1:]
-            if not line.known and isinstance(line.source, Var):
-                _check_row(line, line.source, model.priors[line.source.name], facts)
-        for entry in entries:
-            for writer, where in _writers(model, line, entry, facts) if entry.name in model.arrays else ():
-                reads += [_Read(line, entry, writer, where)] if isinstance(line, Draw) else []
+        for entry in (entry for entry in line.reads[1:] if entry.name in model.lines):
+            if entry.name in model.priors:
+                _check_row(line, row_of(entry), model.priors[entry.name], facts)
+            read, inside = _any_entry(entry, facts) if model.lines[entry.name][0].is_given else (row_of(entry), facts)
+            reads += [_Read(line, read, *writer) for writer in _writers(model, line, read, inside)]
+        _check_arguments(model, line)
     _check_order(reads)
 
 
-def _check_pair(model: Model, first: Draw, second: Draw) -> None:
+def _any_entry(entries: Var, facts: Facts) -> tuple[Var, Facts]:
+    """An index in place of each range, and the facts within those ranges."""
+    index = list(entries.index)
+    for place, part in enumerate(index):
+        if part.head == "range":
+            index[place] = name = fresh("jk"[place % 2], entries.free)
+            facts = facts.inside(Loop(name, *part.parts))
+    return Var(entries.name, tuple(index)), facts
+
+
+def _check_arguments(model: Model, line: Variable) -> None:
+    """A random argument must stay in its parameter's domain, whatever values its variables take."""
+    for parameter, argument in zip(line.family.parameters, line.arguments, strict=True):
+        domain = parameter.domain
+        for entry in variables(argument):
+            owner = model.lines.get(entry.name, [line])[0]
+            if (
+                entry.name in model.lines
+                and owner.is_given
+                and rank(entry)
+                and domain in (domains.SIMPLEX, domains.DEFINITE)
+            ):
+                raise Unsupported(
+                    f"'{entry.name}' holds whole numbers, so it cannot be the {parameter.name}", line.place
+                )
+            if entry.name in model.lines and not owner.is_discrete and not _stays_in(model, domain, argument, owner):
+                cause = f"'{entry.name}' has a {owner.family.name} prior, so {argument} may be out of range"
+                raise Unsupported(f"not a conjugate pair: {cause} for a {line.family.name}", line.place)
+
+
+def _stays_in(model: Model, domain: domains.Domain, argument: Term, owner: Variable) -> bool:
+    support = owner.family.support
+    if domain.name == "real":
+        return True
+    if domain is domains.SIMPLEX:
+        return support is domains.SIMPLEX
+    if domain.high is not None and support.high is None and argument.heads <= {"var"}:
+        return False
+    if support.low is not None or support is domains.DEFINITE:
+        return True
+    number = number_and_array(argument)[0] if rank(argument) == 2 else component(argument, Var("#"))
+    return model.facts.given(*model.value_facts(model.priors)).positive(number)
+
+
+def _check_pair(model: Model, first: Variable, second: Variable) -> None:
     facts = model.facts.given(*second.scope)
     values, conditions = first.solved(second.entry.index)
     where = f"on line {first.place.line}"
     if facts.possible(*conditions):
         raise InputError(f"{second.entry} is defined twice: here and {where}", second.place)
-    high = first.high and substitute(first.high, values)
-    if (substitute(first.low, values), high) != (second.low, second.high):
+    bounds = tuple(end and substitute(end, values) for end in (first.low, first.high))
+    if [substitute(axis.high, values) for axis in first.value_axes] != [axis.high for axis in second.value_axes]:
+        raise InputError(f"sizes don't match: '{second.name}' has another size {where}", second.place)
+    if bounds != (second.low, second.high):
         ranges = f"{second.low}..{second.high or ''} here, but {first.low}..{first.high or ''} {where}"
         raise InputError(f"sizes don't match: '{second.name}' takes the values {ranges}", second.place)
 
 
-def _check_row(draw: Draw, row: Var, prior: Prior, facts: Facts) -> None:
+def _check_row(draw: Variable, row: Var, prior: Variable, facts: Facts) -> None:
     values, conditions = prior.solved(row.index)
     if not all(map(facts.holds, conditions)) or not all(map(facts.integer, row.index)):
         for loop in prior.loops:
@@ -69,15 +113,15 @@ def _check_row(draw: Draw, row: Var, prior: Prior, facts: Facts) -> None:
                 raise InputError(f"sizes don't match; {cause}" if latent else cause, draw.place)
 
 
-def _writers(model: Model, line: Prior | Draw, entry: Var, facts: Facts) -> Iterator[tuple[Draw, Facts]]:
-    lines = model.arrays[entry.name]
+def _writers(model: Model, line: Variable, entry: Var, facts: Facts) -> Iterator[tuple[Variable, Facts]]:
+    lines = model.lines[entry.name]
     if len(entry.index) != len(lines[0].entry.index):
         raise InputError(f"'{entry.name}' takes {len(lines[0].entry.index)} subscript(s)", line.place)
-    domains = [writer.solved(entry.index)[1] for writer in lines]
+    ranges = [writer.solved(entry.index)[1] for writer in lines]
     if not model.defines(entry, facts):
         where = " and ".join(str(writer.place.line) for writer in lines)
         raise InputError(f"{entry} can be out of range: line {where} does not define every such entry", line.place)
-    for writer, domain in zip(lines, domains, strict=True):
+    for writer, domain in zip(lines, ranges, strict=True):
         if facts.possible(*domain):
             yield writer, facts.given(*domain)
 
@@ -98,8 +142,8 @@ def _check_order(reads: list[_Read]) -> None:
 
 def _after_descent(cycle: list[_Read]) -> Iterator[list[_Read]]:
     """For each subscript that no read moves backwards, the reads that may leave it unchanged."""
-    rank = min(len(read.entry.index) for read in cycle)
-    for place in range(-rank, rank):
+    count = min(len(read.entry.index) for read in cycle)
+    for place in range(-count, count):
         for sign in (1, -1):
             steps = [(read, (read.reader.entry.index[place] - read.entry.index[place]) * sign) for read in cycle]
             if all(read.facts.holds(le(0, step)) for read, step in steps):

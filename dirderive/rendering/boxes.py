@@ -54,9 +54,11 @@ def fenced(box: Box, fences: str = "()") -> Box:
 
 def _script_text(mark: str, box: Box, raised: bool) -> str:
     text = box.text.replace(" ", "") if mark == "_" else box.text
-    if mark == "^" and raised and re.fullmatch(r"−?\d+|−", text):
-        return text.translate(str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"))
+    if mark == "^" and raised and re.fullmatch(r"−?\d+|[−+*ᵀ]", text):
+        return text.translate(str.maketrans("0123456789−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"))
     if re.fullmatch(r"\d+|\w|[+·]", text):
+        return mark + text
+    if mark == "^" and re.fullmatch(r"\([^()]*\)", text):
         return mark + text
     return f"_{{{text}}}" if mark == "_" else f"^({text})"
 
@@ -66,7 +68,7 @@ def scripted(base: Box, below: Box | None = None, above: Box | None = None) -> B
     lower, upper = (
         _script_text(mark, box, base.text not in "Σ∏∫") if box else "" for mark, box in (("_", below), ("^", above))
     )
-    text = base.text + (upper + lower if upper == "⁻" else lower + upper)
+    text = base.text + (upper + lower if upper in ("⁻", "⁺", "*") and base.text[-1] not in ")|" else lower + upper)
     width = max((box.width * SCRIPT + 0.06 for box in (below, above) if box), default=0)
     return Box(tex, text, base.width + width, base.height)
 

@@ -17,6 +17,7 @@ _NAME = re.compile(
     r"(?P<stem>[A-Za-z]+)(?:(?P<digits>\d+)|_(?P<below>[A-Za-z0-9+*-]+(?:_[A-Za-z0-9]+)*))?(?P<primes>'*)#?"
 )
 _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", " ": r"\ ", **{c: "\\" + c for c in "_#$%&{}"}}
+_RAISED_MARKS = {"reduced": Box("-", "−", 0.8), "restored": Box("+", "+", 0.8), "removed": Box("*", "*", 0.5)}
 
 
 def _word(word: str) -> Box:
@@ -27,6 +28,26 @@ def _word(word: str) -> Box:
     # Any other name, however odd a SymPy symbol's may be, is set as text and can't act as a command.
     safe = "".join(_ESCAPES.get(c, c if c.isascii() and (c.isalnum() or c in "+-.,()") else "?") for c in word)
     return Box(rf"\mathit{{{safe}}}", word, plain(word).width)
+
+
+def _gaussian_names(script: Script) -> set[str]:
+    """The names around real-valued variables. A sum of them stays as it was derived, with the prior's part first."""
+    model = script.model
+    if model is None:
+        return set()
+    lines = [line for line in model.statements if line.family.support.name in ("real", "definite")]
+    lines += [prior for line in lines for source in model.sources(line) for prior in model.group_of(source.name)]
+    entries = (entry for line in lines for entry in (line.value, *line.reads[1:]))
+    continuous = (
+        entry for entry in entries if entry.name not in model.lines or not model.lines[entry.name][0].is_discrete
+    )
+    keys = {
+        entry.key for entry in continuous if entry.name in model.lines or model.inputs.get(entry.key, "size") != "size"
+    }
+    for name, body, _ in script.definitions:
+        if body.free & keys:
+            keys.add(name.key)
+    return keys
 
 
 class Notation:
@@ -46,7 +67,8 @@ class Notation:
             *(term.free for term in terms), *(d.name.free | d.body.free for d in (script.definitions if script else ()))
         )
         if self.model:
-            self.keys |= self.model.names | {prior.parameter.key for prior in self.model.priors.values()}
+            self.keys |= self.model.names | {prior.cell.key for prior in self.model.priors.values()}
+        self._gaussian = _gaussian_names(script) if script else set()
         self.names = self._renaming(names) if names else {}
 
     def _renaming(self, names: Mapping[str, str]) -> dict[str, str]:
@@ -93,10 +115,11 @@ class Notation:
             stem += Box("'" * primes, "′" * primes, 0.3 * primes)
         if style.change:
             stem, index = Box(r"\Delta", "Δ", 0.85) + stem, index[:-1]
-        below = [*map(_word, own.split("_") if own else ()), *index, *[Box(r"\cdot", "·", 0.3)] * style.total]
-        return scripted(
-            stem, join(TIGHT_COMMA, below) if below else None, Box("-", "−", 0.8) if style.reduced else None
-        )
+        below = [*map(_word, own.split("_") if own else ()), *([plain("n")] if style.updated else []), *index]
+        if style.total:
+            below.append(Box(r"\cdot", "·", 0.3))
+        above = next((mark for flag, mark in _RAISED_MARKS.items() if getattr(style, flag)), None)
+        return scripted(stem, join(TIGHT_COMMA, below) if below else None, above)
 
     def _looks_like_entry(self, name: re.Match[str]) -> bool:
         """Whether p_1 or n_k, set with a subscript, could be taken for an entry of an array."""
@@ -107,7 +130,7 @@ class Notation:
     def ordered(self, parts: Mapping[Term, Rational], in_argument: bool) -> list[tuple[Term, Rational]]:
         """A model's sums go: counts, sizes, what is taken off, hyperparameters, indicators. A user's stay."""
         items = list(parts.items())
-        if self.model:
+        if self.model and not any(part.free & self._gaussian for part in parts):
             roles = {part: self._role(part) for part in parts}
             ranks = {"count": 0, "size": 1, "data": 4, "hyperparameter": 7, "indicator": 8}
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain, Detail, Step
 from dirderive.kernel.prose import LEGEND, Message, say
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Remark, Script, Summary
-from dirderive.model.graph import Draw, Model, Prior, Statement
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.reading.identities import cited_by
 from dirderive.rendering.boxes import RELATIONS, Box
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.products import product_of
-from dirderive.rendering.prose import Prose, Writer
+from dirderive.rendering.prose import Prose, Writer, catalogue
 from dirderive.rendering.statements import StatementPrinter
 from dirderive.terms.build import subterms
 from dirderive.terms.nodes import ONE, Big, Call, Integral, Loop, Mul, Term, Var, summands
@@ -91,7 +92,7 @@ class Page:
         self.caveats.append(self._say(message))
 
     def _explain_new_notation(self) -> None:
-        new = [key for key in self.print.met if key not in self._explained]
+        new = [key for key in self.print.met if key not in self._explained and f"legend-{key}" in catalogue()]
         self._explained.update(new)
         if new:
             sentences = [self.write(say(f"legend-{key}", identity=LEGEND.get(key))) for key in new]
@@ -162,21 +163,19 @@ class Page:
     def _words(self, before: Term, step: Step) -> Prose:
         return self.write(say(step.reason.key, **step.reason.values, identity=cited_by(step, before)))
 
-    def _statement(self, line: Statement, model: Model) -> Row:
+    def _statement(self, line: Variable, model: Model) -> Row:
         ranges: list[Prose] = [
             [self.print(lp.index) + RELATIONS["="] + self.print.listing(lp.index, lp)] for lp in line.loops
         ]
-        if isinstance(line, Prior):
-            right = Call(line.family, *line.hyperparameters, *(line.label[::2] if line.label else ()))
-            return Row(Call("row", line.entry), "∼", right, self.write.listed(ranges, "clause"))
-        assert isinstance(line, Draw)
-        values, name = Loop(Var("#"), line.low, line.high or ONE), model.value_names.get(line.name)
-        listed = self.print.listing(Var(name, (values.index,)) if name else values.index, values)
-        if line.family == "given":
+        name = model.value_names.get(line.name)
+        values = Loop(Var("#"), line.low or ONE, line.high or ONE)
+        if line.is_given or name:
+            listed = self.print.listing(Var(name, (values.index,)) if name else values.index, values)
+            ranges.insert(0, self.write(say("given-data") if line.is_given else say("values-are", values=listed)))
+        if line.is_given:
             braces = Box(rf"\{{{listed.tex}\}}", f"{{{listed.text}}}", listed.width + 1)
-            return Row(line.entry, "∈", braces, self.write.listed([self.write(say("given-data")), *ranges], "clause"))
-        ranges = [self.write(say("values-are", values=listed))] * bool(name) + ranges
-        return Row(line.entry, "∼", Call(line.family, line.source * line.exposure), self.write.listed(ranges, "clause"))
+            return Row(line.entry, "∈", braces, self.write.listed(ranges, "clause"))
+        return Row(Call("row", line.entry), "∼", line.distribution.term, self.write.listed(ranges, "clause"))
 
 
 def _changed(term: Term, before: Term) -> frozenset[Term]:

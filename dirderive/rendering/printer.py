@@ -22,9 +22,11 @@ from dirderive.rendering.boxes import (
     scripted,
     upright,
 )
+from dirderive.rendering.matrices import MATRIX_NOTATION
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.products import Factor, Product, is_open, is_stacked, product_of
 from dirderive.terms.build import integer, is_indicator
+from dirderive.terms.matrices import rank, row_of
 from dirderive.terms.nodes import (
     CONDITIONS,
     HALF,
@@ -56,6 +58,7 @@ class Size(IntEnum):
 
 _CONSTANTS = {
     "pi": Box(r"\pi", "π", 0.6),
+    "two-pi": Box(r"2\pi", "2π", 1.1),
     "e": plain("e"),
     "euler": Box(r"\gamma_{\mathrm{E}}", "γ_E", 1.1),
     "oo": Box(r"\infty", "∞", 1),
@@ -107,7 +110,8 @@ class Printer:
         return self._function(term, size)
 
     def variable(self, variable: Var, bold: bool = False) -> Box:
-        return self.notation.name(variable.name, [self.script(part) for part in variable.index], bold)
+        subscripts = [self.script(part) for part in row_of(variable).index]
+        return self.notation.name(variable.name, subscripts, bold or rank(variable) > 0)
 
     def script(self, term: Term) -> Box:
         box = self(term, Size.SCRIPT)
@@ -156,16 +160,16 @@ class Printer:
     def _power(self, base: Term, exponent: Term, size: Size) -> Box:
         if exponent == HALF:
             inside = self.inner(base, size)
-            text = inside.text if isinstance(base, Var | Num) or not base.parts else f"({inside.text})"
+            text = inside.text if isinstance(base, Var | Num) or base.head in ("pi", "e") else f"({inside.text})"
             return Box(rf"\sqrt{{{inside.tex}}}", "√" + text, inside.width + 0.9, inside.height)
         above = self.script(exponent)
         if base == E and (
-            above.width > 5 or self.notation.keys & {"e", "e[]"} or exponent.heads & {"sum", "prod", "log"}
+            above.width > 5 or self.notation.keys & {"e", "e[]"} or exponent.heads & {"sum", "prod", "log", "range"}
         ):
             return _OPERATORS["exp"] + fenced(self.inner(exponent, size))
         bare = (
-            base.head in ("gamma", "beta", "var", "binomial", "polygamma", "E")
-            or base.head in _CONSTANTS
+            base.head in ("gamma", "beta", "var", "binomial", "polygamma", "E", "det", "multigamma")
+            or (base.head in _CONSTANTS and base.head != "two-pi")
             or (integer(base) or 0) > 0
         )
         bare = bare or (base.head in CONDITIONS and bool(self.notation.model))
@@ -263,9 +267,9 @@ class Printer:
     def integral(self, node: Integral, size: Size) -> tuple[Box, Box]:
         sign = Box(r"\int", "∫", 1.0, 1)
         whole = not node.variable.index and node.variable.name + "[]" in node.body.free
-        if node.domain != "simplex" and not whole:
+        if node.domain in ("unit", "positive") and not whole:
             sign = scripted(sign, plain("0"), plain("1") if node.domain == "unit" else _CONSTANTS["oo"])
-        variable = self.variable(node.variable, bold=whole or node.domain == "simplex")
+        variable = self.variable(node.variable, bold=whole or node.domain == "simplex" or node.size != ZERO)
         return sign + Box(" ", " ", 0.2), Box(r" \, d", " d", 0.75) + variable
 
     # Conditions
@@ -321,6 +325,9 @@ class Printer:
         if head == "polygamma":
             order = {ZERO: _PSI, ONE: _PSI + Box("'", "′", 0.3)}.get(args[0])
             return order or scripted(_PSI, None, fenced(self.script(args[0]))), args[1:]
+        if head == "multigamma":
+            self.met[head] = None
+            return scripted(_GAMMA, self.script(args[0])), args[1:]
         name = {
             "gamma": _GAMMA,
             "beta": upright("B"),
@@ -372,6 +379,8 @@ class Printer:
                     for value, condition in zip(args[::2], args[1::2], strict=True)
                 ]
             )
+        if head in MATRIX_NOTATION:
+            return MATRIX_NOTATION[head](self, *args, size)
         return self.statement(term, size)
 
     def statement(self, term: Term, size: Size) -> Box:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from dirderive.terms.build import subterms
+from dirderive.terms.matrices import rank
 from dirderive.terms.nodes import HALF, ONE, Big, E, Integral, Mul, Num, Term, from_powers, powers, summands
 
 Factor = tuple[Term, Term]
@@ -37,14 +39,16 @@ def is_stacked(term: Term) -> bool:
 
 
 def _below(base: Term, exponent: Term) -> bool:
-    return base != E and all(scale < 0 for scale in summands(exponent).values())
+    return base != E and not rank(base) and all(scale < 0 for scale in summands(exponent).values())
 
 
 def product_of(term: Term) -> Product:
     scale, factors = powers(term)
     over: list[Factor] = [(Num(abs(scale.numerator)), ONE)] * (abs(scale.numerator) != 1)
     under: list[Factor] = [(Num(scale.denominator), ONE)] * (scale.denominator != 1)
-    roots = [base for base, exponent in factors.items() if exponent == HALF and base.head in ("num", "pi", "var")]
+    roots = [
+        base for base, exponent in factors.items() if exponent == HALF and base.head in ("num", "pi", "two-pi", "var")
+    ]
     for base, exponent in factors.items():
         if base in roots[:1] and len(roots) > 1:
             over.append((from_powers((root, ONE) for root in roots), HALF))
@@ -57,8 +61,33 @@ def product_of(term: Term) -> Product:
             side.sort(
                 key=lambda factor: {"log": 1, "sum": 2, "prod": 2, "integral": 2, "slope": 2}.get(factor[0].head, 0)
             )
-    tall = [
-        f for f in over if isinstance(f[0], Integral) or (f[0].head in ("sum", "prod", "slope") and is_stacked(f[0]))
-    ]
+    over.sort(key=lambda factor: _is_matrix_algebra(factor[0]))
+    tall = [factor for factor in over if _stands_after(*factor)]
     tall = tall if under and not any(isinstance(base, Integral) for base, _ in under) else []
     return Product(scale < 0, [factor for factor in over if factor not in tall], under, tall)
+
+
+def _is_matrix_algebra(base: Term) -> bool:
+    return rank(base) > 0 or base.head in ("quadratic", "trace")
+
+
+def _stands_after(base: Term, exponent: Term) -> bool:
+    """Whether a factor is too tall or too wide to go above the line."""
+    if isinstance(base, Integral) or (base.head in ("sum", "prod", "slope") and is_stacked(base)):
+        return True
+    if base == E:
+        return is_stacked(exponent) and any(map(_has_square, subterms(exponent)))
+    is_bracket = exponent == ONE and base.head in ("add", "group") and any(map(_has_square, subterms(base)))
+    return (_is_matrix_algebra(base) and base.head != "add") or (is_bracket and "add" in base.heads and _is_sum(base))
+
+
+def _is_sum(base: Term) -> bool:
+    return (base.parts[0] if base.head == "group" else base).head == "add"
+
+
+def _has_square(node: Term) -> bool:
+    """Whether it is the square of a difference, as in a Gaussian."""
+    if node.head in ("quadratic", "trace"):
+        return True
+    squared = (base for base, exponent in powers(node)[1].items() if exponent == Num(2) and base.head == "add")
+    return any(min(summands(base).values()) < 0 and ONE not in summands(base) for base in squared)

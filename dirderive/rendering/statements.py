@@ -1,9 +1,14 @@
 """Probabilities, events and distributions."""
 
-from dirderive.model.graph import CONJUGATE
+from collections.abc import Sequence
+
+from dirderive.families import domains, families
+from dirderive.families.distribution import Distribution
+from dirderive.families.family import Family
 from dirderive.rendering.boxes import (
     COMMA,
     DOTS,
+    EMPTY,
     NEGATIVE,
     RELATIONS,
     TIGHT_COMMA,
@@ -16,13 +21,20 @@ from dirderive.rendering.boxes import (
 )
 from dirderive.rendering.printer import Printer, Size
 from dirderive.terms.build import integer
-from dirderive.terms.nodes import ONE, Loop, Num, Term, Var, substitute
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Num, Term, Var, substitute
 
-_SHORT = {"Dirichlet": "Dir", "Categorical": "Cat"}
 _QUANTITIES = {
     "entropy": upright("H") + fenced(plain("p"), "[]"),
     "kl": upright("KL") + fenced(plain("p") + Box(r" \,\|\, ", " ‖ ", 0.9) + plain("q")),
 }
+
+
+def symbol_of(family: Family) -> Box:
+    if not family.symbol.startswith("\\"):
+        return upright(family.symbol or family.name)
+    letters = family.symbol.partition("{")[2].rstrip("}")
+    return Box(family.symbol, letters, 0.95 * len(letters))
 
 
 class StatementPrinter(Printer):
@@ -33,23 +45,49 @@ class StatementPrinter(Printer):
         if head == "E":
             return upright("E") + fenced(self._given(self.inner(args[0], size), args[1]), "[]")
         if head == "P":
-            letter = "p" if isinstance(args[0].parts[0], Var) else "P"
+            letter = "P" if self.notation.model and self.notation.model.is_discrete(args[0].parts) else "p"
             return plain(letter) + fenced(self._given(join(COMMA, map(self.event, args[0].parts)), args[1]))
         if head == "named":
             return _QUANTITIES[args[0].head]
         if head == "seats":
             return plain("P") + fenced(self(Var("s", (Var("N") + 1,))) + RELATIONS["="] + self(args[0]))
-        if head == "Dirichlet" and args[0].head == "list":  # concrete entries, and the name that stands for them
-            entries = fenced(join(COMMA, (self(entry, Size.TEXT) for entry in args[0].parts)))
-            return upright("Dir") + fenced(
-                self.variable(Var(repr(args[1]).partition("[")[0]), bold=True) + RELATIONS["="] + entries
-            )
-        if head == "Dirichlet" and isinstance(args[1], Var):
-            return upright("Dir") + fenced(self.listing(args[0], Loop(args[1], ONE, args[2])))
-        if head in CONJUGATE or head in CONJUGATE.values():
-            shown = (self.event(arg) if head == "Categorical" else self.inner(arg, Size.TEXT) for arg in args)
-            return upright(_SHORT.get(head, head)) + fenced(join(COMMA, shown))
+        if head in ("drawn", "marginal"):
+            subject = args[0] if head == "drawn" else Call("draws", args[0])
+            return plain("p") + fenced(self._given(self.event(subject), args[1]))
+        if head == "predictive":
+            return self._predictive(args[1], args[2].parts)
+        if head == "law":
+            return self._distribution(args[0], size, self(args[1], Size.TEXT) + RELATIONS["|"])
+        if head in families():
+            return self._distribution(term, Size.TEXT)
         return self.event(term)
+
+    def _predictive(self, event: Term, draws: Sequence[Term]) -> Box:
+        """The removed draws, given the event, the other labels, and the remaining draws."""
+        target = event.parts[0]
+        given = [self.event(event), *([self.event(Call("others", target))] if target.parts else [])]
+        for name in dict.fromkeys(entry.name for draw in draws if isinstance(entry := draw.parts[0], Var)):
+            given.append(scripted(self.notation.name(name, [], bold=True), None, NEGATIVE))
+        return plain("p") + fenced(join(COMMA, map(self.event, draws)) + RELATIONS["|"] + join(COMMA, given))
+
+    def _distribution(self, term: Term, size: Size, opening: Box = EMPTY) -> Box:
+        """`opening` goes before the parameters."""
+        family, parameters, label = Distribution.of(term)
+        self.met[family.name] = None
+        name = symbol_of(family)
+        if parameters[0].head == "list":  # concrete entries, and the name that stands for them
+            entries = fenced(join(COMMA, (self(entry, Size.TEXT) for entry in parameters[0].parts)))
+            vector = self.variable(Var(repr(term.parts[1]).partition("[")[0]), bold=True)
+            return name + fenced(vector + RELATIONS["="] + entries)
+        shown = []
+        for parameter, argument in zip(family.parameters, parameters, strict=True):
+            if parameter.domain is domains.WEIGHTS and label:
+                shown.append(self.listing(component(argument, Var("#")), label._replace(index=Var("#"))))
+            elif argument == ZERO and parameter.domain.rank:
+                shown.append(Box(r"\mathbf{0}", "0", 0.6))
+            else:
+                shown.append(self.inner(argument, size))
+        return name + fenced(opening + join(COMMA, shown))
 
     def listing(self, term: Term, loop: Loop) -> Box:
         """a₁, …, a_K; in full if it is short."""
@@ -71,8 +109,12 @@ class StatementPrinter(Printer):
         entry = term if isinstance(term, Var) else term.parts[0]
         assert isinstance(entry, Var) and model
         if term is entry or term.head == "row":
-            prior = model.priors.get(entry.name)
-            return self.variable(entry, bold=prior is None or prior.label is not None)
+            lines = model.lines.get(entry.name)
+            return self.variable(entry, bold=lines is None or lines[0].family.support.rank > 0)
+        if term.head == "several":
+            return self.variable(entry, bold=True)
+        if term.head == "draws":
+            return self._draws_from(entry)
         if term.head in ("others", "rows", "adds"):
             column = model.arrays[entry.name][0].feature_axis[0] if term.head != "others" else None
             kept = [self.script(part) for place, part in enumerate(entry.index) if place != column]
@@ -93,3 +135,11 @@ class StatementPrinter(Printer):
             return self(entry) + RELATIONS["="] + upright("new")
         whole = self.notation.name(entry.name, [], bold=term.head != "one")
         return fenced(whole, "[]") if term.head == "class" else whole
+
+    def _draws_from(self, row: Var) -> Box:
+        """The arrays that depend on a prior, with its row above them."""
+        model = self.notation.model
+        assert model
+        names = model.arrays_below(row.name)
+        above = fenced(join(TIGHT_COMMA, map(self.script, row.index))) if row.index else None
+        return join(COMMA, (scripted(self.notation.name(name, [], bold=True), None, above) for name in names))

@@ -6,7 +6,8 @@ from dirderive.kernel.script import Definition, Script
 from dirderive.model.graph import Model
 from dirderive.symbolic.names import with_arrays_renamed
 from dirderive.terms.build import eq, transform, ungroup, variables
-from dirderive.terms.nodes import Big, Term, Var, fresh, mul, substitute
+from dirderive.terms.matrices import rank
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Term, Var, fresh, mul, substitute
 from dirderive.terms.spelling import spell
 
 
@@ -39,6 +40,8 @@ def _spellable(node: Term) -> Term:
     """The formula language has no conditions on a sum, and compares no tuples."""
     if node.head == "differ":
         return 1 - mul(*map(eq, node.parts[::2], node.parts[1::2]))
+    if node.head == "average" and not rank(node):
+        return Call("cases", ZERO, eq(node.parts[1], 0), node.parts[0] / node.parts[1], ONE)
     if isinstance(node, Big) and node.where:
         return Big(node.head, mul(*node.where, node.body), node.loop)
     return node
@@ -46,8 +49,10 @@ def _spellable(node: Term) -> Term:
 
 def _values_of(model: Model, name: str, free: frozenset[str]) -> str:
     """The values that the entries take, without which a row's counts need not add up to its total."""
-    rank = len(model.arrays[name][0].entry.index)
-    entry = Var(name, tuple(fresh("jklmpq"[place % 6] + "'" * (place // 6), free) for place in range(rank)))
+    count = len(model.arrays[name][0].cell.index)
+    entry = Var(name, tuple(fresh("jklmpq"[place % 6] + "'" * (place // 6), free) for place in range(count)))
     low, high = model.values_of(entry)
+    if low is None:
+        return f"{entry} real"
     bounds = f"{low} <= {entry} <= {high}" if high else f"{entry} >= {low}"
-    return f"{entry} integer, {bounds}"
+    return f"{entry} integer, {bounds}" if model.arrays[name][0].is_discrete else bounds

@@ -7,14 +7,19 @@ from typing import Any
 
 import sympy
 
+from dirderive.families.distribution import Distribution
 from dirderive.reading import importer
 from dirderive.rendering.boxes import Box
 from dirderive.symbolic import nodes
+from dirderive.symbolic.matrices import MATRIX_HEADS, as_matrix_expression
 from dirderive.terms.build import GAMMA_FAMILY, integer, le, subterms, ungroup
 from dirderive.terms.facts import Facts
+from dirderive.terms.matrices import rank
 from dirderive.terms.nodes import (
     CONDITIONS,
     ONE,
+    TWO_PI,
+    ZERO,
     Add,
     Big,
     Call,
@@ -78,6 +83,8 @@ class _Export:
     def _node(self, node: Term) -> Any:
         if isinstance(node, Num):
             return _number(node.value)
+        if rank(node) or node.head in MATRIX_HEADS:
+            return as_matrix_expression(node, self)
         if isinstance(node, Var):
             return (
                 self.names.entry(node.name, list(map(self, node.index))) if node.index else self.names.scalar(node.name)
@@ -106,6 +113,17 @@ class _Export:
         if node.head == "slope":
             body, t = map(self, node.parts)
             return sympy.Subs(sympy.Derivative(body, t), t, 0)
+        if node == TWO_PI:
+            return 2 * sympy.pi
+        if node.head == "law":
+            return self(ungroup(Distribution.of(node.parts[0]).density(node.parts[1])))
+        if node.head == "average":
+            total, weight = map(self, node.parts)
+            return sympy.Piecewise((0, sympy.Eq(weight, 0)), (total / weight, True))
+        if node.head == "multigamma":
+            size, x = map(self, node.parts)
+            step = sympy.Dummy("j", integer=True)
+            return sympy.pi ** (size * (size - 1) / 4) * nodes.Product(sympy.gamma(x - step / 2), (step, 0, size - 1))
         if node in _CONSTANTS:
             return _CONSTANTS[node]
         label = self.names.label(node)
@@ -146,12 +164,13 @@ class _Export:
 
     def _integral(self, node: Integral) -> Any:
         name = node.variable.name
-        if node.domain == "simplex" or (not node.variable.index and name + "[]" in node.body.free):
+        if node.domain == "simplex" or node.size != ZERO or (not node.variable.index and name + "[]" in node.body.free):
             return nodes.RegionIntegral(self(node.body), sympy.Symbol(_flat_name(node.variable)))
         variable = Var(_flat_name(node.variable))
         body = substitute(node.body, {node.variable: variable})
         body = substitute(body, {Call("density", variable): Call("density", node.variable)})
-        return sympy.Integral(self(body), (self(variable), 0, 1 if node.domain == "unit" else sympy.oo))
+        ends = {"unit": (0, 1), "positive": (0, sympy.oo), "real": (-sympy.oo, sympy.oo)}[node.domain]
+        return sympy.Integral(self(body), (self(variable), *ends))
 
 
 def _flat_name(entry: Var) -> str:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain
+import sympy
+
+from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
 from dirderive.kernel.script import Script
 from dirderive.symbolic import nodes
 from dirderive.symbolic.export import Names, to_sympy
@@ -13,27 +15,38 @@ from dirderive.terms.nodes import Term, big, substitute
 
 def line_to_sympy(script: Script, chain: Chain, place: int, names: Names) -> Any:
     """Line 0 is the head."""
+    expr = _line(script, chain, place, names)
+    if script.model and "pi" in script.model.lines and any(symbol.name == "pi" for symbol in expr.atoms(sympy.Symbol)):
+        return expr.xreplace({sympy.pi: nodes.NumberPi(sympy.pi)})
+    return expr
+
+
+def _line(script: Script, chain: Chain, place: int, names: Names) -> Any:
     line = chain.lines[place]
     shown = to_sympy(line, names, chain.facts)
     value = None if is_plain(line) else _plain_value(chain, place)
     if value is None:
         return shown
     for definition in reversed(script.definitions):
-        if definition.name.key not in line.free:  # a line that speaks of the data has its value in the data
+        # A line that speaks of the data has its value in the data. SymPy has no sums of matrices to give it in.
+        if definition.name.key not in line.free and "range" not in definition.body.heads:
             value = substitute(value, {}, {definition.name.key: definition.template})
     return nodes.Line(shown, to_sympy(value, names, chain.facts))
 
 
 def _plain_value(chain: Chain, place: int) -> Term | None:
     """The first plain formula below the line that the checker found equal to it."""
+    is_scaled = False
     for step in chain.steps[place:]:
-        if is_plain(step.term):
-            term = ungroup(step.term)
-            if step.relation == PROPORTIONAL and chain.normaliser is not None:
-                return term / ungroup(chain.normaliser)
-            if step.relation == PROPORTIONAL and chain.varying:
-                return term / big("sum", term, chain.varying)
-            return term if step.relation == EQUAL else None
-        if step.relation != EQUAL:
-            break
+        if step.relation == TENDS:
+            return None
+        is_scaled = is_scaled or step.relation == PROPORTIONAL
+        if not is_plain(step.term):
+            continue
+        term = ungroup(step.term)
+        if not is_scaled:
+            return term
+        if chain.normaliser is not None:
+            return term / ungroup(chain.normaliser)
+        return term / big("sum", term, chain.varying) if chain.varying else None
     return None

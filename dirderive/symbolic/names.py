@@ -7,7 +7,7 @@ from dirderive.terms.build import transform, variables
 from dirderive.terms.nodes import Term, Var
 
 # The nodes that are no plain formula.
-STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope", "integral"))
+STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope", "integral", "drawn", "marginal", "predictive"))
 
 
 def is_plain(term: Term) -> bool:

@@ -15,7 +15,8 @@ from dirderive.rendering.boxes import Box
 from dirderive.rendering.notation import Notation
 
 _MARKS = {"minus": "reduced", "total": "total", "zeros": "bar", "change": "change"}
-_SUFFIX = re.compile(r"(?P<stem>.+)_(?P<word>array|exposure|minus|total|zeros|change)\d*")
+_MARKS |= {"bar": "bar", "n": "updated", "plus": "restored", "star": "removed"}
+_SUFFIX = re.compile(r"(?P<stem>.+)_(?P<word>array|exposure|minus|total|zeros|change|bar|n|plus|star)\d*")
 
 
 def _as_on_the_page(name: str, subscripts: list[str]) -> str:
@@ -96,6 +97,13 @@ class _WritesCode:
         return self._pythoncode(printer)
 
     _numpycode = _mpmathcode = _lambdacode = _source
+
+
+class NumberPi(_WritesCode, sympy.UnevaluatedExpr):
+    """The number π beside a variable named pi, which `lambdify` would take it for."""
+
+    def _pythoncode(self, printer: Any) -> str:
+        return "__import__('math').pi"
 
 
 class Product(_EqualToItsBase, _WritesCode, sympy.Product):

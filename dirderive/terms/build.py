@@ -216,3 +216,13 @@ def is_indicator(term: Term) -> bool:
 def is_over_numbers(node: Big) -> bool:
     """Whether a sum or product involves no array, so that it may have a closed form."""
     return not any(key.endswith("[]") for key in node.body.free)
+
+
+def distributed(base: Term, exponent: Term) -> Term:
+    """A power of a positive product, factor by factor. Two sums in it might both be negative, so they stay together."""
+    scale, factors = powers(base)
+    names = {factor: n for factor, n in factors.items() if factor.head in ("var", "det", "e")}
+    others = from_powers(((factor, n) for factor, n in factors.items() if factor not in names), scale)
+    if len(powers(others)[1]) == 1 and (lone := next(iter(powers(others)[1].items())))[1] == -ONE and scale == 1:
+        names, others = {**names, lone[0]: lone[1]}, ONE
+    return from_powers([(others, exponent), *((factor, n * exponent) for factor, n in names.items())])

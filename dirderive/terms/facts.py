@@ -11,7 +11,23 @@ from dirderive.terms.build import in_range, integer, negation, offset, variables
 from dirderive.terms.conditions import Each, Fact, condition_of
 from dirderive.terms.constants import constant_sign
 from dirderive.terms.linear import Inequality, contradictory
-from dirderive.terms.nodes import CONDITIONS, EULER, ONE, PI, ZERO, Add, Big, E, Loop, Mul, Num, Term, Var, summands
+from dirderive.terms.nodes import (
+    CONDITIONS,
+    EULER,
+    ONE,
+    PI,
+    TWO_PI,
+    ZERO,
+    Add,
+    Big,
+    E,
+    Loop,
+    Mul,
+    Num,
+    Term,
+    Var,
+    summands,
+)
 
 # A sign is the set of these that a term can take.
 NEGATIVE, NULL, POSITIVE = 1, 2, 4
@@ -160,7 +176,7 @@ class Facts:
                 return body | POSITIVE
             filled = not term.where and self.nonnegative(term.loop.high - term.loop.low)
             return ANY if body & POSITIVE and body & NEGATIVE else body if filled else body | NULL
-        if term in (E, PI, EULER) or (term.head == "le" and self.holds(term)):
+        if term in (E, PI, TWO_PI, EULER) or (term.head == "le" and self.holds(term)):
             return POSITIVE
         return self._function_sign(term.head, term.parts)
 
@@ -175,8 +191,11 @@ class Facts:
         return sign | POSITIVE
 
     def _function_sign(self, head: str, args: tuple[Term, ...]) -> int:
-        if head == "abs" and self.nonzero(args[0]):
+        # A model has only positive definite matrices, and densities only inside their support.
+        if head in ("det", "multigamma", "law") or (head == "abs" and self.nonzero(args[0])):
             return POSITIVE
+        if head in ("quadratic", "trace"):
+            return NULL | POSITIVE
         if head in CONDITIONS or head == "abs":
             return NULL | POSITIVE
         if head == "group":

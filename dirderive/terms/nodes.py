@@ -257,10 +257,10 @@ class Big(Term):
 
 
 class Integral(Term):
-    """An integral over a `domain`: "unit" (0, 1), "positive" (0, ∞) or "simplex".
+    """An integral over a `domain`: "unit" (0, 1), "positive" (0, ∞), "real", "simplex" or "definite" matrices.
 
-    `variable` names one row of an array, or without subscripts all of it. `size` is the dimension of
-    the simplex, or 0 where each row has as many entries as the integrand mentions.
+    `variable` names one row of an array, or without subscripts all of it. `size` is the dimension of a vector or a
+    matrix. It is 0 for a number, and for a simplex whose rows have as many entries as the integrand mentions.
     """
 
     __slots__ = ("body", "domain", "size", "variable")
@@ -288,6 +288,7 @@ MINUS_ONE: Term = Num(-1)
 HALF: Term = Num(Fraction(1, 2))
 E: Term = Call("e")
 PI: Term = Call("pi")
+TWO_PI: Term = Call("two-pi")  # one constant, so that its powers stay together in a Gaussian density
 EULER: Term = Call("euler")
 INFINITY: Term = Call("oo")
 CONDITIONS = frozenset(("eq", "ne", "lt", "le", "differ", "integer", "nonpole"))
@@ -445,7 +446,9 @@ class Template(NamedTuple):
     body: Term
 
     def at(self, index: Iterable[Term]) -> Term:
-        return substitute(self.body, dict(zip(self.parameters, index, strict=True)))
+        """The ranges of a vector or a matrix are no parameters."""
+        subscripts = (part for part in index if part.head != "range")
+        return substitute(self.body, dict(zip(self.parameters, subscripts, strict=True)))
 
     @property
     def free(self) -> frozenset[str]:

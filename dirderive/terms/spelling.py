@@ -5,8 +5,15 @@ from collections.abc import Callable
 from dirderive.terms.nodes import ONE, ZERO, Add, Big, Integral, Mul, Num, Term, Var, from_powers, powers
 
 _RELATIONS = {"ne": "!=", "lt": "<", "le": "<="}
-_STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope"))
-_NAMES = {"eq": "KroneckerDelta", "sum": "Sum", "prod": "Product", "e": "exp(1)", "euler": "EulerGamma"}
+_STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope", "drawn", "marginal", "predictive"))
+_NAMES = {
+    "eq": "KroneckerDelta",
+    "sum": "Sum",
+    "prod": "Product",
+    "e": "exp(1)",
+    "euler": "EulerGamma",
+    "two-pi": "(2*pi)",
+}
 
 
 def spell(term: Term, label: Callable[[Term], str] | None = None) -> str:
@@ -31,6 +38,8 @@ def spell(term: Term, label: Callable[[Term], str] | None = None) -> str:
         return f"Piecewise({', '.join(f'({spell(value)}, {spell_condition(when)})' for value, when in pieces)})"
     if term.head == "polygamma" and term.parts[0] == ZERO:
         return f"digamma({spell(term.parts[1])})"
+    if term.head == "range":
+        return "..".join(map(spell, term.parts))
     if term.head in _RELATIONS:
         return f"({spell_condition(term)})"
     return f"{name}({_listed(term.parts)})" if term.parts else name

@@ -5,18 +5,18 @@ from fractions import Fraction
 from numbers import Integral, Rational, Real
 from typing import Any
 
-from dirderive.checking.defined import iterate
-from dirderive.checking.layout import Use, prior_use, tree, uses
-from dirderive.checking.oracle import hyperparameters
+from dirderive.checking.layout import Use, domain_of, tree, use_of, uses
+from dirderive.checking.ranges import Ranges
 from dirderive.errors import InputError
 from dirderive.model.graph import Model
 from dirderive.numeric.evaluate import Budget, Entries, Index, World, compiled
-from dirderive.numeric.exact import Exact, Undefined, Value, total
+from dirderive.numeric.exact import Undefined, Value, minus
 from dirderive.numeric.functions import sign
 from dirderive.terms.conditions import Each
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, absolute, reduced
+from dirderive.terms.nodes import reduced
 from dirderive.terms.spelling import spell_condition
+from dirderive.values.supports import check_support, check_totals, label_of
 
 Data = Mapping[str, Any]
 MOST_TURNS = 200_000_000
@@ -47,17 +47,13 @@ def _item(data: Data, name: str) -> Any:
     return data[name]
 
 
-def _label(name: str, index: Index) -> str:
-    return f"{name}[{', '.join(map(str, index))}]" if index else name
-
-
 def load_names(data: Data, keys: Iterable[str], world: World | None = None) -> World:
     """Names with no declared shape: numbers, and nested lists counted from 1."""
     world = world or World(budget=Budget(MOST_TURNS))
 
     def flatten(name: str, value: Any, index: Index) -> dict[Index, Value]:
         if not _is_list(value):
-            return {index: number(value, _label(name, index))}
+            return {index: number(value, label_of(name, index))}
         return {k: v for place, item in enumerate(value, 1) for k, v in flatten(name, item, (*index, place)).items()}
 
     for key in sorted(keys):
@@ -93,7 +89,7 @@ def require(world: World, facts: Facts) -> None:
                 continue
             text = spell_condition(condition)
             if isinstance(fact, Each):
-                entry = _label(fact.entry.name, index)
+                entry = label_of(fact.entry.name, index)
                 text = f"{text.replace(repr(fact.entry), entry)}, but {entry} = {world.arrays[fact.entry.name][index]}"
             else:
                 text += ", but " + ", ".join(
@@ -115,21 +111,25 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: tuple[str, In
             world.scalars[name] = entries[()]
         mine = (fact for fact in model.facts.all if fact.free & {name, name + "[]"})
         require(world, Facts(fact for fact in mine if not isinstance(fact, Each) or fact.entry.name == name))
-        if model.inputs.get(name + "[]") == "distribution":
-            _check_distribution(entries)
-    _check_parameters(model, world)
+        check_support(domain_of(model, name), entries)
+    for line in model.draws:
+        check_totals(line, world)
+    if broken := Ranges(model).first_broken(world):
+        raise InputError(f"data: {broken}")
     return world
 
 
 def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
     """The value of a prior's own variable, at which a density is wanted."""
     prior = model.priors[name]
-    entries = world.arrays[name] = _shaped(name, _item(data, name), world, [prior_use(prior)], None)
+    entries = world.arrays[name] = _shaped(name, _item(data, name), world, [use_of(prior)], None)
     world.scalars[name] = entries.get((), 0)
-    if any(sign(x) < 0 or (prior.family == "Beta" and sign(total((x, -1))) > 0) for x in entries.values()):
-        raise InputError(f"data: {name} is outside the range of a {prior.family} variable")
-    if prior.label:
-        _check_distribution(entries)
+    support = prior.family.support
+    low, high = (None if end is None else world(end) for end in (support.low, support.high))
+    for index, x in entries.items():
+        if (low is not None and sign(minus(x, low)) < 0) or (high is not None and sign(minus(x, high)) > 0):
+            raise InputError(f"data: {label_of(name, index)} is outside the range of a {prior.family.name} variable")
+    check_support(support, entries)
 
 
 def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[str, Index] | None) -> Entries:
@@ -145,11 +145,11 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[
     def visit(item: Any, prefix: Index) -> None:
         if len(prefix) == rank:
             if (name, prefix) != blank:
-                entries[prefix] = item if type(item) is int else number(item, _label(name, prefix))
+                entries[prefix] = item if type(item) is int else number(item, label_of(name, prefix))
             return
         subscripts = rows.get(prefix, [])
         if not _is_list(item):
-            raise InputError(f"data: {_label(name, prefix)} must be a list of {len(subscripts)}, not {item!r:.40}")
+            raise InputError(f"data: {label_of(name, prefix)} must be a list of {len(subscripts)}, not {item!r:.40}")
         items = list(item)
         if triangular and len(prefix) + 1 < rank:  # its last rows, which are empty, may be left out
             items += [[] for subscript in subscripts[len(items) :] if (*prefix, subscript) not in rows]
@@ -157,7 +157,7 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[
             last = max(subscripts, default=0)
             if min(subscripts, default=1) < 1 or len(items) < last or (len(items) > last and not triangular):
                 raise InputError(
-                    f"data: {_label(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}"
+                    f"data: {label_of(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}"
                 )
             items = [items[subscript - 1] for subscript in subscripts]
         for subscript, inner in zip(subscripts, items, strict=True):
@@ -165,31 +165,3 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[
 
     visit(value, ())
     return entries
-
-
-def _check_distribution(entries: Entries) -> None:
-    for row, mass in entries.row_sums().items():
-        if not isinstance(mass, Exact) and absolute(mass - 1) > 1e-6:
-            raise InputError(f"data: the probabilities {_label(entries.name, row)} sum to {float(mass):g}, not 1")
-
-
-def _check_parameters(model: Model, world: World) -> None:
-    """Formulas such as 1 − d can be out of range though each name in them is not."""
-    for prior in model.priors.values():
-        if any(key.endswith("[]") for term in prior.hyperparameters if term.head != "var" for key in term.free):
-            scratch = world.but({})
-            for _ in iterate(scratch, prior.loops):
-                if any(
-                    sign(w) <= 0 for w in hyperparameters(prior, tuple(map(scratch, prior.entry.index)), world).values()
-                ):
-                    raise InputError(f"data: a hyperparameter of '{prior.name}' is not positive")
-    for draw in model.draws:
-        if (
-            draw.known
-            and draw.source.head != "var"
-            and not any(k.removesuffix("[]") in model.arrays for k in draw.source.free)
-        ):
-            scratch = world.but({})
-            for _ in iterate(scratch, draw.loops):
-                if sign(scratch(draw.source)) < 0 or (draw.high and sign(scratch(ONE - draw.source)) < 0):
-                    raise InputError(f"data: {draw.source} is out of range for a {draw.family}")

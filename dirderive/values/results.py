@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import Any
 
 from dirderive.errors import InputError, Unsupported
-from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
+from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.kernel.script import Script
 from dirderive.numeric.evaluate import World, chosen_case
 from dirderive.numeric.exact import Undecided, Undefined, Value, longest_run, minus, total
-from dirderive.numeric.functions import as_number, quotient, sign
-from dirderive.terms.nodes import INFINITY, ONE, Num, Term, Var, substitute
+from dirderive.numeric.functions import as_number, log, quotient, sign
+from dirderive.numeric.matrices import Matrix
+from dirderive.terms.nodes import INFINITY, ONE, Num, Term, substitute
 from dirderive.values.data import Data, number
 from dirderive.values.setting import all_hold, model_world, world_for
 
@@ -30,19 +32,41 @@ def _evaluating() -> Iterator[None]:
 
 def value(script: Script, data: Data) -> Any:
     with _evaluating():
-        world, term = world_for(script, script.main.term, data)
-        term = chosen_case(term, world)
-        if "oo" in term.heads:
-            return float("inf") * sign(world(substitute(term, {INFINITY: ONE})))
-        number = as_number(world(term))
-    if _is_probability(script.main) and not 0 <= number <= 1:
-        raise InputError(f"data: no draws have these counts; they would give a probability of {number}")
-    return number
+        found = _exact_value(script, data)
+        return found if isinstance(found, float) else as_number(found)
 
 
-def _is_probability(chain: Chain) -> bool:
-    is_density = chain.head.head == "P" and isinstance(chain.head.parts[0].parts[0], Var)
-    return chain.head.head == "P" and not is_density and all(step.relation != PROPORTIONAL for step in chain.steps)
+def log_value(script: Script, data: Data) -> float:
+    with _evaluating():
+        found = _exact_value(script, data)
+        if isinstance(found, Matrix):
+            raise InputError("the result is a vector or a matrix, so it has no logarithm; use value(data)")
+        side = found if isinstance(found, float) else sign(found)
+        if side < 0:
+            raise InputError("the result is negative at this data, so it has no logarithm")
+        if isinstance(found, float) or side == 0:
+            return inf if side else -inf
+        return float(as_number(log(found)))
+
+
+def _exact_value(script: Script, data: Data) -> Any:
+    """An exact number, a vector or a matrix; or a float, if it is infinite."""
+    world, term = world_for(script, script.main.term, data)
+    term = chosen_case(term, world)
+    if "oo" in term.heads:
+        return inf * sign(world(substitute(term, {INFINITY: ONE})))
+    found = world(term)
+    if _is_probability(script) and (sign(found) < 0 or sign(minus(found, 1)) > 0):
+        raise InputError(f"data: no draws have these counts; they would give a probability of {as_number(found)}")
+    return found
+
+
+def _is_probability(script: Script) -> bool:
+    """Whether the result lies between 0 and 1, as a density or a weight need not."""
+    chain = script.main
+    if chain.head.head != "P" or not script.model or any(step.relation == PROPORTIONAL for step in chain.steps):
+        return False
+    return script.model.is_discrete(chain.head.parts[0].parts)
 
 
 def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
@@ -66,8 +90,10 @@ def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
             chance = world(here.cases["existing"].main.term)
             weights = {0: minus(1, chance), 1: chance}
         else:
-            existing = here.cases["existing"].main.term
-            weights = {label: world.but({varying.index.name: place})(existing) for place, label in labels.items()}
+            weights = {
+                label: world.but({varying.index.name: place})(here.cases["existing"].main.term)
+                for place, label in labels.items()
+            }
             weights["new"] = world(here.cases["new"].main.term)
         whole = total(weights.values())
         if not sign(whole):

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dirderive.checking.defined import define
+from dirderive.checking.oracle import Oracle
 from dirderive.checking.worlds import remove, renumber
 from dirderive.errors import InputError
+from dirderive.families import domains
 from dirderive.kernel.script import Script
-from dirderive.model.graph import Draw, Model, Question
+from dirderive.model.graph import Model, Question
+from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Index, World
 from dirderive.numeric.exact import Undefined, Value
 from dirderive.terms.build import in_range, linear_in, variables
@@ -52,6 +55,7 @@ def model_world(script: Script, data: Data, at: Index | None, infinite: bool) ->
         world.scalars.update({} if last else zip(map(repr, target.index), at, strict=True))
         remove(world, target)
     labels = renumber(world, script)
+    world.oracle = Oracle(model)  # it gives the densities that a result names
     return define(world, script.definitions), labels
 
 
@@ -68,15 +72,15 @@ def all_hold(world: World, conditions: Iterable[Term]) -> bool:
         return False
 
 
-def _feature_matrix(model: Model, question: Question) -> Draw | None:
+def _feature_matrix(model: Model, question: Question) -> Variable | None:
     """The 0/1 matrix whose columns the question is about. The data may list its used columns alone."""
     line = model.arrays.get(question.target or "", [None])[0]
-    if line is None or line.family != "Bernoulli":
+    if line is None or line.family.support is not domains.BINARY:
         return None
     return line if question.kind == "partition" or any(question.limit in lp.high.free for lp in line.loops) else None
 
 
-def _with_columns(data: Data, line: Draw, limit: str | None) -> tuple[Data, dict[str, Value]]:
+def _with_columns(data: Data, line: Variable, limit: str | None) -> tuple[Data, dict[str, Value]]:
     """The matrix filled up with empty columns; or, if their number is infinite, the size that its own give."""
     axis, columns = line.feature_axis
     try:
@@ -199,6 +203,7 @@ def _from_names(script: Script, needed: set[str], data: Data) -> World:
     world = load_names(data, needed)
     load_names(data, (key for key in mentioned if key in data and key + "[]" not in needed), world)
     require(world, known)
+    world.oracle = Oracle(model) if model else world.oracle
     if model and not model.draws and all(key.removesuffix("[]") in data for key in model.inputs):
         load(model, data, {})
     return define(world, (d for d in script.definitions if d.name.key not in needed))

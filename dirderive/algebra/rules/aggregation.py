@@ -4,12 +4,12 @@ from collections.abc import Collection
 from itertools import combinations
 from typing import NamedTuple
 
-from dirderive.algebra.rules.conjugacy import exponents
+from dirderive.algebra.rules.conjugacy import dirichlet_weight
 from dirderive.algebra.rules.indicators import sift_sum
 from dirderive.algebra.rules.loops import pull_constants, written_out
 from dirderive.errors import Divergent, Unsupported
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.model.graph import Prior
+from dirderive.model.variable import Variable
 from dirderive.terms.build import gamma, group, integer, lt, ne, transform
 from dirderive.terms.nodes import (
     ONE,
@@ -41,16 +41,16 @@ class Part(NamedTuple):
     complement: bool = False
 
 
-def as_part(term: Term, prior: Prior) -> Part | None:
+def as_part(term: Term, prior: Variable) -> Part | None:
     """The term as a sum of entries, such as π₁ + π₂ or 1 − π₁."""
-    if term.head not in ("add", "sum") or prior.parameter.key not in term.free:
+    if term.head not in ("add", "sum") or prior.cell.key not in term.free:
         return None
     parts = dict(summands(transform(term, _listed)))
     constant = parts.pop(ONE, 0)
     scales = set(parts.values())
     if len(scales) != 1 or constant not in (0, -min(scales)):
         return None
-    subscripts = [part.index[0] for part in parts if isinstance(part, Var) and part.key == prior.parameter.key]
+    subscripts = [part.index[0] for part in parts if isinstance(part, Var) and part.key == prior.cell.key]
     ranges = [part.loop for part in parts if isinstance(part, Big) and _sums_entries(part, prior)]
     if len(subscripts) + len(ranges) < len(parts):
         return None
@@ -61,11 +61,11 @@ def _listed(node: Term) -> Term:
     return (written_out(node, _MOST_LISTED) or node) if isinstance(node, Big) else node
 
 
-def _sums_entries(node: Big, prior: Prior) -> bool:
+def _sums_entries(node: Big, prior: Variable) -> bool:
     return node.head == "sum" and not node.where and node.body == Var(prior.name, (node.loop.index,))
 
 
-def _spelled_out(part: Part, prior: Prior) -> Part:
+def _spelled_out(part: Part, prior: Variable) -> Part:
     """At a fixed size, "all the others" can be listed."""
     size = integer(prior.axes[0].high)
     if not part.complement or part.ranges or size is None or size > _MOST_LISTED:
@@ -75,7 +75,7 @@ def _spelled_out(part: Part, prior: Prior) -> Part:
     return Part(part.scale, frozenset(Num(place) for place in range(1, size + 1)) - part.subscripts)
 
 
-def entries_sum_to_one(prior: Prior) -> Rule:
+def entries_sum_to_one(prior: Variable) -> Rule:
     @rule("sum")
     def whole_sum(term: Term, context: Context) -> Term | None:
         assert isinstance(term, Big)
@@ -117,7 +117,7 @@ def _weight(part: Part, shape: Term, label: Loop, context: Context) -> Term:
     return sift_sum(over(label) - own if part.complement else own, context.facts)
 
 
-def aggregating(prior: Prior, slopes: Collection[Term]) -> Rule:
+def aggregating(prior: Variable, slopes: Collection[Term]) -> Rule:
     """`slopes` are the exponents that stand for logarithms, and will be set to 0."""
 
     @rule("integral")
@@ -133,8 +133,7 @@ def aggregating(prior: Prior, slopes: Collection[Term]) -> Rule:
             raise Unsupported(f"there is no rule for overlapping sums of entries: {', '.join(map(repr, parts))}")
         power = factors.pop(base)
         kernel = from_powers((b, e) for b, e in factors.items() if b not in parts)
-        label, (shape, *_) = exponents(kernel, term.variable, term.domain, term.size)
-        assert label
+        label, shape = dirichlet_weight(kernel, term)
         others = {b: part for b, part in parts.items() if b != base}
         inside = (factors[b] for b, part in others.items() if _contains(outermost, part))
         own = add(_weight(outermost, shape, label, context), *inside)

@@ -4,13 +4,13 @@ from dirderive.algebra.rules.aggregation import as_part
 from dirderive.algebra.rules.logs import polygamma
 from dirderive.errors import Unsupported
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.model.graph import Prior
+from dirderive.model.variable import Variable
 from dirderive.terms.build import addends, body_at, integer, log, separate
 from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, Mul, Term, Var, add, big, fresh, powers, substitute
 
 
-def linearity_in(prior: Prior) -> Rule:
-    key = prior.parameter.key
+def linearity_in(prior: Variable) -> Rule:
+    key = prior.cell.key
 
     def stays_whole(base: Term, count: int) -> bool:
         """A high power of a sum of entries has a law of its own, and would multiply out into very many terms."""
@@ -39,7 +39,7 @@ def linearity_in(prior: Prior) -> Rule:
     return linearity
 
 
-def logs_as_slopes(prior: Prior, taken: frozenset[str]) -> Rule:
+def logs_as_slopes(prior: Variable, taken: frozenset[str]) -> Rule:
     @rule("E", needs="log", cites={"": "log(x) = Slope(x**t, t) if x > 0"})
     def log_as_slope(term: Term, context: Context) -> Term | None:
         """log x is the derivative of xᵗ at t = 0."""

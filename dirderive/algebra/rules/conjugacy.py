@@ -1,66 +1,17 @@
-"""Densities, likelihoods, and the three integrals that join them."""
+"""Densities, and the integral of a kernel."""
 
 from dirderive.algebra.rules.indicators import picked
 from dirderive.algebra.rules.loops import merge, pull_constants
+from dirderive.algebra.statistics import NoStatistic, conjugate_family, split, with_coefficients
 from dirderive.errors import Divergent, Unsupported
+from dirderive.families.distribution import Distribution, as_one_factor
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.model.graph import Draw, Model, Prior
+from dirderive.model.graph import Model
 from dirderive.terms.algebra import factor_content
-from dirderive.terms.build import (
-    body_at,
-    eq,
-    exp,
-    gamma,
-    group,
-    linear_in,
-    lt,
-    offset,
-    rebound,
-    separate,
-    transform,
-    variables,
-)
+from dirderive.terms.build import lt, offset, rebound, separate, transform
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import (
-    ONE,
-    ZERO,
-    Big,
-    Call,
-    E,
-    Integral,
-    Loop,
-    Term,
-    Var,
-    add,
-    big,
-    fresh,
-    from_powers,
-    mul,
-    powers,
-    substitute,
-)
-
-
-def density(prior: Prior, hyperparameters: tuple[Term, ...] | None = None) -> Term:
-    """The prior's density, with its normalising constant as a group."""
-    x, (a, *rest) = prior.parameter, hyperparameters or prior.hyperparameters
-    if prior.label:
-        constant = gamma(big("sum", a, prior.label)) / big("prod", gamma(a), prior.label)
-        return group(constant) * big("prod", x ** (a - 1), prior.label)
-    (b,) = rest
-    if prior.family == "Beta":
-        return mul(1 / Call("beta", a, b), x ** (a - 1), (1 - x) ** (b - 1))
-    return mul(group(b**a / gamma(a)), x ** (a - 1), exp(-b * x))
-
-
-def likelihood(draw: Draw) -> tuple[Term, Term]:
-    """The probability of a draw, as the part that involves a prior's variable and the part that does not."""
-    x, p, exposure = draw.entry, draw.parameter, draw.exposure
-    kernel = {"Categorical": lambda: p, "Bernoulli": lambda: p**x * (1 - p) ** (1 - x)}.get(
-        draw.family, lambda: p**x * exp(mul(-ONE, exposure, p))
-    )()
-    rest = exposure**x / Call("factorial", x) if draw.family == "Poisson" else ONE
-    return (ONE, kernel * rest) if draw.known else (kernel, rest)
+from dirderive.terms.matrices import component, span
+from dirderive.terms.nodes import ONE, ZERO, Big, E, Integral, Loop, Term, Var, fresh, from_powers, powers, substitute
 
 
 def own_density(node: Term, model: Model, facts: Facts) -> Term:
@@ -68,7 +19,7 @@ def own_density(node: Term, model: Model, facts: Facts) -> Term:
     at, owner = node.parts[0], node.parts[-1]
     assert isinstance(at, Var) and isinstance(owner, Var)
     prior = model.priors[owner.name]
-    formula = pull_constants(density(prior), facts.given(*prior.scope))
+    formula = pull_constants(prior.distribution.density(prior.value), facts.given(*prior.scope))
     formula = transform(formula, lambda t: Var(at.name, t.index) if isinstance(t, Var) and t.name == prior.name else t)
     return substitute(formula, dict(zip(prior.entry.index, at.index, strict=True)))
 
@@ -87,40 +38,36 @@ def inserting_density(model: Model) -> Rule:
     return insert_density
 
 
-def exponents(kernel: Term, row: Var, domain: str, size: Term) -> tuple[Loop | None, tuple[Term, ...]]:
-    """The hyperparameters of the density that the kernel is proportional to; a Dirichlet's are in its label."""
-    factors = dict(powers(kernel)[1])
-    label = None
-    found: tuple[Term, ...] = ()
-    if domain == "simplex":
-        products = [
-            b for b in factors if isinstance(b, Big) and b.head == "prod" and b.loop[1:] == (ONE, size) and not b.where
-        ]
-        name = products[0].loop.index.name if products else "j"
-        label = Loop(fresh(name, kernel.free | row.free | size.free), ONE, size)
-        entry, parts = Var(row.name, (*row.index, label.index)), []
-        for product in products:
-            if (count := powers(body_at(product, label.index))[1]).keys() == {entry} and powers(product.body)[0] == 1:
-                parts.append(count[entry] * factors.pop(product))
-        for base in [b for b in factors if isinstance(b, Var) and b.name == row.name and b.index[:-1] == row.index]:
-            parts.append(eq(label.index, base.index[-1]) * factors.pop(base))
-        found = (add(*parts, ONE),)
-    elif domain == "unit":
-        found = (factors.pop(row, ZERO) + 1, factors.pop(1 - row, ZERO) + 1)
-    elif line := linear_in(factors.pop(E, ZERO), row):
-        found = (factors.pop(row, ZERO) + 1, -line[0]) if line[1] == ZERO else ()
-    if factors or not found or any(row.name in (v.name for v in variables(part)) for part in found):
-        raise Unsupported(f"there is no rule for the integral of {from_powers(factors.items()) if factors else kernel}")
-    return label, found
+def proportional_to(kernel: Term, integral: Integral) -> Distribution:
+    """The distribution of the integral's variable that has this kernel."""
+    row, label = integral.variable, None
+    if integral.domain == "simplex":
+        products = (
+            base for base in powers(kernel)[1] if isinstance(base, Big) and base.loop[1:] == (ONE, integral.size)
+        )
+        letter = next((product.loop.index.name for product in products), "j")
+        label = Loop(fresh(letter, kernel.free | row.free | integral.size.free), ONE, integral.size)
+        row = Var(row.name, (*row.index, span(integral.size)))
+    try:
+        found = split(kernel, row, label)
+    except NoStatistic:
+        found = None
+    family = found and conjugate_family(integral.domain, found.forms, is_vector=bool(label))
+    if not found or not family or found.rest != ONE or found.squares:
+        raise Unsupported(f"there is no rule for the integral of {kernel}")
+    return with_coefficients(family, found, label)
+
+
+def dirichlet_weight(kernel: Term, integral: Integral) -> tuple[Loop, Term]:
+    """A label, and the weight at that label of the Dirichlet that has this kernel."""
+    weights, label = proportional_to(kernel, integral).arguments()
+    return label, component(weights, label.index)
 
 
 @rule("integral")
 def conjugate_integral(term: Term, context: Context) -> Term | None:
     assert isinstance(term, Integral)
-    label, (a, *rest) = exponents(term.body, term.variable, term.domain, term.size)
-    if label is None:
-        return Call("beta", a, *rest) if term.domain == "unit" else group(gamma(a) / rest[0] ** a)
-    return group(big("prod", gamma(a), label) / gamma(big("sum", a, label)))
+    return as_one_factor(proportional_to(term.body, term).normaliser)
 
 
 def require_convergence(term: Term, context: Context) -> None:
@@ -128,8 +75,7 @@ def require_convergence(term: Term, context: Context) -> None:
     if term.head == "slope":
         require_convergence(substitute(term.parts[0], {term.parts[1]: ZERO}), context)
     elif isinstance(term, Integral):
-        label, (shape, *_) = exponents(term.body, term.variable, term.domain, term.size)
-        assert label
+        label, shape = dirichlet_weight(term.body, term)
         _require_positive(Big("prod", shape, label), context)
     elif "integral" in term.heads:
         for part in term.parts:

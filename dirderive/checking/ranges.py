@@ -1,0 +1,70 @@
+"""Whether a data set keeps each argument in its domain. A formula such as 1 − d may not, though each name does."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from dirderive.checking.defined import iterate
+from dirderive.families import domains
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
+from dirderive.numeric.evaluate import World
+from dirderive.numeric.exact import Undefined
+from dirderive.numeric.matrices import Matrix
+from dirderive.terms.matrices import component, number_and_array, rank
+from dirderive.terms.nodes import Loop, Num, Term, Var, substitute
+
+_TYPICAL = Num(Fraction(1, 2))  # for a prior's variable, which has no value in a data set
+
+
+class Ranges:
+    def __init__(self, model: Model) -> None:
+        self._tests = [(line, *test) for line in model.statements if not line.is_given for test in _tests(model, line)]
+
+    def first_broken(self, world: World) -> str:
+        """What is out of range, or nothing."""
+        for line, argument, test, loops in self._tests:
+            inside = world.but({})
+            for _ in iterate(inside, loops):
+                if not _passes(test, inside):
+                    where = "".join(f", {loop.index} = {inside(loop.index)}" for loop in loops)
+                    return f"{argument} is out of range for the {line.family.name} of {line.entry}{where}"
+        return ""
+
+
+def _passes(test: Term, world: World) -> bool:
+    try:
+        value = world(test)
+    except Undefined as error:
+        return "not available" in str(error)  # it reads the entry that is being resampled
+    return value.is_definite if isinstance(value, Matrix) else bool(value)
+
+
+def _tests(model: Model, line: Variable) -> Iterator[tuple[Term, Term, tuple[Loop, ...]]]:
+    """Each argument that needs a test, a condition or a matrix that must be definite, and the loops to run over."""
+    typical = {source: _TYPICAL for source in model.sources(line) if not rank(source)}
+    for parameter, argument in zip(line.family.parameters, line.arguments, strict=True):
+        domain = parameter.domain
+        is_plain = isinstance(argument, Var) and model.inputs.get(argument.key) != "size"
+        if domain.name == "real" or (is_plain and not _is_given(model, argument)):
+            continue
+        term = substitute(argument, typical)
+        if domain is domains.DEFINITE:
+            has_prior = any(rank(source) and source.key in term.free for source in model.sources(line))
+            tests = domains.POSITIVE.conditions(number_and_array(term)[0]) if has_prior else [term]
+        else:
+            tests = domain.conditions(component(term, line.label.index) if line.label else term)
+        for test in tests:
+            if not any(source.key in test.free for source in model.sources(line)):
+                yield argument, test, _loops_for(test, line)
+    for test in line.family.needs(*line.distribution.arguments()):
+        if not any(source.key in test.free for source in model.sources(line)):
+            yield test.parts[-1] if test.parts else test, test, _loops_for(test, line)
+
+
+def _is_given(model: Model, argument: Term) -> bool:
+    return isinstance(argument, Var) and argument.name in model.arrays and model.arrays[argument.name][0].is_given
+
+
+def _loops_for(test: Term, line: Variable) -> tuple[Loop, ...]:
+    loops = (*line.loops, *([line.label] if line.label and line.label.index.name in test.free else []))
+    return loops if any(loop.index.name in test.free for loop in loops) else ()

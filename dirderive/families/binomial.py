@@ -1,0 +1,24 @@
+"""Binomial(n, p): the successes in n trials."""
+
+from dirderive.families import domains
+from dirderive.families.family import Family, Parameter, Textbook
+from dirderive.numeric import functions as numbers
+from dirderive.numeric.exact import Value, minus, product
+from dirderive.terms.nodes import ZERO, Call
+
+
+def textbook_density(x: Value, n: Value, p: Value) -> Value:
+    failures = minus(n, x)
+    if numbers.sign(failures) < 0:
+        return 0
+    return product((numbers.binomial(n, x), numbers.power(p, x), numbers.power(minus(1, p), failures)))
+
+
+FAMILY = Family(
+    "Binomial",
+    (Parameter("n", domains.COUNTS), Parameter("p", domains.PROBABILITY)),
+    domains.COUNTS,
+    kernel=lambda x, n, p: Call("binomial", n, x) * p**x * (1 - p) ** (n - x),
+    bounds=lambda n, p: (ZERO, n),
+    textbook=Textbook(textbook_density),
+)

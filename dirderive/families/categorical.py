@@ -1,0 +1,30 @@
+"""Categorical(p): one of the labels 1..K."""
+
+from typing import Any
+
+from dirderive.families import domains
+from dirderive.families.family import Family, Parameter, Textbook
+from dirderive.numeric import functions as numbers
+from dirderive.numeric.exact import Value, total
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import ONE
+
+
+def polya_urn(prior: list[Any], x: int) -> Value:
+    """Draw a ball, and put it back with another of its colour."""
+    (balls,) = prior
+    chance = numbers.quotient(balls[x - 1], total(balls))
+    balls[x - 1] = total((balls[x - 1], 1))
+    return chance
+
+
+FAMILY = Family(
+    "Categorical",
+    (Parameter("probabilities", domains.SIMPLEX),),
+    domains.LABELS,
+    kernel=lambda x, p, label: component(p, x),
+    bounds=lambda p, label: (ONE, label.high),
+    aliases=("Cat",),
+    symbol="Cat",
+    textbook=Textbook(lambda x, p: p[x - 1], one_step={"Dirichlet": polya_urn}),
+)

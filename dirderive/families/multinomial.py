@@ -1,0 +1,34 @@
+"""Multinomial(n, p): how often each label comes up in n trials."""
+
+from math import factorial, prod
+
+from dirderive.families import domains
+from dirderive.families.family import Family, Parameter, Textbook
+from dirderive.numeric import functions as numbers
+from dirderive.numeric.exact import Value, product
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import Call, Loop, Term, big
+
+
+def kernel(x: Term, n: Term, p: Term, label: Loop) -> Term:
+    count = component(x, label.index)
+    orders = Call("factorial", n) / big("prod", Call("factorial", count), label)
+    return orders * big("prod", component(p, label.index) ** count, label)
+
+
+def textbook_density(x: list[int], n: int, p: list[Value]) -> Value:
+    if sum(x) != n:
+        return 0
+    return product((factorial(n) // prod(map(factorial, x)), *map(numbers.power, p, x)))
+
+
+FAMILY = Family(
+    "Multinomial",
+    (Parameter("trials", domains.COUNTS), Parameter("probabilities", domains.SIMPLEX)),
+    domains.COUNT_VECTORS,
+    kernel=kernel,
+    total=lambda n, p, label: n,
+    aliases=("Mult",),
+    symbol="Mult",
+    textbook=Textbook(textbook_density),
+)

@@ -1,0 +1,81 @@
+"""A question as the user put it, completed from the model's own `derive` line and checked against the model."""
+
+from collections.abc import Iterable
+
+from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.model.graph import Model, Question
+
+
+def complete(
+    model: Model, kind: str | None, target: str | None, limit: str | None, given: tuple[str, ...] | None = None
+) -> Question:
+    """What the caller left out comes from the file, as long as the question is still the file's own."""
+    own = model.question or Question("conditional")
+    own = own._replace(kind=_kind(model, own.kind, own.target))
+    if kind is None:
+        kind = own.kind if target in (None, own.target) else "conditional"
+    kind = _kind(model, kind, target or (own.target if kind == "conditional" and given else None))
+    if kind == own.kind and target in (None, own.target or target) and given in (None, own.given):
+        limit, given = limit or own.limit, own.given
+    place = own.place if target is None else None
+    if target is None and ((kind == "posterior") == (own.kind == "posterior") or own.kind == "joint"):
+        target = own.target
+    if target is None and kind == "conditional" and model.priors and not any(d.is_finite for d in model.draws):
+        kind = "posterior" if model.draws else kind  # there is no entry to resample
+    target = target or _default_target(model, kind, given or ())
+    _check_target(model, kind, target or "", place)
+    _check_given(model, target, given or (), own.place if given == own.given else None)
+    if limit is not None:
+        _check_limit(model, limit, own.place if limit == own.limit else None)
+    return Question(kind, target, limit, given=tuple(name for name in given or () if name in model.priors))
+
+
+def _kind(model: Model, kind: str, target: str | None) -> str:
+    """The conditional of a parameter is its posterior."""
+    return "posterior" if kind == "conditional" and target in model.priors else kind
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    names = list(dict.fromkeys(known))
+    return suggestion(name, names) or (f"; choose from {', '.join(names)}" if names else "")
+
+
+def _default_target(model: Model, kind: str, given: tuple[str, ...]) -> str | None:
+    """The first parameter; or a discrete variable that picks the rows of others."""
+    if kind == "posterior":
+        return next((name for name in model.priors if name not in given), None)
+    if not model.draws:
+        raise InputError("the model has no draw, such as 's[k] ~ Categorical(pi) for k in 1..n'")
+    discrete = [draw for draw in model.draws if draw.is_finite] or model.draws
+    latent = {entry.name for draw in model.draws for entry in draw.reads[1:]}
+    return min(discrete, key=lambda draw: (draw.name not in latent, not model.sources(draw))).name
+
+
+def _check_target(model: Model, kind: str, target: str, place: Place | None) -> None:
+    if kind == "joint":
+        return
+    known = [*model.priors] if kind == "posterior" else [draw.name for draw in model.draws]
+    if target not in known:
+        what = "a parameter with a prior" if kind == "posterior" else "a drawn variable"
+        raise InputError(f"'{target}' is not {what}{_hint(target, known)}", place)
+    if kind != "posterior" and (line := next((ln for ln in model.arrays[target] if not ln.is_finite), None)):
+        others = f"; ask for the posterior of {' or '.join(model.priors)}" if model.priors else ""
+        cause = f"only a variable with a few values, such as a categorical or a Bernoulli one, has a {kind}"
+        raise Unsupported(f"'{target}' is drawn from a {line.family.name}; {cause}{others}", place)
+
+
+def _check_given(model: Model, target: str | None, given: tuple[str, ...], place: Place | None) -> None:
+    """Data is always given, so it may be named too."""
+    for name in given:
+        if name not in model.lines:
+            raise InputError(
+                f"'{name}' cannot be given: it is no variable of the model{_hint(name, model.priors)}", place
+            )
+        if name == target and name in model.priors:
+            raise InputError(f"'{name}' cannot be given: it is what the question asks for", place)
+
+
+def _check_limit(model: Model, limit: str, place: Place | None) -> None:
+    scalars = [key for key in model.inputs if not key.endswith("[]")]
+    if limit not in scalars:
+        raise InputError(f"'{limit}' is not a size or a hyperparameter of the model{_hint(limit, scalars)}", place)

@@ -1,0 +1,90 @@
+"""Which of a model's parameters can be integrated out for a question, and what to say if some cannot."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from dirderive.errors import Unsupported
+from dirderive.inference.conjugacy import NotConjugate, contribution, is_counted, posterior_family
+from dirderive.inference.counts import Counts
+from dirderive.inference.marginal import eliminate_group
+from dirderive.model.graph import Model, Question
+from dirderive.model.variable import Variable
+
+_MOST_SUGGESTED = 2  # parameters, before all of a group are suggested
+
+
+def planned(model: Model, question: Question) -> tuple[Model, list[str]]:
+    """The model with the given parameters kept, and the others that must stay as well.
+
+    A user who gives none expects all to be integrated out, so then there is an error in place of those others.
+    """
+    model, staying = model.keeping(question.given), list[str]()
+    for group in model.groups:
+        if (obstacle := _obstacle(model, group, question)) is None:
+            continue
+        kept = next((names for names in _candidates(group, question) if _works(model, group, names, question)), None)
+        if kept is None or not question.given:
+            raise Unsupported(_refusal(model, obstacle, kept and (*question.given, *kept)), obstacle.line.place)
+        staying += kept
+    return model.keeping(staying), staying
+
+
+def _obstacle(model: Model, group: tuple[Variable, ...], question: Question) -> NotConjugate | None:
+    is_posterior = question.kind == "posterior"
+    if is_posterior and all(prior.name != question.target for prior in group):
+        return None  # the posterior does not involve it
+    try:
+        for prior in group:
+            posterior_family(prior)
+            if not is_posterior:
+                _check_no_latent_parent(model, prior)
+        if is_counted(model, group):
+            for draw in model.draws_in(group):
+                contribution(model, draw, draw.value)
+        else:
+            eliminate_group(group, Counts(model, priors=()))
+    except NotConjugate as obstacle:
+        return obstacle
+    return None
+
+
+def is_conjugate(model: Model, prior: Variable) -> bool:
+    """Whether the prior has a posterior in closed form."""
+    return _obstacle(model, model.group_of(prior.name), Question("posterior", prior.name)) is None
+
+
+def _check_no_latent_parent(model: Model, prior: Variable) -> None:
+    """Resampling a label would change such a prior itself, and not just its counts."""
+    for entry in prior.reads[1:]:
+        line = model.arrays.get(entry.name, [prior])[0]
+        if line.is_discrete and not line.is_given:
+            raise NotConjugate(prior, prior)
+
+
+def _candidates(group: tuple[Variable, ...], question: Question) -> Iterator[tuple[str, ...]]:
+    """Sets of parameters to keep, the smallest first, and those further from the data before the others."""
+    names = [prior.name for prior in reversed(group) if prior.name != question.target]
+    for count in range(1, min(len(names), _MOST_SUGGESTED + 1)):
+        yield from combinations(names, count)
+    if names:
+        yield tuple(names)
+
+
+def _works(model: Model, group: tuple[Variable, ...], kept: tuple[str, ...], question: Question) -> bool:
+    smaller = model.keeping(kept)
+    parts = (part for part in smaller.groups if part[0] in group)
+    return all(_obstacle(smaller, part, question) is None for part in parts)
+
+
+def _refusal(model: Model, obstacle: NotConjugate, given: tuple[str, ...] | None) -> str:
+    prior, line = obstacle.prior, obstacle.line
+    if line is prior:
+        parents = [entry.name for entry in prior.reads[1:] if entry.name in model.arrays]
+        why = f"it depends on the random '{parents[0]}'" if parents else f"a {prior.family.name} is no conjugate prior"
+        cause = f"'{prior.name}' cannot be integrated out: {why}"
+    else:
+        pair = f"'{prior.name}' ~ {prior.family.name} and '{line.name}' ~ {line.family.name}"
+        cause = f"not a conjugate pair: {pair}{' cannot both be integrated out' if line.name in model.priors else ''}"
+    if given is None:
+        return f"{cause}; its conditional has no closed form, whatever else is given"
+    return f"{cause}; it works with 'given {', '.join(given)}', which keeps that in the data"

@@ -1,0 +1,71 @@
+"""The factor that a group of priors with updated parameters gives to the conditional of an entry."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dirderive.inference.counts import Counts
+from dirderive.inference.draws import Draws
+from dirderive.inference.elimination import Elimination, eliminate_all
+from dirderive.inference.factors import Rows, factor_of
+from dirderive.inference.naming import Naming, Seen
+from dirderive.inference.predictive import predicted, under_posterior
+from dirderive.inference.removal import remaining
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.events import predictive
+from dirderive.kernel.prose import say
+from dirderive.model.variable import Variable
+from dirderive.terms.build import whole
+from dirderive.terms.nodes import Call, Term, Var
+
+
+class Prediction:
+    """The posterior given the remaining draws is worked out once, for all positions."""
+
+    def __init__(self, counts: Counts, priors: Sequence[Variable], target: Var, value: Var) -> None:
+        self._counts, self._priors, self._target, self._value = counts, priors, target, value
+        self._names = {prior.name for prior in priors}
+        self._posteriors: list[Elimination] = []
+        self._chains: dict[tuple[Draws, ...], Chain] = {}
+
+    def involves(self, draws: Draws) -> bool:
+        return any(source.name in self._names for source in self._counts.model.sources(draws.draw))
+
+    def chain(self, removed: list[Draws], start: Chain) -> Chain:
+        """`start` has the position's facts and conditions. Positions that remove the same draws share a chain."""
+        own = tuple(filter(self.involves, removed))
+        if own not in self._chains:
+            self._chains[own] = self._derived(own, start)
+        return self._chains[own]
+
+    def _derived(self, removed: tuple[Draws, ...], start: Chain) -> Chain:
+        counts, value = self._counts, self._value
+        self._posteriors = self._posteriors or self._given_the_remaining()
+        naming = Naming(counts, Seen.REMOVED, value)
+        factors = [factor_of(counts.model, draws) for draws in removed]
+        left = under_posterior(self._posteriors, factors, naming, start.facts, value)
+        head = predictive(self._priors[-1].name, Call("is", self._target, value), self._shown(removed))
+        chain = replace(start, head=head, steps=(), facts=start.facts.given(*counts.facts.all))
+        chain, law = predicted(chain, say("posterior-as-prior"), left, naming)
+        if law is None:
+            return chain
+        (factor,) = left
+        assert factor.value is not None
+        named = factor.product_of(law.at(factor.value))
+        return chain.amended(detail=Detail.NORMAL).then(say(f"is-{law.family.name}"), named, detail=Detail.BRIEF)
+
+    def _given_the_remaining(self) -> list[Elimination]:
+        model, target = self._counts.model, self._target
+        factors = [factor_of(model, draws) for draws in remaining(model.draws_in(self._priors), target)]
+        avoiding = target.free | self._value.free
+        facts = model.facts.given(*map(whole, target.index))
+        naming = Naming(self._counts, Seen.REMAINING)
+        return eliminate_all(self._priors, factors, lambda prior, _: [Rows.all_of(prior, avoiding)], naming, facts)[0]
+
+    def _shown(self, removed: tuple[Draws, ...]) -> list[Term]:
+        """Each entry; or for many entries of an array, the array at the position."""
+        several = {draws.draw.name for draws in removed if draws.draw.loops}
+        shown = (
+            Call("several", Var(draw.name, self._target.index)) if draw.name in several else Call("row", draw.entry)
+            for draw, _, _ in removed
+        )
+        return list(dict.fromkeys(shown))

@@ -1,0 +1,100 @@
+"""The density of some draws given the others: the marginal once more, with the others' posterior for the prior."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+
+from dirderive.algebra.layout import regrouped
+from dirderive.algebra.rules.cost import cost
+from dirderive.algebra.rules.predictive import determinant_lemma, multigamma_ratio, taking_out, tidy_exponents
+from dirderive.families import families
+from dirderive.families.distribution import Distribution
+from dirderive.inference.counts import Counts
+from dirderive.inference.draws import with_ends
+from dirderive.inference.elimination import Elimination, eliminate_all
+from dirderive.inference.factors import Factor, Rows, row_in
+from dirderive.inference.naming import Naming
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import Message, say
+from dirderive.model.variable import Variable
+from dirderive.terms.algebra import expand
+from dirderive.terms.build import ne, ungroup, unnest
+from dirderive.terms.facts import Facts
+from dirderive.terms.matrices import sizes_in, tidied
+from dirderive.terms.nodes import ONE, Loop, Term, Var, fresh, substitute
+
+
+def under_posterior(
+    posteriors: Sequence[Elimination], factors: list[Factor], naming: Naming, facts: Facts, value: Var | None = None
+) -> list[Factor]:
+    """What is left of the factors when these posteriors are integrated out. `value` is the resampled entry's."""
+    updated = {step.rows.line.name: step.rows._replace(distribution=step.posterior) for step in posteriors}
+    rows_of = partial(_rows_used, updated=updated, value=value)
+    return eliminate_all([step.rows.line for step in posteriors], factors, rows_of, naming, facts)[1]
+
+
+def _rows_used(prior: Variable, factors: list[Factor], updated: dict[str, Rows], value: Var | None) -> Iterator[Rows]:
+    """A subscript that all the factors agree on is fixed. Any other runs over its range, with the value set apart."""
+    if not factors:
+        return
+    every = updated[prior.name]
+    taken = {name for factor in factors for name in factor.term.free - set(factor.indices)}
+    options = [_choices(every, place, factors, value, taken) for place in range(len(every.index))]
+    for choice in product(*options):
+        index = tuple(subscript for subscript, _ in choice)
+        values = dict(zip(every.index, index, strict=True))
+        loops = tuple(
+            with_ends(loop, values)._replace(index=subscript)
+            for loop in every.loops
+            for own, (subscript, condition) in zip(every.index, choice, strict=True)
+            if own == loop.index and condition is not None and isinstance(subscript, Var)
+        )
+        yield every.at(index, loops, tuple(c for _, c in choice if c is not None and c != ONE))
+
+
+def _choices(
+    every: Rows, place: int, factors: list[Factor], value: Var | None, taken: set[str]
+) -> list[tuple[Term, Term | None]]:
+    """Each subscript for one place, with the condition on its loop, or None if it is fixed."""
+    subscripts = [(row_in(factor, every.line) or ())[place] for factor in factors]
+    are_fixed = all(s.free.isdisjoint(factor.indices) for s, factor in zip(subscripts, factors, strict=True))
+    if are_fixed and len(set(subscripts)) == 1:
+        return [(subscripts[0], None)]
+    own = repr(every.index[place])
+    index = fresh(own, taken | {repr(other) for other in every.index if repr(other) != own})
+    if value in subscripts:
+        return [(value, None), (index, ne(index, value))]
+    return [(index, ONE)]
+
+
+def predicted(
+    chain: Chain, reason: Message, factors: list[Factor], naming: Naming
+) -> tuple[Chain, Distribution | None]:
+    """The chain, continued to the factors' product. The density of a single draw is simplified, and recognised."""
+    chain = chain.then(reason, regrouped([factor.product_of(factor.term) for factor in factors]))
+    x = factors[0].value if len(factors) == 1 else None
+    if not isinstance(x, Var):
+        return chain.amended(detail=Detail.BRIEF), None
+    if (inserted := _inserted(chain.term, naming.updates, naming.counts)) != chain.term:
+        chain = chain.then(say("insert-updates"), tidy_exponents(inserted, chain.facts))
+    elif (tidy := tidy_exponents(chain.term, chain.facts)) != chain.term:
+        chain = chain.amended(tidy)
+    for rule in (multigamma_ratio, determinant_lemma, taking_out(x)):
+        if (term := rule(chain.term, chain.facts)) != chain.term:
+            chain = chain.then(say(rule.name), tidy_exponents(term, chain.facts))
+    return chain.amended(detail=Detail.BRIEF), _recognised(ungroup(unnest(chain.term, "prod")[0]), x)
+
+
+def _inserted(term: Term, names: list[Var], counts: Counts) -> Term:
+    for name in reversed(names):
+        term = substitute(term, {}, {name.key: counts.definitions[name.key].template})
+    return tidied(term)
+
+
+def _recognised(density: Term, x: Var) -> Distribution | None:
+    """A density has no choice of constant, so its kernel says which it is."""
+    for family in families().values():
+        if family.recognise and (parameters := family.recognise(density, x)):
+            label = Loop(Var("j"), ONE, sizes_in(x)[0]) if family.has_size else None
+            return Distribution(family, tuple(min(p, expand(p), key=cost) for p in parameters), label)
+    return None

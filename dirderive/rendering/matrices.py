@@ -1,0 +1,60 @@
+"""Products of vectors and matrices, and averages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from dirderive.rendering.boxes import THIN, Box, fenced, scripted, upright
+from dirderive.terms.matrices import rank
+from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Mul, Term
+
+if TYPE_CHECKING:
+    from dirderive.rendering.printer import Printer, Size
+
+_TRANSPOSE = Box(r"\top", "ᵀ", 0.8)
+
+
+def _factor(printer: Printer, term: Term, size: Size) -> Box:
+    box = printer.inner(term, size)
+    return fenced(box) if isinstance(term, Add) or (isinstance(term, Mul) and len(term.factors) > 1) else box
+
+
+def _transposed(printer: Printer, vector: Term, size: Size) -> Box:
+    box = _factor(printer, vector, size)
+    return scripted(fenced(box) if "^" in box.tex and not isinstance(vector, Add) else box, None, _TRANSPOSE)
+
+
+def _quadratic(printer: Printer, vector: Term, matrix: Term, size: Size) -> Box:
+    return _transposed(printer, vector, size) + _factor(printer, matrix, size) + _factor(printer, vector, size)
+
+
+def _outer(printer: Printer, vector: Term, size: Size) -> Box:
+    return _factor(printer, vector, size) + _transposed(printer, vector, size)
+
+
+def _applied(printer: Printer, matrix: Term, vector: Term, size: Size) -> Box:
+    return _factor(printer, matrix, size) + THIN + _factor(printer, vector, size)
+
+
+def _trace(printer: Printer, left: Term, right: Term, size: Size) -> Box:
+    return upright("tr") + fenced(_applied(printer, left, right, size))
+
+
+def _determinant(printer: Printer, matrix: Term, size: Size) -> Box:
+    return fenced(printer.inner(matrix, size), "||")
+
+
+def _average(printer: Printer, total: Term, weight: Term, size: Size) -> Box:
+    one_over = printer.power(weight, MINUS_ONE, size) if rank(weight) else printer.fraction([], [(weight, ONE)], size)
+    return one_over + THIN + (fenced(printer.inner(total, size)) if isinstance(total, Add) else printer(total, size))
+
+
+MATRIX_NOTATION: dict[str, Callable[..., Box]] = {
+    "quadratic": _quadratic,
+    "outer": _outer,
+    "applied": _applied,
+    "trace": _trace,
+    "det": _determinant,
+    "average": _average,
+}

@@ -1,0 +1,68 @@
+"""Vectors and matrices as SymPy's matrix expressions."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any
+
+import sympy
+
+from dirderive.terms.build import addends
+from dirderive.terms.matrices import number_and_array, rank, row_of
+from dirderive.terms.nodes import ONE, Add, Mul, Term, Var, powers
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "quadratic": lambda u, matrix: sympy.Trace(u.T * matrix * u),
+    "trace": lambda left, right: sympy.Trace(left * right),
+    "det": sympy.Determinant,
+    "outer": lambda u: u * u.T,
+    "applied": lambda matrix, u: matrix * u,
+}
+MATRIX_HEADS = frozenset(_OPERATIONS)
+
+
+class Slice(sympy.MatrixExpr):
+    """The column x[i, 1..D], or a square matrix of the same kind, given by its first entry, its size and its rank.
+
+    Once the size is a number, `doit` writes it in the array's own entries.
+    """
+
+    @property
+    def shape(self) -> tuple[Any, Any]:
+        _, size, ranges = self.args
+        return size, size if ranges == 2 else sympy.S.One
+
+    @property
+    def _row(self) -> tuple[Any, ...]:
+        first, _, ranges = self.args
+        return tuple(first.indices[: -int(ranges)])
+
+    def _entry(self, i: Any, j: Any, **hints: Any) -> Any:
+        first, _, ranges = self.args
+        return first.func(first.base, *self._row, *(i + 1, j + 1)[: int(ranges)])
+
+    def doit(self, **hints: Any) -> Any:
+        return self.as_explicit() if self.shape[0].is_Integer else self
+
+    def _sympystr(self, printer: Any) -> str:
+        first, _, ranges = self.args
+        return f"{first.base}[{', '.join([*map(printer.doprint, self._row), *[':'] * int(ranges)])}]"
+
+    def _latex(self, printer: Any) -> str:
+        first = self.args[0]
+        return rf"\boldsymbol{{{printer._print(first.func(first.base, *self._row) if self._row else first.base)}}}"
+
+
+def as_matrix_expression(node: Term, export: Callable[[Term], Any]) -> Any:
+    """`export` converts any other term."""
+    if isinstance(node, Var):
+        size = export(node.index[-1].parts[1])
+        first = export(Var(node.name, (*row_of(node).index, *[ONE] * rank(node))))
+        return Slice(first, size, sympy.Integer(rank(node)))
+    if isinstance(node, Add):
+        return reduce(add, map(export, addends(node)))
+    if isinstance(node, Mul):
+        number, array = number_and_array(node)
+        ((base, exponent),) = powers(array)[1].items()
+        return export(number) * (export(base) if exponent == ONE else sympy.Inverse(export(base)))
+    return _OPERATIONS[node.head](*map(export, node.parts))
