@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 done or holds, 1 refuted, 2 bad input, 3 unknown or unsupported."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -14,6 +15,7 @@ from dirderive import options
 from dirderive.files import FORMATS, built_in, built_ins, format_of, read_stream, write_whole
 
 _STATUS = {"proved": 0, "checked": 0, "refuted": 1, "unknown": 3}
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # terms are many and have no cycles, so collecting often only takes time
 _MASK = "\0"  # no real argument can hold it
 
 
@@ -210,6 +212,7 @@ def _write(output: str | bytes) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -13,7 +13,7 @@ from dirderive.model.variable import Variable
 from dirderive.terms.build import le, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import Call, Template, Term, Var, substitute
+from dirderive.terms.nodes import Call, Template, Term, Var, powers, substitute
 
 _LETTERS = {"count": "", "ones": "m", "sum": "s"}  # a first tally of one of these kinds always has a name
 
@@ -146,13 +146,14 @@ class Counts:
             return body
         for other in self._by_reads.get(self._reads(body), ())[:12]:
             for subscripts in permutations(index, len(other.name.index)):
-                if (
-                    other.body.free
-                    and "sum" not in (ratio := body / other.template.at(subscripts)).heads
-                    and not self._reads(ratio)
-                ):
+                if other.body.free and self._is_multiplier(ratio := body / other.template.at(subscripts)):
                     return ratio * Var(other.name.name, subscripts)
         return None
+
+    def _is_multiplier(self, ratio: Term) -> bool:
+        """It must not divide by anything, as a size such as N[d] may be 0."""
+        divides = any(powers(exponent)[0] < 0 for exponent in powers(ratio)[1].values())
+        return "sum" not in ratio.heads and not self._reads(ratio) and not divides
 
     def shown(self, term: Term) -> Term:
         """The term with each known tally replaced by its value."""

@@ -15,6 +15,7 @@ from dirderive.inference.completing import completed, exponential, pooled
 from dirderive.inference.conjugacy import NotConjugate, posterior_family, statistics_of
 from dirderive.inference.factors import Factor, Rows, parents_in, row_in, within
 from dirderive.inference.naming import Naming
+from dirderive.inference.ratios import in_ratios
 from dirderive.kernel.events import drawn, marginal
 from dirderive.model.variable import Variable
 from dirderive.terms.build import separate, ungroup
@@ -79,7 +80,7 @@ class _Eliminator:
             drawn(rows.entry, parents_in(self.model, prior.parameters)), *(f.product_of(f.statement) for f in own)
         )
         written_out = regrouped([prior.density(self.x), *(factor.product_of(factor.term) for factor in own)])
-        result = self._result(constant * posterior.normaliser, own)
+        result = self._result(in_ratios(constant * posterior.normaliser, self.naming.counts), own)
         return Elimination(rows, posterior, head, written_out, gathered, constant, result)
 
     def _split(self, density: Term, line: Variable) -> Split:

@@ -25,6 +25,11 @@ class Seen(Enum):
     REMOVED = "plus"  # the remaining ones, and then the removed ones too
 
 
+def stem_of(name: str) -> str:
+    """κ for κ₀, as the 0 only says that it is the prior's."""
+    return re.sub(r"_?0$", "", name.rstrip("'"))
+
+
 class Naming:
     """Without `seen`, nothing gets a name. `value` is the value that the resampled entry takes."""
 
@@ -59,7 +64,7 @@ class Naming:
         if known := self._same(body, index):
             return known
         is_input = isinstance(typed, Var) and typed.key in self.counts.model.inputs
-        letter = re.sub(r"_?0$", "", typed.name) if isinstance(typed, Var) and is_input else parameter.letter
+        letter = stem_of(typed.name) if isinstance(typed, Var) and is_input else parameter.letter
         letter += "'" if letter in self.counts.letters else ""
         style = Style(letter, updated=self.seen is Seen.ALL, reduced=self.seen is Seen.REMAINING)
         style = style._replace(restored=self.seen is Seen.REMOVED)

@@ -14,6 +14,7 @@ from dirderive.inference.draws import with_ends
 from dirderive.inference.elimination import Elimination, eliminate_all
 from dirderive.inference.factors import Factor, Rows, row_in
 from dirderive.inference.naming import Naming
+from dirderive.inference.ratios import in_ratios
 from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import Message, say
 from dirderive.model.variable import Variable
@@ -75,14 +76,16 @@ def predicted(
     x = factors[0].value if len(factors) == 1 else None
     if not isinstance(x, Var):
         return chain.amended(detail=Detail.BRIEF), None
-    if (inserted := _inserted(chain.term, naming.updates, naming.counts)) != chain.term:
-        chain = chain.then(say("insert-updates"), tidy_exponents(inserted, chain.facts))
-    elif (tidy := tidy_exponents(chain.term, chain.facts)) != chain.term:
-        chain = chain.amended(tidy)
+    counts, term = naming.counts, ungroup(chain.term)
+    if (inserted := _inserted(term, naming.updates, counts)) != term:
+        term = tidy_exponents(inserted, chain.facts)
+        chain = chain.then(say("insert-updates"), in_ratios(term, counts))
     for rule in (multigamma_ratio, determinant_lemma, taking_out(x)):
-        if (term := rule(chain.term, chain.facts)) != chain.term:
-            chain = chain.then(say(rule.name), tidy_exponents(term, chain.facts))
-    return chain.amended(detail=Detail.BRIEF), _recognised(ungroup(unnest(chain.term, "prod")[0]), x)
+        if (changed := rule(term, chain.facts)) != term:
+            term = tidy_exponents(changed, chain.facts)
+            chain = chain.then(say(rule.name), in_ratios(term, counts))
+    density = tidy_exponents(unnest(term, "prod")[0], chain.facts)
+    return chain.amended(detail=Detail.BRIEF), _recognised(density, x)
 
 
 def _inserted(term: Term, names: list[Var], counts: Counts) -> Term:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
-from math import floor, prod
+from math import prod
 from weakref import WeakValueDictionary
 
 from dirderive.terms.nodes import Rational, absolute, bits, reduced
@@ -94,9 +94,9 @@ def total(values: Iterable[Value]) -> Value:
     for value in values:
         if isinstance(value, Exact):
             for monomial, scale in value.terms.items():
-                terms[monomial] = terms.get(monomial, 0) + scale
+                terms[monomial] = terms[monomial] + scale if monomial in terms else scale
         else:
-            rational += value
+            rational = rational + value if rational else value
     if not terms:
         return reduced(rational)
     terms[UNIT] = terms.get(UNIT, 0) + rational
@@ -126,7 +126,7 @@ def product(values: Iterable[Value]) -> Value:
                 continue
             ((monomial, value),) = value.terms.items()
             for base, exponent in monomial:
-                exponents[base] = exponents.get(base, 0) + exponent
+                exponents[base] = exponents[base] + exponent if base in exponents else exponent
         numerators.append(value.numerator)
         denominators.append(value.denominator)
     numerator, denominator = multiply(numerators), multiply(denominators)
@@ -148,15 +148,20 @@ def multiply(numbers: Sequence[int]) -> int:
 
 def monomial_value(scale: Rational, exponents: dict[Atom, Rational]) -> Value:
     """Whole powers of integers move into the coefficient, so that equal monomials look alike."""
-    kept = []
+    kept, above, below = [], scale.numerator, scale.denominator
     for base, exponent in exponents.items():
-        number = base.argument
-        if base.kind == "base" and isinstance(number, int) and absolute(exponent) * bits(number) < MOST_BITS:
-            scale *= Fraction(number) ** floor(exponent)
-            exponent -= floor(exponent)
+        number, whole = base.argument, exponent.numerator // exponent.denominator
+        if whole and base.kind == "base" and type(number) is int and abs(whole) * number.bit_length() < MOST_BITS:
+            if whole > 0:
+                above *= number**whole
+            else:
+                below *= number**-whole
+            exponent -= whole
         if exponent:
             kept.append((base, reduced(exponent)))
-    return from_terms({frozenset(kept): scale})
+    if (above, below) != (scale.numerator, scale.denominator):
+        scale = Fraction(above, below)
+    return Exact({frozenset(kept): reduced(scale)}) if kept and scale else reduced(scale)
 
 
 def distribute(left: Value, right: Exact) -> Value:
@@ -207,7 +212,7 @@ def raised(base: Value, exponent: Rational) -> Value:
         return product((raised(scale, exponent), monomial_value(1, {a: e * exponent for a, e in monomial})))
     if base == 0 and exponent < 0:
         raise Undefined("division by zero")
-    if (exact := _rational_power(base, exponent)) is not None:
+    if (exact := _rational_power(reduced(base), exponent)) is not None:
         return exact
     sign = -1 if base < 0 and exponent.numerator % 2 else 1
     return monomial_value(
@@ -217,17 +222,18 @@ def raised(base: Value, exponent: Rational) -> Value:
 
 def _rational_power(base: Rational, exponent: Rational) -> Rational | None:
     """The power, if it is rational and not huge. The terms have their own, which must not vouch for itself."""
-    if base in (0, 1) or (base == -1 and isinstance(exponent, int)):
+    if type(base) is int and (base in (0, 1) or (base == -1 and isinstance(exponent, int))):
         return base if base != -1 or exponent % 2 else 1
-    if (bits(base) - 1) * absolute(exponent) > MOST_BITS:
+    if (bits(base) - 1) * abs(exponent.numerator) > MOST_BITS * exponent.denominator:
         return None
     if isinstance(exponent, int):
         return reduced(Fraction(base) ** exponent)
     if bits(base) > 50 or exponent.denominator > 50:
         return None
     top, bottom = (round(n ** (1 / exponent.denominator)) for n in (abs(base.numerator), base.denominator))
-    root = Fraction(top, bottom)
-    return reduced(root**exponent.numerator) if root**exponent.denominator == base else None
+    if (top**exponent.denominator, bottom**exponent.denominator) != (base.numerator, base.denominator):
+        return None
+    return reduced(Fraction(top, bottom) ** exponent.numerator)
 
 
 def plainly_positive(value: Value) -> bool:

@@ -24,7 +24,7 @@ from dirderive.rendering.boxes import (
 )
 from dirderive.rendering.matrices import MATRIX_NOTATION
 from dirderive.rendering.notation import Notation
-from dirderive.rendering.products import Factor, Product, is_open, is_stacked, product_of
+from dirderive.rendering.products import Factor, Product, is_open, is_stacked, over_a_number, product_of
 from dirderive.terms.build import integer, is_indicator
 from dirderive.terms.matrices import rank, row_of
 from dirderive.terms.nodes import (
@@ -142,7 +142,7 @@ class Printer:
     def _sum(self, term: Add, size: Size, argument: bool) -> Box:
         denominators = {scale.denominator for scale in term.terms.values()}
         if len(denominators) == 1 and (common := denominators.pop()) > 1:
-            return self.product(Product(False, [(term * common, ONE)], [(Num(common), ONE)], []), size)
+            return self.product(over_a_number(term * common, common), size)
         result, parts = EMPTY, self.signed(term, argument)
         for place, (sign, part) in enumerate(parts):
             reaches = is_open(part) and not all(is_open(later) for _, later in parts[place + 1 :])
@@ -221,12 +221,14 @@ class Printer:
 
     def product(self, product: Product, size: Size) -> Box:
         negative, over, under, after = product
-        box = self.fraction(over, under, size) if under else self.line(over, size)
+        box = self.fraction(over, under, size, may_slash=not after) if under else self.line(over, size)
         if after:
-            box += Box(" ", " · ", 0.17) + self.line(after, size)
+            # The E stands in for the fraction, so that a sum which follows it gets its brackets.
+            (_, first), *others = self.factors([(E, ONE), *after], size)[1:]
+            box += Box(" ", " · ", 0.17) + join(EMPTY, [first, *(glue + other for glue, other in others)])
         return NEGATIVE + box if negative else box
 
-    def fraction(self, over: Sequence[Factor], under: Sequence[Factor], size: Size) -> Box:
+    def fraction(self, over: Sequence[Factor], under: Sequence[Factor], size: Size, may_slash: bool = True) -> Box:
         def flat(side: Sequence[Factor], last: bool) -> Box:
             box = self.line(side, max(size, Size.TEXT))
             grouped = any(
@@ -238,7 +240,9 @@ class Printer:
         top, bottom = flat(over, False), flat(under, True)
         small = all((isinstance(b, Var | Num) and isinstance(e, Num)) or not b.parts for b, e in (*over, *under))
         slash = top + Box("/", "/" if len(top.text + bottom.text) < 30 else " / ", 0.5) + bottom
-        if size == Size.SCRIPT or (size > Size.DISPLAY and small and len(under) == 1 and len(over) <= 2):
+        if may_slash and (
+            size == Size.SCRIPT or (size > Size.DISPLAY and small and len(under) == 1 and len(over) <= 2)
+        ):
             return slash
         tall = any(is_stacked(base) and not isinstance(base, Mul) for base, _ in (*over, *under))
         a, b = (self.line(side, Size.NESTED if tall else Size.TEXT, alone=True) for side in (over, under))

@@ -39,7 +39,9 @@ def is_stacked(term: Term) -> bool:
 
 
 def _below(base: Term, exponent: Term) -> bool:
-    return base != E and not rank(base) and all(scale < 0 for scale in summands(exponent).values())
+    if base == E or rank(base) or (exponent.free and _is_gaussian(base, exponent)):
+        return False
+    return all(scale < 0 for scale in summands(exponent).values())
 
 
 def product_of(term: Term) -> Product:
@@ -62,9 +64,27 @@ def product_of(term: Term) -> Product:
                 key=lambda factor: {"log": 1, "sum": 2, "prod": 2, "integral": 2, "slope": 2}.get(factor[0].head, 0)
             )
     over.sort(key=lambda factor: _is_matrix_algebra(factor[0]))
+    if len(under) == 1 and under[0][0].head == "det" and over and _is_gaussian(*over[-1]):
+        ((determinant, exponent),) = under  # a Wishart's kernel stays on one line
+        return Product(scale < 0, [*over[:-1], (determinant, -exponent), over[-1]], [], [])
     tall = [factor for factor in over if _stands_after(*factor)]
-    tall = tall if under and not any(isinstance(base, Integral) for base, _ in under) else []
+    if not under or any(isinstance(base, Integral) for base, _ in under) or _is_lone_array(over):
+        tall = []
     return Product(scale < 0, [factor for factor in over if factor not in tall], under, tall)
+
+
+def over_a_number(total: Term, denominator: int) -> Product:
+    """A sum over a common denominator. If all its terms are negative, the sign goes in front."""
+    is_negative = all(scale < 0 for scale in summands(total).values())
+    factor = (-total if is_negative else total, ONE)
+    under: list[Factor] = [(Num(denominator), ONE)]
+    if _is_gaussian(*factor):
+        return Product(is_negative, [], under, [factor])
+    return Product(is_negative, [factor], under, [])
+
+
+def _is_lone_array(factors: list[Factor]) -> bool:
+    return len(factors) == 1 and factors[0][0].head == "var" and factors[0][1] == ONE
 
 
 def _is_matrix_algebra(base: Term) -> bool:
@@ -75,18 +95,16 @@ def _stands_after(base: Term, exponent: Term) -> bool:
     """Whether a factor is too tall or too wide to go above the line."""
     if isinstance(base, Integral) or (base.head in ("sum", "prod", "slope") and is_stacked(base)):
         return True
-    if base == E:
-        return is_stacked(exponent) and any(map(_has_square, subterms(exponent)))
-    is_bracket = exponent == ONE and base.head in ("add", "group") and any(map(_has_square, subterms(base)))
-    return (_is_matrix_algebra(base) and base.head != "add") or (is_bracket and "add" in base.heads and _is_sum(base))
+    return _is_gaussian(base, exponent) or (_is_matrix_algebra(base) and base.head != "add")
 
 
-def _is_sum(base: Term) -> bool:
-    return (base.parts[0] if base.head == "group" else base).head == "add"
+def _is_gaussian(base: Term, exponent: Term) -> bool:
+    """Whether it is an exponential or a bracket with squared distances in it."""
+    inside = exponent if base == E else base.parts[0] if base.head == "group" else base
+    return (base == E or inside.head == "add") and any(map(_is_squared_distance, subterms(inside)))
 
 
-def _has_square(node: Term) -> bool:
-    """Whether it is the square of a difference, as in a Gaussian."""
+def _is_squared_distance(node: Term) -> bool:
     if node.head in ("quadratic", "trace"):
         return True
     squared = (base for base, exponent in powers(node)[1].items() if exponent == Num(2) and base.head == "add")
