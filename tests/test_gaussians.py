@@ -101,7 +101,7 @@ def test_rates_that_are_products():
     model += "x[i,j] ~ Poisson(u[i]*v[j]) for i in 1..N, j in 1..M"
     data = {"N": 2, "M": 2, "a": 1, "b": 2, "v": [3, 4], "x": [[0, 1], [5, 6]], "i": 2}
     assert derive(model, "u", given="v").cases["mean"].value(data) == F(12, 9)
-    with pytest.raises(dd.Unsupported, match="not a conjugate pair.*'given v'"):
+    with pytest.raises(dd.Unsupported, match=r"not a conjugate pair.*'given v'"):
         dd.derive(model, "u")
 
 
@@ -132,10 +132,12 @@ def test_a_hierarchy_of_means_by_quadrature():
 @pytest.mark.parametrize(
     "lines",
     [
-        "mu[k,l] ~ Normal(0, var=v) for k in 1..K, l in 1..K\ny[i,j] ~ Normal(mu[z[i], z[j]], var=s) for i in 1..N, j in 1..N",
+        "mu[k,l] ~ Normal(0, var=v) for k in 1..K, l in 1..K\n"
+        "y[i,j] ~ Normal(mu[z[i], z[j]], var=s) for i in 1..N, j in 1..N",
         "t ~ Gamma(a, b)\nmu[k] ~ Normal(m0, precision=kappa*t) for k in 1..K\n"
         "y[i,j] ~ Normal(mu[z[i]], precision=t) for i in 1..N, j in 1..M[i]",
-        "r[k] ~ Gamma(a, b) for k in 1..K\nx[i] ~ Exponential(r[z[i]]) for i in 1..N\ny[i] ~ Gamma(s, r[z[i]]) for i in 1..N",
+        "r[k] ~ Gamma(a, b) for k in 1..K\nx[i] ~ Exponential(r[z[i]]) for i in 1..N\n"
+        "y[i] ~ Gamma(s, r[z[i]]) for i in 1..N",
         "f[k] ~ Dirichlet(b, V) for k in 1..K\nx[i] ~ Multinomial(C[i], f[z[i]]) for i in 1..N",
         "q[k] ~ Beta(a, b) for k in 1..K\nx[i] ~ Binomial(C, q[z[i]]) for i in 1..N\n"
         "y[i] ~ NegativeBinomial(r, q[z[i]]) for i in 1..N",
@@ -211,6 +213,6 @@ def test_a_limit_does_not_pass_over_a_name_inside_a_definition():
 
 def test_no_code_outside_the_families_has_a_family_name():
     package = Path(dd.__file__).parent
-    quoted = "|".join(f'"{name}"' for name, family in families().items() if family.is_drawn)
+    quoted = "|".join(f'"{family.name}"' for family in families() if family.is_drawn)
     for folder in ("model", "inference", "checking", "values", "rendering", "numeric"):
         assert not [path for path in (package / folder).glob("*.py") if re.search(quoted, path.read_text("utf-8"))]

@@ -148,7 +148,7 @@ class _Splitter:
 def conjugate_family(domain: str, forms: Iterable[Form], is_vector: bool = False) -> Family | None:
     """The family on this domain whose statistics include these."""
     wanted = set(forms)
-    for family in families().values():
+    for family in families():
         if family.conjugate and family.support.name == domain and bool(family.support.rank) == is_vector:
             if wanted <= {statistic.form for statistic in family.conjugate.statistics}:
                 return family

@@ -10,7 +10,6 @@ from dirderive.inference.changes import Changes
 from dirderive.inference.conjugacy import likelihood
 from dirderive.inference.counts import Counts
 from dirderive.inference.joint import Joint, derive_joint, is_counted_draw, updated_groups
-from dirderive.inference.prediction import Prediction
 from dirderive.inference.removal import Case, involving, position_cases, position_of
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail
 from dirderive.kernel.events import observed, probability
@@ -84,7 +83,11 @@ class Resampling:
         self.varying = Loop(self.value, low, high)
         self.joint: Joint = derive_joint(probability(self.given if self.sequence else observed(model)), self.counts)
         self._changes = Changes(self.counts, self.target, self.value, self.sequence)
-        self._predictions = [Prediction(self.counts, group, self.target, self.value) for group in updated_groups(model)]
+        self._predictions = []
+        for priors in updated_groups(model):
+            from dirderive.inference.prediction import Prediction
+
+            self._predictions.append(Prediction(self.counts, priors, self.target, self.value))
 
     def _value_name(self) -> Var:
         """The letter that the model gives to such values, unless the position has it."""

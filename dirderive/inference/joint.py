@@ -10,7 +10,6 @@ from dirderive.algebra.rules.loops import pull_constants
 from dirderive.algebra.statistics import as_factor
 from dirderive.inference.conjugacy import is_counted, likelihood, posterior_family
 from dirderive.inference.counts import Counts
-from dirderive.inference.marginal import eliminate_group, sections
 from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import Equation, say
 from dirderive.kernel.rule import Context, Rule, rule
@@ -124,6 +123,8 @@ def derive_joint(head: Term, counts: Counts) -> Joint:
     blocks: list[Block] = []
     marginals: dict[Term, Term] = {}  # each statement, with its formula
     for group in updated_groups(model):
+        from dirderive.inference.marginal import eliminate_group, sections  # a discrete model starts sooner without
+
         steps, left = eliminate_group(group, counts)
         blocks += sections(steps, counts)
         marginals |= {factor.product_of(factor.statement): factor.product_of(factor.term) for factor in left}

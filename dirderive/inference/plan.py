@@ -6,7 +6,6 @@ from itertools import combinations
 from dirderive.errors import Unsupported
 from dirderive.inference.conjugacy import NotConjugate, contribution, is_counted, posterior_family
 from dirderive.inference.counts import Counts
-from dirderive.inference.marginal import eliminate_group
 from dirderive.model.graph import Model, Question
 from dirderive.model.variable import Variable
 
@@ -42,6 +41,8 @@ def _obstacle(model: Model, group: tuple[Variable, ...], question: Question) -> 
             for draw in model.draws_in(group):
                 contribution(model, draw, draw.value)
         else:
+            from dirderive.inference.marginal import eliminate_group
+
             eliminate_group(group, Counts(model, priors=()))
     except NotConjugate as obstacle:
         return obstacle

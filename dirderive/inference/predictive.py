@@ -96,7 +96,7 @@ def _inserted(term: Term, names: list[Var], counts: Counts) -> Term:
 
 def _recognised(density: Term, x: Var) -> Distribution | None:
     """A density has no choice of constant, so its kernel says which it is."""
-    for family in families().values():
+    for family in families():
         if family.recognise and (parameters := family.recognise(density, x)):
             label = Loop(Var("j"), ONE, sizes_in(x)[0]) if family.has_size else None
             return Distribution(family, tuple(min(p, expand(p), key=cost) for p in parameters), label)

@@ -12,7 +12,6 @@ from dirderive.inference.joint import counted_priors, density_blocks, derive_joi
 from dirderive.inference.labels import Labels, is_feature_matrix
 from dirderive.inference.partition import derive_partition, split_joint
 from dirderive.inference.plan import is_conjugate, planned
-from dirderive.inference.posterior import derive_posterior
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.events import observed, probability
 from dirderive.kernel.later import Later
@@ -82,6 +81,8 @@ def _has_labels_alone(model: Model) -> bool:
 
 
 def _posterior(model: Model, prior: Variable) -> tuple[Script, Counts]:
+    from dirderive.inference.posterior import derive_posterior
+
     conjugate = (other for other in model.priors.values() if other is prior or is_conjugate(model, other))
     counts = Counts(model, _has_labels_alone(model), conjugate)
     blocks, chain, cases = derive_posterior(prior, counts)

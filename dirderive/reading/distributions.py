@@ -3,7 +3,7 @@
 from functools import cache
 
 from dirderive.errors import InputError, Place, suggestion
-from dirderive.families import domains, families
+from dirderive.families import domains, families, find_family
 from dirderive.families.family import Family
 from dirderive.reading.formula import Parser
 from dirderive.terms.nodes import ONE, Term
@@ -50,8 +50,9 @@ def read_distribution(parser: Parser) -> tuple[Family, tuple[Term, ...], str]:
 
 def _family(parser: Parser) -> Family:
     place, name = parser.place(), parser.name()
-    if name.lower() in _drawn_families():
-        return _drawn_families()[name.lower()]
+    family = find_family(name) or _drawn_families().get(name.lower())
+    if family and family.is_drawn:
+        return family
     names = sorted({family.name for family in _drawn_families().values()})
     known = f"; the distributions are {', '.join(names)}"
     hint = known if name.lower() in _BEYOND else suggestion(name, names) or known

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dirderive.families import domains, families
+from dirderive.families import domains, find_family
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family
 from dirderive.rendering.boxes import (
@@ -58,7 +58,7 @@ class StatementPrinter(Printer):
             return self._predictive(args[1], args[2].parts)
         if head == "law":
             return self._distribution(args[0], size, self(args[1], Size.TEXT) + RELATIONS["|"])
-        if head in families():
+        if head[0].isupper() and find_family(head):
             return self._distribution(term, Size.TEXT)
         return self.event(term)
 
