@@ -16,7 +16,7 @@ _BEYOND = frozenset("uniform laplace lognormal cauchy studentt weibull pareto ha
 @cache
 def _drawn_families() -> dict[str, Family]:
     """By each of their names, in lower case."""
-    drawn = (family for family in families().values() if family.is_drawn)
+    drawn = (family for family in families() if family.is_drawn)
     return {name.lower(): family for family in drawn for name in (family.name, *family.aliases)}
 
 
