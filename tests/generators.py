@@ -137,6 +137,7 @@ def random_leaf(random, name, plate, loops, rows):
 
 
 SCALAR_LEAVES = {
+    "Pareto": ("Gamma(a, b)", "1/2, {row}{weight}"),
     "Binomial": ("Beta(a, b)", "{trials}, {row}"),
     "Geometric": ("Beta(a, 2)", "{row}"),
     "NegativeBinomial": ("Beta(a, b)", "b, {row}"),

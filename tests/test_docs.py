@@ -39,8 +39,13 @@ def test_examples(page, tmp_path):
         assert (page.parent / target).exists()
 
 
+def test_the_family_in_the_architecture_page_is_the_real_one():
+    declaration, _ = blocks(ROOT / "docs/architecture.md", "python")
+    assert declaration.strip() in (ROOT / "dirderive/families/pareto.py").read_text(encoding="utf-8")
+
+
 def test_the_rule_in_the_architecture_page_is_all_that_simplify_needs():
-    (declaration,) = blocks(ROOT / "docs/architecture.md", "python")
+    _, declaration = blocks(ROOT / "docs/architecture.md", "python")
     script = f"""
 import textwrap
 from dirderive.kernel.rule import Context, rule

@@ -10,7 +10,7 @@ from dirderive.terms.nodes import ONE, Term
 from dirderive.terms.typed import collected
 
 # These are real distributions, so the nearest name of ours would be no help.
-_BEYOND = frozenset("uniform laplace lognormal cauchy studentt weibull pareto halfnormal normalgamma".split())
+_BEYOND = frozenset("uniform laplace lognormal cauchy studentt weibull halfnormal normalgamma".split())
 
 
 @cache

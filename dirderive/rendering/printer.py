@@ -207,6 +207,7 @@ class Printer:
             simple and len(left.text) <= 2 and (len(right.text) == 1 or right.text[0] == "(" or right.text[1] in "_^")
         )
         words = r"\mathit" in left.tex + right.tex
+        short = short and before[1] != HALF  # √κτ would read as the root of both
         return Box(
             " " if simple and not words else THIN.tex,
             "" if touching or (short and not words) else " ",
