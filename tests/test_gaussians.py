@@ -216,3 +216,46 @@ def test_no_code_outside_the_families_has_a_family_name():
     quoted = "|".join(f'"{family.name}"' for family in families() if family.is_drawn)
     for folder in ("model", "inference", "checking", "values", "rendering", "numeric"):
         assert not [path for path in (package / folder).glob("*.py") if re.search(quoted, path.read_text("utf-8"))]
+
+
+def test_a_large_fixed_dimension_is_checked_and_exported():
+    model = """
+    S ~ InverseWishart(nu, Psi[1..8, 1..8])
+    mu ~ MvNormal(0, cov=S)
+    x[i] ~ MvNormal(mu, cov=S) for i in 1..N
+    """
+    derivation = dd.derive(model, "mu")
+    assert derivation.verdict.status == "proved"
+    assert "Psi" in str(derivation.result)
+
+
+def test_a_mean_may_have_a_logarithm_of_a_covariate():
+    mean = dd.derive("mu ~ Normal(0, 1)\nx[i] ~ Normal(mu + log(u[i]), 1) for i in 1..N", "mu").cases["mean"]
+    assert mean.value({"N": 1, "u": [4], "x": [3]}) == pytest.approx((3 - np.log(4)) / 2)
+
+
+def test_a_negative_total_is_bracketed_after_its_weight():
+    page = dd.derive("mu ~ Normal(0, 1)\ny[j] ~ Normal(-mu, 1) for j in 1..M", "mu").render("text")
+    assert "1/M (−Σ" in page
+
+
+def test_an_updated_parameter_does_not_look_like_an_entry_of_the_data():
+    page = dd.derive("mu ~ Normal(m, 1)\nx[n] ~ Normal(mu, var=lambda[n]) for n in 1..N", "mu").render("text")
+    assert "λ′_n =" in page and "λ_n =" not in page
+
+
+def test_a_shared_scale_of_two_different_matrices_is_conjugate():
+    model = """
+    v ~ InverseGamma(a, b)
+    mu ~ MvNormal(0, cov=v*P[1..D, 1..D])
+    x[i] ~ MvNormal(mu, cov=v*C[1..D, 1..D]) for i in 1..N
+    """
+    data = {"N": 1, "D": 1, "a": 1, "b": 1, "P": [[2]], "C": [[1]], "x": [[1]]}
+    # Student's t with 2 degrees of freedom and a squared scale of 3.
+    assert dd.derive(model, of="joint").value(data) == pytest.approx((2 + 1 / 3) ** -1.5 / 3**0.5)
+
+
+def test_a_masked_entry_is_refused():
+    data = {"N": 2, "x": np.ma.array([1.0, 2.0], mask=[0, 1])}
+    with pytest.raises(dd.InputError, match=r"x\[2\] is masked"):
+        dd.derive("mu ~ Normal(0, 1)\nx[i] ~ Normal(mu, 1) for i in 1..N", of="joint").value(data)

@@ -8,6 +8,7 @@ from dirderive.checking.lines import Claim
 from dirderive.checking.models import in_model
 from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL, Chain
+from dirderive.kernel.prose import Message
 from dirderive.kernel.script import Script
 from dirderive.terms.build import le, subterms, ungroup, whole
 from dirderive.terms.conditions import Each, Fact, fact_about
@@ -36,6 +37,11 @@ def holding_in_general(script: Script, chain: Chain, claims: Sequence[Numbered])
     return set(matches) if holds else set()
 
 
+def _is_count(words: Message | None) -> bool:
+    """A statistic of real numbers, or an updated parameter, may be negative or a matrix."""
+    return words is not None and (words.key == "statistic-total" or not words.key.startswith("statistic"))
+
+
 class _Instances:
     """Compares a chain with general ones, once the numbers are put in for the names of their sizes."""
 
@@ -43,7 +49,7 @@ class _Instances:
         self.script, self.chain, self.sizes = script, chain, sizes
         self.conditions = conditions_of(script, chain)
         ends = {node.loop.high for line in chain.lines for node in subterms(line) if isinstance(node, Big)}
-        self.counts = [fact_about(name, le(0, name)) for name, _, _ in script.definitions]
+        self.counts = [fact_about(name, le(0, name)) for name, _, words in script.definitions if _is_count(words)]
         self.counts += [whole(name) for name, _, _ in script.definitions if name in ends]
 
     def instance(self, term: Term) -> Term:
@@ -86,4 +92,6 @@ class _Instances:
         sides = ungroup(collected(own)), self.instance(general)
         if sides[0] == sides[1]:
             return True
+        if "range" in sides[0].heads | sides[1].heads:
+            return False  # only a model's own data sets have vectors and matrices
         return try_claim(Claim(sides[0], EQUAL, sides[1]), [*self.conditions, *self.counts], (), 12).status == "checked"

@@ -94,7 +94,7 @@ def completed(prior: Square, pools: Sequence[Pooled], rows: Rows, naming: Naming
     centre = naming.update(of_centre, typed_centre, times(1 / new, add(times(old, prior.target), *pulls)), rows)
     if len(squares) == 1 and (not rank(new) or pools[0].is_one_draw):
         ((target, slope, _),), (weight,) = squares, weights
-        between = 1 / (slope**2 / old + 1 / weight) if rank(new) else old * weight / new * unit
+        between = unit * (1 / (slope**2 / old + 1 / weight) if rank(new) else old * weight / new)
         left_over = [square(target - slope * prior.target, between)]
     else:
         left_over = [square(one.target - one.slope * centre, one.precision) for one in (*squares, prior)]
@@ -109,12 +109,13 @@ def _random_part(precision: Term, model: Model) -> Term:
 
 def _common_unit(prior: Square, squares: Sequence[Square], model: Model) -> Term:
     """The τ in the precisions κτ and nτ, or 1 if they have no such factor."""
-    unit = _random_part(prior.precision, model)
-    for one in squares:
-        ratio = one.precision / unit
-        if rank(ratio) or any(name.name in model.priors for name in variables(ratio)):
-            return ONE
-    return unit
+    whole = _random_part(prior.precision, model)
+    for unit in (whole, number_and_array(whole)[0]):
+        ratios = [one.precision / unit for one in squares]
+        is_known = not any(name.name in model.priors for ratio in ratios for name in variables(ratio))
+        if is_known and not (rank(unit) and any(map(rank, ratios))):
+            return unit
+    return ONE
 
 
 def exponential(squares: Sequence[Term], unit: Term) -> Term:

@@ -113,7 +113,8 @@ class _Eliminator:
         plain, sums = [], dict[tuple[Term, str], list[tuple[Factor, Term]]]()
         for factor, amount in amounts:
             if factor.line.name in self.model.priors:
-                plain.append(factor.sum_of(amount, self.model, self.facts))
+                scale = Num(powers(amount)[0])
+                plain.append(scale * factor.sum_of(amount / scale, self.model, self.facts) if amount != ZERO else ZERO)
             elif amount != ZERO:
                 constant, moving = separate(amount, [*factor.indices, factor.line.value.key])
                 sums.setdefault((constant, _kind(moving)), []).append((factor, moving))

@@ -139,7 +139,9 @@ def derive_joint(head: Term, counts: Counts) -> Joint:
     parts = [base.parts[0] for base in powers(chain.term)[1]] if len(factors) > 1 else [chain.term]
     by_name = {key: part for part in parts for key in part.free}
     own = {prior.name: by_name[counts.tallies[prior.name][0].name.key] for prior in priors}
-    if marginals:
+    if len(factors) == len(marginals) == 1 and chain.term.head == "marginal":
+        chain = chain.amended(marginals[chain.term])  # the statement would only repeat the head
+    elif marginals:
         chain = chain.then(say("recall"), substitute(chain.term, marginals))
     return Joint(with_known_totals(chain, counts).amended(detail=Detail.BRIEF), own, blocks)
 

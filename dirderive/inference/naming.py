@@ -48,7 +48,8 @@ class Naming:
         is_amount = kind in ("total", "weight") and not rank(body)
         if known := (is_amount and counts.recognised(body, index)) or self._same(body, index):
             return known
-        words = say(f"statistic-{kind}", draws=say(f"draws-{self.seen.value}", source=Call("row", rows.entry)))
+        source = Call("row", rows.entry)
+        words = say(f"statistic-{kind}", draws=say(f"draws-{self.seen.value}", source=source), source=source)
         name = Var(self._name_of_statistic(kind, rows, origin), (*index, *_ranges(body)))
         if is_amount:
             return counts.define(name, body, words, facts=facts)
@@ -101,13 +102,20 @@ class Naming:
     def _unique(self, style: Style, suffix: str) -> str:
         """Primes keep it apart from any name that would look the same."""
         counts, letter = self.counts, style.base
-        while style in counts.styles.values():
+        while style in counts.styles.values() or self._looks_like_the_users(style):
             style = style._replace(base=style.base + "'")
         counts.taken.add(letter)
         if not suffix and style.base == letter:
             counts.styles[letter] = style
             return letter
         return counts.styled("_".join(filter(None, (letter.replace("'", ""), suffix))), style)
+
+    def _looks_like_the_users(self, style: Style) -> bool:
+        """An updated λ prints as λ_n, and so do a name lambda_n and an entry lambda[n]."""
+        model = self.counts.model
+        is_array = style.base + "[]" in model.inputs or style.base in model.lines
+        has_index_n = any(loop.index.name == "n" for line in model.statements for loop in line.loops)
+        return style.updated and (f"{style.base}_n" in model.names or (is_array and has_index_n))
 
 
 def _ranges(body: Term) -> list[Term]:

@@ -7,11 +7,11 @@ from dirderive.families import domains
 from dirderive.families.domains import Domain
 from dirderive.model.graph import placeholders
 from dirderive.reading.model import Line
-from dirderive.terms.build import le, lt, variables, whole
+from dirderive.terms.build import integer, le, lt, subterms, variables, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component, number_and_array, rank
-from dirderive.terms.nodes import ONE, ZERO, Term, Var, substitute, summands
+from dirderive.terms.nodes import ONE, ZERO, Term, Var, powers, substitute, summands
 from dirderive.terms.spelling import spell_condition
 
 ARITHMETIC = frozenset(("var", "add", "mul", "range"))
@@ -80,6 +80,9 @@ class Inputs:
             self.sizes(line, [argument], 0)
             self.at_least(line, argument, ZERO)
         elif domain.name == "real":
+            for inner in _under_logs_and_roots(argument):
+                if not self._is_random(inner):
+                    self._positive(line, inner, "hyperparameter" if is_prior else "exposure")
             list(self._declare(line, argument, "real"))
         elif domain is domains.SIMPLEX:
             for name in self._declare(line, argument, "distribution"):
@@ -128,5 +131,12 @@ class Inputs:
             self._know(arrays[0], condition)
 
 
+def _under_logs_and_roots(term: Term) -> Iterator[Term]:
+    for node in subterms(term):
+        if node.head == "log":
+            yield node.parts[0]
+        yield from (base for base, exponent in powers(node)[1].items() if integer(exponent) is None and base.free)
+
+
 def _spelled(condition: Term) -> str:
-    return spell_condition(condition) if condition.parts else "other numbers"
+    return spell_condition(condition) if condition.parts else "more degrees of freedom, or other numbers"

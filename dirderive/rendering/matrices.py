@@ -47,7 +47,7 @@ def _determinant(printer: Printer, matrix: Term, size: Size) -> Box:
 
 def _average(printer: Printer, total: Term, weight: Term, size: Size) -> Box:
     one_over = printer.power(weight, MINUS_ONE, size) if rank(weight) else printer.fraction([], [(weight, ONE)], size)
-    return one_over + THIN + (fenced(printer.inner(total, size)) if isinstance(total, Add) else printer(total, size))
+    return one_over + THIN + printer.operand(total, size)
 
 
 MATRIX_NOTATION: dict[str, Callable[..., Box]] = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dirderive.families import domains, find_family
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family
+from dirderive.kernel.events import observed
 from dirderive.rendering.boxes import (
     COMMA,
     DOTS,
@@ -51,9 +52,11 @@ class StatementPrinter(Printer):
             return _QUANTITIES[args[0].head]
         if head == "seats":
             return plain("P") + fenced(self(Var("s", (Var("N") + 1,))) + RELATIONS["="] + self(args[0]))
-        if head in ("drawn", "marginal"):
-            subject = args[0] if head == "drawn" else Call("draws", args[0])
-            return plain("p") + fenced(self._given(self.event(subject), args[1]))
+        if head == "drawn":
+            return plain("p") + fenced(self._given(self.event(args[0]), args[1]))
+        if head == "marginal":
+            given = Call("list", *args[1].parts, *self._labels_above(args[0]))
+            return plain("p") + fenced(self._given(self.event(Call("draws", args[0])), given))
         if head == "predictive":
             return self._predictive(args[1], args[2].parts)
         if head == "law":
@@ -61,6 +64,14 @@ class StatementPrinter(Printer):
         if head[0].isupper() and find_family(head):
             return self._distribution(term, Size.TEXT)
         return self.event(term)
+
+    def _labels_above(self, row: Term) -> list[Term]:
+        """The other random arrays that the draws from a prior depend on."""
+        model = self.notation.model
+        assert model and isinstance(row, Var)
+        own = model.arrays_below(row.name)
+        read = {entry.name for draw in model.draws_in(model.group_of(row.name)) for entry in draw.reads}
+        return [array for array in observed(model) if repr(array.parts[0]) in read.difference(own)]
 
     def _predictive(self, event: Term, draws: Sequence[Term]) -> Box:
         """The removed draws, given the event, the other labels, and the remaining draws."""

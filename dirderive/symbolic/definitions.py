@@ -21,7 +21,8 @@ def needed_by(term: Term, script: Script) -> list[Definition]:
 
 
 def as_assumptions(script: Script, arrays: Mapping[str, str]) -> tuple[str, ...]:
-    definitions = needed_by(script.main.term, script)
+    # The formula language has no vectors or matrices.
+    definitions = [d for d in needed_by(script.main.term, script) if "range" not in d.name.heads | d.body.heads]
     free = script.main.term.free.union(*(definition.template.free for definition in definitions))
     lines = []
     for name, body, _ in definitions:

@@ -1,8 +1,6 @@
 """Vectors and matrices as SymPy's matrix expressions."""
 
 from collections.abc import Callable
-from functools import reduce
-from operator import add
 from typing import Any
 
 import sympy
@@ -11,20 +9,22 @@ from dirderive.terms.build import addends
 from dirderive.terms.matrices import number_and_array, rank, row_of
 from dirderive.terms.nodes import ONE, Add, Mul, Term, Var, powers
 
+# The operators * and + would call `doit`, which writes out a small matrix.
 _OPERATIONS: dict[str, Callable[..., Any]] = {
-    "quadratic": lambda u, matrix: sympy.Trace(u.T * matrix * u),
-    "trace": lambda left, right: sympy.Trace(left * right),
+    "quadratic": lambda u, matrix: sympy.Trace(sympy.MatMul(sympy.Transpose(u), matrix, u)),
+    "trace": lambda left, right: sympy.Trace(sympy.MatMul(left, right)),
     "det": sympy.Determinant,
-    "outer": lambda u: u * u.T,
-    "applied": lambda matrix, u: matrix * u,
+    "outer": lambda u: sympy.MatMul(u, sympy.Transpose(u)),
+    "applied": sympy.MatMul,
 }
 MATRIX_HEADS = frozenset(_OPERATIONS)
+_LARGEST_WRITTEN_OUT = 3  # SymPy calls `doit` even to print, and takes minutes to invert a larger matrix of symbols
 
 
 class Slice(sympy.MatrixExpr):
     """The column x[i, 1..D], or a square matrix of the same kind, given by its first entry, its size and its rank.
 
-    Once the size is a number, `doit` writes it in the array's own entries.
+    Once the size is a small number, `doit` writes it in the array's own entries.
     """
 
     @property
@@ -42,7 +42,8 @@ class Slice(sympy.MatrixExpr):
         return first.func(first.base, *self._row, *(i + 1, j + 1)[: int(ranges)])
 
     def doit(self, **hints: Any) -> Any:
-        return self.as_explicit() if self.shape[0].is_Integer else self
+        size = self.shape[0]
+        return self.as_explicit() if size.is_Integer and size <= _LARGEST_WRITTEN_OUT else self
 
     def _sympystr(self, printer: Any) -> str:
         first, _, ranges = self.args
@@ -60,9 +61,10 @@ def as_matrix_expression(node: Term, export: Callable[[Term], Any]) -> Any:
         first = export(Var(node.name, (*row_of(node).index, *[ONE] * rank(node))))
         return Slice(first, size, sympy.Integer(rank(node)))
     if isinstance(node, Add):
-        return reduce(add, map(export, addends(node)))
+        return sympy.MatAdd(*map(export, addends(node)))
     if isinstance(node, Mul):
         number, array = number_and_array(node)
         ((base, exponent),) = powers(array)[1].items()
-        return export(number) * (export(base) if exponent == ONE else sympy.Inverse(export(base)))
+        matrix = export(base) if exponent == ONE else sympy.Inverse(export(base))
+        return matrix if number == ONE else sympy.MatMul(export(number), matrix)
     return _OPERATIONS[node.head](*map(export, node.parts))

@@ -26,6 +26,8 @@ def number(value: Any, name: str) -> int | Fraction:
     """An exact number. A float is read as the decimal that it prints as."""
     if type(value) is int:
         return value
+    if getattr(value, "ndim", None) == 0 and getattr(value, "mask", False):
+        raise InputError(f"data: {name} is masked; it must be a number")
     value = value.item() if getattr(value, "ndim", None) == 0 and not isinstance(value, Real) else value
     if isinstance(value, Integral):
         return int(value)
