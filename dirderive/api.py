@@ -9,7 +9,7 @@ from typing import Any
 
 from dirderive.algebra import simplify as simplifier
 from dirderive.derivation import Derivation
-from dirderive.errors import InputError, suggestion
+from dirderive.errors import InputError
 from dirderive.files import built_in, built_ins, read_file
 from dirderive.kernel.chain import Chain
 from dirderive.model.graph import Model, Question
@@ -53,13 +53,12 @@ def _names_a_file(text: str) -> bool:
 
 def pose_question(model: Model, target: Any, of: str | None, limit: Any, given: Names = None) -> Question:
     from dirderive.inference.completion import complete
-    from dirderive.reading.model import QUESTIONS
+    from dirderive.reading.model import QUESTIONS, unknown_question
 
     if of is not None and str(of).lower() not in QUESTIONS:
-        raise InputError(
-            f"unknown question '{of}'{suggestion(str(of), QUESTIONS) or '; use one of ' + ', '.join(QUESTIONS)}"
-        )
-    target, limit = (None if name is None else spelled(str(name).strip()) for name in (target, limit))
+        raise unknown_question(str(of))
+    target = None if target is None else ", ".join(_names(target))
+    limit = None if limit is None else spelled(str(limit).strip())
     return complete(model, of and of.lower(), target, limit, None if given is None else _names(given))
 
 
@@ -70,14 +69,9 @@ def _names(given: Any) -> tuple[str, ...]:
 
 
 def derive(
-    model: ModelSource,
-    target: str | None = None,
-    *,
-    of: str | None = None,
-    limit: str | None = None,
-    given: Names = None,
+    model: ModelSource, target: Names = None, *, of: str | None = None, limit: str | None = None, given: Names = None
 ) -> Derivation:
-    """Derive the conditional, joint, posterior or partition (`of`) of `target`, as `limit` goes to infinity.
+    """Derive the conditional, predictive, joint, posterior or partition (`of`) of `target`, as `limit` grows.
 
     `given` names parameters that are not integrated out. What is left out comes from the model's own `derive` line.
 

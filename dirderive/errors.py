@@ -51,10 +51,10 @@ class Refuted(Error):
     status = 1
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A hint that names the nearest known name, if one is near."""
+def suggestion(name: str, known: Iterable[str], closely: bool = False) -> str:
+    """A hint that names the nearest known name, if one is near; with `closely`, only if it is a slip of the keys."""
     from difflib import get_close_matches
 
     spelled = {option.lower(): option for option in sorted(known)}
-    near = get_close_matches(name.lower(), spelled, n=1, cutoff=0.6)
+    near = get_close_matches(name.lower(), spelled, n=1, cutoff=0.8 if closely else 0.6)
     return f"; did you mean '{spelled[near[0]]}'?" if near else ""

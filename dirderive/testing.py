@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from fractions import Fraction
 from textwrap import shorten
@@ -64,6 +64,7 @@ def assert_conditional(
     """Fail unless `weights(data, at)` is proportional to the conditional of `target` at `at`.
 
     `data` is a whole state, with some value still at `at`. The weights are a list, an array or a dict.
+    For a block such as "l, z" they are a table, or a dict with tuples for keys.
     With `zero_based`, labels and positions count from 0. The parameters in `given` are part of the state.
     """
     loaded = load_model(model)
@@ -75,15 +76,15 @@ def assert_conditional(
     if derivation.verdict.status == "refuted":
         raise Refuted(f"there is nothing to compare with: the derivation is {derivation.verdict}")
     name, shift = question.target or "", int(zero_based)
+    lowered = [shift if _is_label(loaded, array) else 0 for array in question.targets]
     compared = 0
-    for state in states(loaded, name):
+    for state in states(loaded, question.targets[0]):
         data = {key: value for key, value in state.data.items() if key != question.limit}
         try:
             exact = derivation.probabilities(data, state.at)
         except InputError:  # the other entries are impossible together, so there is nothing to compare with
             continue
-        lowered = shift if _is_label(loaded, name) else 0
-        expected = {key if key == "new" else key - lowered: float(p) for key, p in exact.items()}
+        expected = {_lowered(key, lowered): float(p) for key, p in exact.items()}
         passed = {key: _converted(value, shift if _is_label(loaded, key) else 0) for key, value in data.items()}
         place = state.from_zero if zero_based else state.at
         try:
@@ -101,6 +102,18 @@ def assert_conditional(
         compared += 1
     if not compared:
         raise AssertionError(f"nothing was compared: no state that is small enough to try has an entry of {name}")
+
+
+def _lowered(key: Any, shifts: list[int]) -> Any:
+    if isinstance(key, tuple):
+        return tuple(value - shift for value, shift in zip(key, shifts, strict=True))
+    return key if key == "new" else key - shifts[0]
+
+
+def _flat(weights: Any) -> list[Any]:
+    """A block's weights may be a table, with one subscript for each array."""
+    rows = (_flat(item) if isinstance(item, Iterable) and not isinstance(item, str) else [item] for item in weights)
+    return [weight for row in rows for weight in row]
 
 
 def _agree(found: dict[Any, float], expected: dict[Any, float], tolerance: float) -> bool:
@@ -121,7 +134,7 @@ def _converted(value: Any, shift: int) -> Any:
 def _normalised(returned: Any, keys: list[Any], log: bool, entries: int) -> tuple[dict[Any, float] | str, float]:
     """The weights as probabilities, or what is wrong with them; and how far rounding could have moved them."""
     try:
-        given = dict(returned) if isinstance(returned, Mapping) else dict(zip(keys, returned, strict=True))
+        given = dict(returned) if isinstance(returned, Mapping) else dict(zip(keys, _flat(returned), strict=True))
         values = {key: float(weight) for key, weight in given.items()}
     except (TypeError, ValueError):
         return f"{returned!r}, which is not one number for each of {keys}", 0

@@ -64,8 +64,8 @@ def _side(side: Formula, source: str, reader: Reader, arrays: Mapping[str, str])
 def _conditions_of_result(script: Script) -> Iterator[Fact]:
     chain = script.main
     yield from conditions_of(script, chain)
-    if chain.varying:
-        yield from (whole(chain.varying.index), *in_range(chain.varying.index, chain.varying))
+    for loop in chain.varying:
+        yield from (whole(loop.index), *in_range(loop.index, loop))
     for name, body, _ in script.definitions:
         if not name.index and isinstance(body, Big) and body.body.head == "lt" and body.loop.high == script.used_labels:
             # The labels in use are numbered from 1.

@@ -7,9 +7,9 @@ from dirderive.checking.lines import Claim, tends
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain, Step
 from dirderive.kernel.prose import Equation, Lines, Message
 from dirderive.kernel.script import Script
-from dirderive.terms.build import in_range, whole
+from dirderive.terms.build import in_range, nest, whole
 from dirderive.terms.conditions import Fact
-from dirderive.terms.nodes import MINUS_ONE, ONE, ZERO, Big, Call, Term
+from dirderive.terms.nodes import MINUS_ONE, ONE, ZERO, Call, Term
 from dirderive.terms.typed import LITERAL
 
 
@@ -40,13 +40,18 @@ def claims_of(script: Script, chain: Chain) -> list[Numbered]:
             ratio = _ratio(f, g)
             claims.append(Numbered(number, _limit(chain, ratio, ONE, conditions), "an equivalence that it cites"))
         claims += _quotes(step.reason, Lines(chain.head, before, step.term), number, "a formula in its reason")
-    if chain.varying and chain.steps and chain.head.head == "P":
-        everything = Claim(Big("sum", chain.head, chain.varying), EQUAL, ONE)
+    if chain.varying and chain.steps and _is_about_values(chain.head):
+        everything = Claim(nest("sum", chain.head, chain.varying), EQUAL, ONE)
         claims.append(Numbered(0, everything, "the total over all the values"))
     for words in script.remarks_on(chain):
         last = max(len(chain.steps) - 1, 0)
         claims += _quotes(words, Lines(chain.head, chain.head, chain.term), last, f"the remark '{words.key}'")
     return claims
+
+
+def _is_about_values(head: Term) -> bool:
+    """Whether it is the probability that some entries have some values, and no density."""
+    return head.head == "P" and all(event.head == "is" for event in head.parts[0].parts)
 
 
 def _step(chain: Chain, before: Term, step: Step, conditions: Sequence[Fact]) -> Claim:

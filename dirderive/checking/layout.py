@@ -1,7 +1,7 @@
 """Which entries a model's arrays have at given sizes, and those entries as nested lists."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from dirderive.checking.defined import iterate
 from dirderive.families import domains
@@ -13,7 +13,14 @@ from dirderive.terms.matrices import row_of
 from dirderive.terms.nodes import ONE, Loop, Term, Var, substitute
 
 _INPUT_DOMAINS = {"distribution": domains.SIMPLEX, "definite": domains.DEFINITE, "real": domains.REAL}
-Use = tuple[tuple[Term, ...], tuple[Loop, ...]]  # subscripts, and the loops that they run over
+
+
+class Use(NamedTuple):
+    """Subscripts, the loops that they run over, and the conditions on those loops."""
+
+    subscripts: tuple[Term, ...]
+    loops: tuple[Loop, ...]
+    where: tuple[Term, ...] = ()
 
 
 def uses(model: Model) -> dict[str, list[Use]]:
@@ -25,10 +32,12 @@ def uses(model: Model) -> dict[str, list[Use]]:
     for line in model.statements:
         counts = [a for p, a in zip(line.family.parameters, line.arguments, strict=True) if p.domain.is_whole]
         _collect(model, found, (*counts, *(line.label[1:] if line.label else ())), line.loops)
-    for name, lines in model.arrays.items():
-        found[name] = [use_of(line) for line in lines]
+    guarding = {name.name for line in model.statements for condition in line.guard for name in variables(condition)}
+    for name in sorted(model.arrays, key=lambda name: name not in guarding):
+        found[name] = [use_of(line) for line in model.arrays[name]]
     for line in model.statements:
-        _collect(model, found, line.arguments, line.loops)
+        fixed = tuple(condition for condition in line.conditions if not model.is_random(condition))
+        _collect(model, found, line.arguments, line.loops, fixed)
     return found
 
 
@@ -41,10 +50,16 @@ def domain_of(model: Model, name: str) -> domains.Domain:
 
 def use_of(line: Variable) -> Use:
     """The numbers that the line defines."""
-    return line.cell.index, (*line.loops, *line.value_axes)
+    return Use(line.cell.index, (*line.loops, *line.value_axes), line.guard)
 
 
-def _collect(model: Model, found: dict[str, list[Use]], terms: Iterable[Term], loops: tuple[Loop, ...]) -> None:
+def _collect(
+    model: Model,
+    found: dict[str, list[Use]],
+    terms: Iterable[Term],
+    loops: tuple[Loop, ...],
+    where: tuple[Term, ...] = (),
+) -> None:
     for entry in (variable for term in terms for variable in variables(term)[::-1]):
         if entry.index and entry.key in model.inputs:
             # A subscript that is itself data stands for every value that it could take.
@@ -61,19 +76,22 @@ def _collect(model: Model, found: dict[str, list[Use]], terms: Iterable[Term], l
                 if loop.index.name in needed:
                     kept.insert(0, loop)
                     needed |= loop.low.free | loop.high.free
-            if (index, tuple(kept)) not in found.setdefault(entry.name, []):
-                found[entry.name].append((index, tuple(kept)))
+            dropped = {loop.index.name for loop in loops if loop not in kept}
+            use = Use(index, tuple(kept), tuple(condition for condition in where if not condition.free & dropped))
+            if use not in found.setdefault(entry.name, []):
+                found[entry.name].append(use)
 
 
 def cells(world: World, array: list[Use], prefixes: bool = False) -> Iterator[Index]:
     """Every index of an array; with `prefixes`, also those of its rows, even of empty ones."""
-    for index, loops in array:
+    for index, loops, where in array:
         for depth in range(len(loops) + 1) if prefixes else [len(loops)]:
             later = {loop.index.name for loop in loops[depth:]}
             known = next((place for place, part in enumerate(index) if part.free & later), len(index))
             scratch, subscripts = world.but({}), [compiled(part) for part in index[:known]]
             for _ in iterate(scratch, loops[:depth]):
-                yield tuple([subscript(scratch) for subscript in subscripts])
+                if depth < len(loops) or all(map(scratch, where)):
+                    yield tuple([subscript(scratch) for subscript in subscripts])
 
 
 def tree(world: World, array: list[Use]) -> dict[Index, list[Any]]:

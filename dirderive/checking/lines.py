@@ -45,14 +45,15 @@ def tends(left: Term, right: Term, approach: Approach, conditions: Iterable[Fact
 class Judge:
     """Compares lines in a world, at each value of `varying`. It evaluates each line once."""
 
-    def __init__(self, world: World, varying: Loop | None = None) -> None:
+    def __init__(self, world: World, varying: Iterable[Loop] = ()) -> None:
         self.world = world
         self._known: dict[int, tuple[Term, list[Value]]] = {}  # by `id`, so as not to rely on the terms' equality
         self.settings: list[dict[str, Value]] = [{}]
-        if varying:
-            low, high = world(varying.low), world(varying.high)
+        for loop in varying:
+            low, high = world(loop.low), world(loop.high)
             if isinstance(low, int) and isinstance(high, int) and low <= high:
-                self.settings = [{varying.index.name: value} for value in range(low, min(high, low + 5) + 1)]
+                values = range(low, min(high, low + 5) + 1)
+                self.settings = [{**others, loop.index.name: value} for others in self.settings for value in values]
 
     def values(self, term: Term) -> list[Value]:
         if id(term) not in self._known:

@@ -34,6 +34,9 @@ class Draw(NamedTuple):
     def density(self, world: World) -> Value:
         return density_of(self.line, world.but(self.scope))
 
+    def entry(self, world: World) -> Row:
+        return self.line.name, tuple(map(world.but(self.scope), self.line.entry.index))
+
 
 @dataclass
 class Bucket:
@@ -51,12 +54,12 @@ def draws_of(model: Model, lines: Iterable[Variable], world: World, only_readabl
         inside, indices = world.but({}), [loop.index.name for loop in line.loops]
         labels = _labels_read(model, line) if only_readable else []
         for _ in iterate(inside, line.loops):
-            if _can_read(labels, inside):
+            if all(map(inside, line.guard)) and _can_read(labels, inside) and all(map(inside, line.when)):
                 yield Draw(line, {index: inside.scalars[index] for index in indices})
 
 
 def _labels_read(model: Model, line: Variable) -> list[Var]:
-    return [entry for entry in line.reads if entry.name in model.arrays and model.arrays[entry.name][0].is_finite]
+    return [entry for entry in line.reads if model.is_finite(entry.name)]
 
 
 def _can_read(entries: list[Var], world: World) -> bool:

@@ -1,7 +1,7 @@
 """What P(…), p(θ) and E[…] come to in one data set of a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 from itertools import product as tuples
@@ -9,7 +9,7 @@ from math import perm, prod
 from typing import cast
 
 from dirderive.checking.laws import density_of, parameters_in, parameters_of, value_in
-from dirderive.checking.marginals import Draw, Evidence, draws_of, prior_at
+from dirderive.checking.marginals import Draw, Evidence, Row, draws_of, prior_at
 from dirderive.families import domains, family_named
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
@@ -22,6 +22,7 @@ from dirderive.terms.nodes import ONE, ZERO, Call, Num, Term, Var, substitute
 from dirderive.terms.typed import LITERAL
 
 _MOST_LISTED = 120  # more relabellings than this are counted, as they are equally likely
+_MOST_SPECIFIC_FIRST = ("is", "row", "unused", "adds", "class", "rows", "others", "before")
 Changes = dict[str, dict[Index, Value]]  # some entries of some arrays
 
 
@@ -29,6 +30,20 @@ def _changed(world: World, changes: Changes) -> World:
     changed = world.but({name: entries[()] for name, entries in changes.items() if () in entries})
     arrays = {name: Entries(name, {**world.arrays.get(name, {}), **new}) for name, new in changes.items()}
     return replace(changed, arrays={**world.arrays, **arrays})
+
+
+def _array_of(item: Term) -> str:
+    entry = item.parts[0]
+    assert isinstance(entry, Var)
+    return entry.name
+
+
+def _located(item: Term, world: World) -> Row:
+    return _array_of(item), tuple(map(world, item.parts[0].parts))
+
+
+def _vagueness(item: Term) -> int:
+    return (*_MOST_SPECIFIC_FIRST, item.head).index(item.head)
 
 
 class Oracle:
@@ -108,11 +123,21 @@ class Oracle:
     def _over_the_rest(self, node: Term, world: World) -> Value:
         """A joint, over that of the draws which do not involve the entry that the world leaves out."""
         if "rest" not in self._known:
-            self._known["rest"] = self._evidence(self.model.draws, world, only_readable=True)
+            self._known["rest"] = self._remaining(self.model.draws, node.parts[1].parts, world)
         return quotient(world(node.parts[0]), self._known["rest"])
 
-    def _evidence(self, lines: Iterable[Variable], world: World, only_readable: bool = False) -> Value:
-        return Evidence(self.model, world, draws_of(self.model, lines, world, only_readable)).total(self._known)
+    def _evidence(
+        self, lines: Iterable[Variable], world: World, only_readable: bool = False, without: Sequence[Row] = ()
+    ) -> Value:
+        """`without` are entries that are integrated out. Nothing may depend on them, so their draws just go."""
+        draws = draws_of(self.model, lines, world, only_readable)
+        kept = (draw for draw in draws if draw.entry(world) not in without) if without else draws
+        return Evidence(self.model, world, kept).total(self._known)
+
+    def _remaining(self, lines: Iterable[Variable], events: Sequence[Term], world: World) -> Value:
+        """The probability of the draws that involve none of the entries in the events."""
+        without = [_located(event, world) for event in events if event.head == "row"]
+        return self._evidence(lines, world, only_readable=True, without=without)
 
     def _law(self, node: Term, world: World) -> Value:
         law, at = node.parts
@@ -144,10 +169,11 @@ class Oracle:
         entry = node.parts[0]
         assert isinstance(entry, Var)
         index = tuple(Num(cast(int, world(subscript))) for subscript in entry.index)
-        for line in self.model.lines[entry.name]:
+        for line in (line for line in self.model.statements if line.name == entry.name):
             values, conditions = line.solved(index)
-            if all(map(world, conditions)):
-                return density_of(line, world.but({name.name: world(value) for name, value in values.items()}))
+            inside = world.but({name.name: world(value) for name, value in values.items()})
+            if all(map(world, conditions)) and all(map(inside, line.when)):
+                return density_of(line, inside)
         raise Undefined(f"no line defines {entry}")
 
     def _marginal(self, node: Term, world: World) -> Value:
@@ -158,11 +184,14 @@ class Oracle:
         return evidence.marginal((row.name, tuple(map(world, row.index))), world, self._known)
 
     def _predictive(self, node: Term, world: World) -> Value:
-        (root,), (entry, value) = node.parts[0].parts, node.parts[1].parts
-        assert isinstance(root, Var) and isinstance(entry, Var)
+        (root,), events = node.parts[0].parts, node.parts[1].parts
+        assert isinstance(root, Var)
         lines = self.model.draws_in(self.model.group_of(root.name))
-        restored = _changed(world, {entry.name: {tuple(map(world, entry.index)): world(value)}})
-        return quotient(self._evidence(lines, restored), self._evidence(lines, world, only_readable=True))
+        changes: Changes = {}
+        for event in (event for event in events if event.head == "is"):
+            name, index = _located(event, world)
+            changes[name] = {index: world(event.parts[1])}
+        return quotient(self._evidence(lines, _changed(world, changes)), self._remaining(lines, events, world))
 
     def _posterior(self, row: Var, world: World) -> Value:
         """By Bayes' rule. Only the draws from the row's own group of priors matter."""
@@ -172,23 +201,29 @@ class Oracle:
         joint = Evidence(model, world, draws, fixed={(row.name, index)}).total({})
         return quotient(joint, self._evidence(lines, world))
 
-    def joint(self, world: World, changes: Changes) -> Value:
+    def joint(self, world: World, changes: Changes, without: Sequence[Row] = ()) -> Value:
         """The probability of the world's data, with some entries set."""
         sizes = [world.scalars.get(key) for key in self.model.inputs]
-        key = (*sizes, *((name, *entries.items()) for name, entries in changes.items()))
+        key = (*sizes, *without, *((name, *changes[name].items()) for name in sorted(changes)))
         if key not in self._known:
-            self._known[key] = self._evidence(self.model.draws, _changed(world, changes))
+            self._known[key] = self._evidence(self.model.draws, _changed(world, changes), without=without)
         return self._known[key]
 
     def probability(self, items: tuple[Term, ...], world: World) -> Value:
-        """The most specific item says which completions of the data the event holds in."""
-        for head in ("is", "unused", "adds", "class", "rows", "others", "before"):
-            for item in items:
-                if item.head == head:
-                    return total(scaled(self.joint(world, c), count) for c, count in self._completions(item, world))
+        """For each array, the most specific item says which completions of the data the event holds in."""
         # A lone variable that the world leaves out is summed over, like an entry among "others".
         missing = [d.entry for d in self.model.draws if not d.cell.index and d.name not in world.scalars]
-        return self.probability((Call("others", missing[0]),), world) if missing else self.joint(world, {})
+        deciding: dict[str, Term] = {}
+        for item in sorted((*items, *(Call("others", entry) for entry in missing)), key=_vagueness):
+            if item.head in _MOST_SPECIFIC_FIRST:
+                deciding.setdefault(_array_of(item), item)
+        unlisted = [item for name, item in deciding.items() if not self.model.is_finite(name)]
+        without = [_located(item, world) for item in unlisted if item.head == "others"]
+        terms = []
+        for choice in tuples(*(self._completions(item, world) for item in deciding.values() if item not in unlisted)):
+            changes = {name: entries for part, _ in choice for name, entries in part.items()}
+            terms.append(scaled(self.joint(world, changes, without), prod(count for _, count in choice)))
+        return total(terms)
 
     def _completions(self, item: Term, world: World) -> Iterator[tuple[Changes, int]]:
         entry = item.parts[0]

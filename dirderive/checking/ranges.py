@@ -10,8 +10,9 @@ from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import World
 from dirderive.numeric.exact import Undefined
 from dirderive.numeric.matrices import Matrix
+from dirderive.terms.build import le, lt
 from dirderive.terms.matrices import component, number_and_array, rank
-from dirderive.terms.nodes import Loop, Num, Term, Var, substitute
+from dirderive.terms.nodes import Loop, Num, Term, Var, big, substitute
 
 _TYPICAL = Num(Fraction(1, 2))  # for a prior's variable, which has no value in a data set
 
@@ -25,15 +26,17 @@ class Ranges:
         for line, argument, test, loops in self._tests:
             inside = world.but({})
             for _ in iterate(inside, loops):
-                if not _passes(test, inside):
+                if not _passes(test, inside, line.conditions if loops else ()):
                     where = "".join(f", {loop.index} = {inside(loop.index)}" for loop in loops)
+                    if line.is_masked and "sum" in test.heads:
+                        return f"every weight of {line.entry} is 0{where}, so no value is left"
                     return f"{argument} is out of range for the {line.family.name} of {line.entry}{where}"
         return ""
 
 
-def _passes(test: Term, world: World) -> bool:
+def _passes(test: Term, world: World, where: tuple[Term, ...]) -> bool:
     try:
-        value = world(test)
+        value = world(test) if all(map(world, where)) else 1
     except Undefined as error:
         return "not available" in str(error)  # it reads the entry that is being resampled
     return value.is_definite if isinstance(value, Matrix) else bool(value)
@@ -45,6 +48,11 @@ def _tests(model: Model, line: Variable) -> Iterator[tuple[Term, Term, tuple[Loo
     for parameter, argument in zip(line.family.parameters, line.arguments, strict=True):
         domain = parameter.domain
         is_plain = isinstance(argument, Var) and model.inputs.get(argument.key) != "size"
+        if line.is_masked and line.label:
+            weight = component(argument, line.label.index)
+            yield argument, le(0, weight), (*line.loops, line.label)
+            yield argument, lt(0, big("sum", weight, line.label)), line.loops
+            continue
         if domain.name == "real" or (is_plain and not _is_given(model, argument)):
             continue
         term = substitute(argument, typical)
@@ -67,4 +75,4 @@ def _is_given(model: Model, argument: Term) -> bool:
 
 def _loops_for(test: Term, line: Variable) -> tuple[Loop, ...]:
     loops = (*line.loops, *([line.label] if line.label and line.label.index.name in test.free else []))
-    return loops if any(loop.index.name in test.free for loop in loops) else ()
+    return loops if line.conditions or any(loop.index.name in test.free for loop in loops) else ()

@@ -1,12 +1,14 @@
 """Tiny random data sets of a model. Counts are never sampled: they follow from the data."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from dirderive.checking.defined import define
 from dirderive.checking.layout import as_lists, cells, domain_of, use_of, uses
 from dirderive.checking.oracle import Oracle
 from dirderive.checking.points import Point, Points
+from dirderive.checking.possible import Possible, zero_out
 from dirderive.checking.ranges import Ranges
 from dirderive.checking.search import random_points
 from dirderive.checking.supports import fit_to, share_out, some_number
@@ -15,7 +17,7 @@ from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Script
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
-from dirderive.numeric.evaluate import Budget, Entries, Scalars, World
+from dirderive.numeric.evaluate import Budget, Entries, Index, Scalars, World
 from dirderive.numeric.exact import Undecided, Undefined, Value
 from dirderive.terms.build import variables
 from dirderive.terms.conditions import Each, Fact
@@ -32,9 +34,9 @@ class Worlds:
     def __init__(self, model: Model, conditions: Sequence[Fact] | None = None, terms: Iterable[Term] = ()) -> None:
         self.model, self.uses = model, uses(model)
         names = [Var(key) for key in model.inputs if not key.endswith("[]")]
-        names += [Var(name, index) for name, ((index, _), *_) in self.uses.items() if not index]
+        names += [Var(name) for name, array in self.uses.items() if not array[0].subscripts]
         self.points = Points([*names, *terms], model.conditions if conditions is None else conditions, tame=True)
-        self._ranges = Ranges(model)
+        self._ranges, self._possible = Ranges(model), Possible(model)
         sizes = (line.label.high for line in model.statements if line.label and not _lists_its_vectors(line))
         self.dimensions = [size for size in sizes if isinstance(size, Var) and not size.index]
         self._passed_over = 0
@@ -88,6 +90,7 @@ class Worlds:
                 share_out(line, world, point.random)
         if broken := self._ranges.first_broken(world):
             raise Undefined(broken)
+        self._possible.mend(world, point.random)
         return world
 
     def add_parameters(self, world: World, point: Point, names: frozenset[str]) -> None:
@@ -103,6 +106,8 @@ class Worlds:
                 fit_to(support, entries, point.random)
                 world.arrays[prior.name] = entries
                 world.scalars[prior.name] = entries.get((), 0)
+                if prior.is_masked:
+                    zero_out(prior, world)
 
     def data(self, world: World) -> dict[str, Any]:
         """The world in the form that `value` and `probabilities` take."""
@@ -116,12 +121,13 @@ def _lists_its_vectors(line: Variable) -> bool:
     return any(parameter.domain.is_listed for parameter in line.family.parameters)
 
 
-def remove(world: World, entry: Var) -> None:
-    """Take the resampled entry out, so that a line that reads it fails."""
-    if entry.index:
-        world.arrays[entry.name].pop(tuple(map(world, entry.index)), None)
-    else:
-        world.scalars.pop(entry.name, None)
+def remove(model: Model, world: World, resampled: Iterable[Var]) -> None:
+    """Take the resampled entries out, so that a line that reads one fails. One with no list of values stays."""
+    for entry in (entry for entry in resampled if model.is_finite(entry.name)):
+        if entry.index:
+            world.arrays[entry.name].pop(tuple(map(world, entry.index)), None)
+        else:
+            world.scalars.pop(entry.name, None)
 
 
 def renumber(world: World, script: Script) -> dict[Value, Value]:
@@ -145,18 +151,25 @@ def renumber(world: World, script: Script) -> dict[Value, Value]:
     return {number: label for label, number in new.items()}
 
 
+def _positions(chain: Chain, world: World, position: list[Term]) -> list[Index]:
+    """Those that all the resampled arrays have, and that meet the chain's conditions on sizes and subscripts."""
+    names = [repr(index) for index in position]
+    first, *others = ([cell[: len(names)] for cell in world.arrays[entry.name]] for entry in chain.resampled)
+    known = {*names, *world.scalars, *(f"{name}[]" for name in world.arrays)} - {e.name for e in chain.resampled}
+    conditions = list(takewhile(lambda condition: condition.free <= known, chain.where))
+    shared = (cell for cell in dict.fromkeys(first) if all(cell in cells for cells in others))
+    return [cell for cell in shared if all(map(world.but(dict(zip(names, cell, strict=True))), conditions))]
+
+
 def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> tuple[Worlds, Iterator[World]]:
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
     model, lines = script.model, [*chain.lines, *quoted]
     if chain.head.head == "density" and model.draws:  # or a wide model would be sampled once for each of its priors
         model = model.prior_alone(next(iter(variables(chain.head))).name)
-    position = [
-        i for i in (chain.resampled.index if chain.resampled else ()) if i.free and not i.free & model.inputs.keys()
-    ]
-    own = {d.name.key for d in script.definitions} | {
-        loop.index.name for loop in (*chain.over, *filter(None, [chain.varying]))
-    }
+    subscripts = chain.resampled[0].index if chain.resampled else ()
+    position = [i for i in subscripts if i.free and not i.free & model.inputs.keys()]
+    own = {d.name.key for d in script.definitions} | {loop.index.name for loop in (*chain.over, *chain.varying)}
     own |= {name for index in position for name in index.free}
     own |= script.model.inputs.keys() - model.inputs.keys()
     own |= {prior.cell.key for prior in model.priors.values()}
@@ -169,12 +182,11 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
 
     def generate() -> Iterator[World]:
         for world, point in worlds:
-            if chain.resampled:
-                entries = list(world.arrays[chain.resampled.name]) if position else [()]
-                if not entries:
+            if position:
+                if not (entries := _positions(chain, world, position)):
                     continue
                 world.scalars.update(zip(map(repr, position), point.random.choice(entries), strict=False))
-                remove(world, chain.resampled)
+            remove(model, world, chain.resampled)
             if model is script.model:
                 renumber(world, script)
             worlds.add_parameters(world, point, mentioned)

@@ -21,7 +21,9 @@ def normaliser(alpha: Term, label: Loop) -> Term:
 def textbook_density(x: list[Value], alpha: list[Value]) -> Value:
     if len(alpha) != len(x):
         raise Undefined("a Dirichlet and its variable differ in size")
-    pairs = zip(alpha, x, strict=True)
+    if any(a == 0 and share != 0 for a, share in zip(alpha, x, strict=True)):
+        return 0
+    pairs = [(a, share) for a, share in zip(alpha, x, strict=True) if a != 0]  # a weight of 0 takes its value away
     factors = (numbers.quotient(numbers.power(share, minus(a, 1)), numbers.gamma(a)) for a, share in pairs)
     return product((numbers.gamma(total(alpha)), *factors))
 

@@ -39,6 +39,8 @@ PROBABILITY = Domain("unit", ZERO, ONE)
 BINARY = Domain("binary", ZERO, ONE, is_whole=True)
 LABELS = Domain("labels", ONE, is_whole=True)
 COUNTS = Domain("counts", ZERO, is_whole=True)
+RANGE = Domain("range", is_whole=True)  # the parameters are its ends
+CONSTRAINT = Domain("constraint", is_whole=True)  # the density is 0 or 1, and another branch says what the values are
 
 WEIGHTS = Domain("weights", ZERO, is_open=True, rank=1, is_listed=True)
 SIMPLEX = Domain("simplex", ZERO, rank=1, is_listed=True)

@@ -5,16 +5,18 @@ from typing import NamedTuple
 from dirderive.algebra.rules.elementary import decide
 from dirderive.inference.counts import Counts
 from dirderive.inference.draws import Draws, primed
+from dirderive.inference.folding import Fold, fold_of
 from dirderive.inference.removal import remaining
 from dirderive.inference.tallies import Tally
 from dirderive.kernel.prose import say
 from dirderive.kernel.script import Definition
+from dirderive.model.resampled import Resampled
 from dirderive.model.variable import Variable
 from dirderive.terms.algebra import expand
-from dirderive.terms.build import le, whole
+from dirderive.terms.build import addends, le, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ZERO, Big, Call, Template, Term, Var, powers, substitute, summands
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Template, Term, Var, add, mul, powers, substitute, summands
 
 
 class Change(NamedTuple):
@@ -24,13 +26,14 @@ class Change(NamedTuple):
     without: dict[str, Template]
     added: dict[str, Template]
     facts: list[Fact]
+    unfolded: dict[str, Fold]  # the priors of unordered pairs whose increments are given on the square
 
 
 class Changes:
     """In a `sequence` the counts already leave out the last draw, so they keep their names."""
 
-    def __init__(self, counts: Counts, target: Var, value: Var, sequence: bool) -> None:
-        self.counts, self.target, self.value, self.sequence = counts, target, value, sequence
+    def __init__(self, counts: Counts, resampled: Resampled, sequence: bool) -> None:
+        self.counts, self.resampled, self.sequence = counts, resampled, sequence
         self.blocks: dict[Term, Var] = {}  # the name of each sum over removed draws, by its shape
         self._reduced: dict[str, Template] = {}
         self._ones: list[str] = []  # the letters of counts of ones; a count of zeros takes the same one, with a bar
@@ -43,8 +46,15 @@ class Changes:
                 if source.name in counts.tallies:
                     groups.setdefault(source.name, []).append(group)
         priors = [prior for name, prior in counts.model.priors.items() if name in groups]
+        unfolded: dict[str, Fold] = {}
+        for prior in priors:
+            if (fold := fold_of(counts.model, prior)) and (ordered := fold.from_one_end(groups[prior.name])):
+                unfolded[prior.name], groups[prior.name] = fold, ordered
         tallies = {tally.name.key: tally for prior in priors for tally in counts.tallies[prior.name]}
-        added = {key: self._increment(tally, groups[tally.prior.name], facts) for key, tally in tallies.items()}
+        added = {}
+        for key, tally in tallies.items():
+            rows = unfolded[tally.prior.name].square if tally.prior.name in unfolded else tally.prior
+            added[key] = self._increment(tally._replace(prior=rows), groups[rows.name], facts)
         without = {key: self._without(tally, facts) for key, tally in tallies.items() if key not in counts.known}
         restored = {key: Template(cell, body + added[key].body) for key, (cell, body) in without.items()}
         for key in tallies.keys() & counts.known.keys():
@@ -61,15 +71,19 @@ class Changes:
                     bounds.append(Each(entry, le(entry, other)))
                 elif second.kind in ("zeros", "failures"):
                     bounds.append(Each(entry, le(0, other)))
-        return Change(priors, without, added, bounds)
+        return Change(priors, without, added, bounds, unfolded)
 
     def named(self, change: Change) -> dict[str, Definition]:
         """Δ for each increment of several terms, which is too wide to stand inside a gamma function."""
         counts, named = self.counts, {}
         for tally in (tally for prior in change.priors for tally in counts.tallies[prior.name]):
             cell, body = change.added[tally.name.key]
-            if tally.name.key not in counts.known and sum("eq" in part.heads for part in summands(body)) > 1:
-                name = Var(counts.derived(tally.name.name, "change", change=True), (*cell, self.value))
+            if (
+                tally.name.key not in counts.known
+                and sum("eq" in part.heads for part in summands(body)) > 1
+                and len(self.resampled.symbols) == 1
+            ):
+                name = Var(counts.derived(tally.name.name, "change", change=True), (*cell, *self.resampled.symbols))
                 counts.define(name, body, say("change", count=Var(tally.name.name, cell)))
                 named[tally.name.key] = counts.definitions[name.key]
         return named
@@ -77,7 +91,7 @@ class Changes:
     def _cell(self, tally: Tally) -> tuple[Var, ...]:
         """Subscripts for a tally that can't be mistaken for the position or the value."""
         axes = tally.prior.axes[: len(tally.name.index)]
-        return tuple(loop.index for loop in primed(axes, self.target.free | self.value.free)[1])
+        return tuple(loop.index for loop in primed(axes, self.resampled.free)[1])
 
     def _without(self, tally: Tally, facts: Facts) -> Template:
         """The tally of the other draws under a name; or 0, if at these positions there are none."""
@@ -86,10 +100,10 @@ class Changes:
         if self.sequence:
             return Template(cell, name)
         if key not in self._reduced:
-            anywhere = counts.model.facts.given(*tally.scope(cell), *map(whole, self.target.index))
-            body = tally.of(
-                self.counts.model, remaining(counts.model.draws_from[tally.prior.name], self.target), cell, anywhere
-            )
+            is_whole = [whole(index) for index in self.resampled.position]
+            anywhere = counts.model.facts.given(*tally.scope(cell), *is_whole)
+            others = remaining(counts.model.draws_from[tally.prior.name], self.resampled)
+            body = tally.in_all(counts.model, others, cell, *is_whole)
             reduced = Var(counts.derived(name.name, "minus", reduced=True), cell)
             self._reduced[key] = Template(
                 cell, counts.define(reduced, body, say("reduced", count=name), facts=anywhere)
@@ -105,23 +119,23 @@ class Changes:
         facts = facts.given(*tally.scope(cell))
         term = tally.of(self.counts.model, groups, cell, facts)
         inputs = self.counts.model.inputs
-        order = [
-            name for name in (*self.target.index, self.value, *cell) if isinstance(name, Var) and name.key not in inputs
-        ]
-        for part in summands(term):
-            factors = powers(part)[1]
-            pinned = {
-                a: b for test in factors if test.head == "eq" for a, b in (test.parts, test.parts[::-1]) if a in cell
-            }
-            row = Var(tally.prior.name, tuple(pinned.get(i, i) for i in cell[: len(tally.prior.entry.index)]))
-            for total in (base for base in factors if isinstance(base, Big)):
-                index = tuple(name for name in order if name.name in total.free)
-                shape = substitute(total, {name: Var(f"#{place}") for place, name in enumerate(index)})
-                if shape not in self.blocks:
-                    words = say(f"increment-{tally.kind}", source=Call("row", row), value=cell[-1:])
-                    self.blocks[shape] = self.counts.define(Var(self._letter(tally), index), total, words, facts=facts)
-                term = substitute(term, {total: Var(self.blocks[shape].name, index)})
-        return Template(cell, term)
+        names = (*self.resampled.position, *self.resampled.symbols, *cell)
+        order = [name for name in names if isinstance(name, Var) and name.key not in inputs]
+        plain, sums = [], dict[Term, Term]()
+        for part in addends(term):
+            total = mul(*(base for base in powers(part)[1] if isinstance(base, Big)))
+            if total == ONE:
+                plain.append(part)
+            else:  # sums that stand beside the same factor share a name
+                sums[part / total] = sums.get(part / total, ZERO) + total
+        for beside, total in sums.items():
+            index = tuple(name for name in order if name.name in total.free)
+            shape = substitute(total, {name: Var(f"#{place}") for place, name in enumerate(index)})
+            if shape not in self.blocks:
+                words = say(f"increment-{tally.kind}", source=_row_at(tally, cell, beside), value=cell[-1:])
+                self.blocks[shape] = self.counts.define(Var(self._letter(tally), index), total, words, facts=facts)
+            plain.append(beside * Var(self.blocks[shape].name, index))
+        return Template(cell, add(*plain))
 
     def _letter(self, tally: Tally) -> str:
         if tally.kind == "zeros" and self._ones:
@@ -129,3 +143,10 @@ class Changes:
         letter = self.counts.letter()
         self._ones += [letter] * (tally.kind == "ones")
         return letter
+
+
+def _row_at(tally: Tally, cell: tuple[Var, ...], tests: Term) -> Term:
+    """The prior's row, with each subscript that one of the tests fixes."""
+    equations = (test.parts for test in powers(tests)[1] if test.head == "eq")
+    pinned = {a: b for sides in equations for a, b in (sides, sides[::-1]) if a in cell}
+    return Call("row", Var(tally.prior.name, tuple(pinned.get(i, i) for i in cell[: len(tally.prior.entry.index)])))

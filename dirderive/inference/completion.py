@@ -18,12 +18,18 @@ def complete(
     if kind == own.kind and target in (None, own.target or target) and given in (None, own.given):
         limit, given = limit or own.limit, own.given
     place = own.place if target is None else None
-    if target is None and ((kind == "posterior") == (own.kind == "posterior") or own.kind == "joint"):
+    if (
+        target is None
+        and (kind == "predictive") == (own.kind == "predictive")
+        and ((kind == "posterior") == (own.kind == "posterior") or own.kind == "joint")
+    ):
         target = own.target
     if target is None and kind == "conditional" and model.priors and not any(d.is_finite for d in model.draws):
         kind = "posterior" if model.draws else kind  # there is no entry to resample
     target = target or _default_target(model, kind, given or ())
-    _check_target(model, kind, target or "", place)
+    for name in (target or "").split(", "):
+        _check_target(model, kind, name, place)
+    _check_block(model, kind, (target or "").split(", "), place)
     _check_given(model, target, given or (), own.place if given == own.given else None)
     if limit is not None:
         _check_limit(model, limit, own.place if limit == own.limit else None)
@@ -46,9 +52,14 @@ def _default_target(model: Model, kind: str, given: tuple[str, ...]) -> str | No
         return next((name for name in model.priors if name not in given), None)
     if not model.draws:
         raise InputError("the model has no draw, such as 's[k] ~ Categorical(pi) for k in 1..n'")
+    if kind == "predictive":
+        return next((draw.name for draw in model.draws if draw.name in model.observed), model.draws[-1].name)
     discrete = [draw for draw in model.draws if draw.is_finite] or model.draws
     latent = {entry.name for draw in model.draws for entry in draw.reads[1:]}
-    return min(discrete, key=lambda draw: (draw.name not in latent, not model.sources(draw))).name
+    return min(
+        discrete,
+        key=lambda draw: (draw.name in model.declared_observed, draw.name not in latent, not model.sources(draw)),
+    ).name
 
 
 def _check_target(model: Model, kind: str, target: str, place: Place | None) -> None:
@@ -58,10 +69,25 @@ def _check_target(model: Model, kind: str, target: str, place: Place | None) -> 
     if target not in known:
         what = "a parameter with a prior" if kind == "posterior" else "a drawn variable"
         raise InputError(f"'{target}' is not {what}{_hint(target, known)}", place)
-    if kind != "posterior" and (line := next((ln for ln in model.arrays[target] if not ln.is_finite), None)):
+    if kind in ("conditional", "partition") and (
+        line := next((ln for ln in model.arrays[target] if not ln.is_finite), None)
+    ):
         others = f"; ask for the posterior of {' or '.join(model.priors)}" if model.priors else ""
+        others += f", or for the predictive of {target}" if others else ""
         cause = f"only a variable with a few values, such as a categorical or a Bernoulli one, has a {kind}"
         raise Unsupported(f"'{target}' is drawn from a {line.family.name}; {cause}{others}", place)
+
+
+def _check_block(model: Model, kind: str, names: list[str], place: Place | None) -> None:
+    if len(names) == 1 or kind == "joint":
+        return
+    if kind != "conditional":
+        raise Unsupported(f"only a conditional can be about several variables, not a {kind}", place)
+    if len(set(names)) < len(names):
+        raise InputError(f"the block {', '.join(names)} names a variable twice", place)
+    if len({len(model.arrays[name][0].entry.index) for name in names}) > 1:
+        cause = "a block is about one position, so its arrays must have the same number of subscripts"
+        raise Unsupported(f"{cause}; {' and '.join(names)} do not", place)
 
 
 def _check_given(model: Model, target: str | None, given: tuple[str, ...], place: Place | None) -> None:

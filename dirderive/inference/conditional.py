@@ -1,49 +1,40 @@
-"""The conditional of one entry given all the others: a ratio of joints, in which nearly all cancels."""
+"""The conditional of some entries given all the others: a ratio of joints, in which nearly all cancels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from dirderive.algebra.layout import paired, regrouped
-from dirderive.algebra.rules import factorials, gamma, indicators, loops
+from dirderive.algebra.layout import regrouped
 from dirderive.families import domains
-from dirderive.inference.changes import Changes
+from dirderive.inference.cancelling import cancelled, merged, split_common_constants
+from dirderive.inference.changes import Change, Changes
 from dirderive.inference.conjugacy import likelihood
 from dirderive.inference.counts import Counts
+from dirderive.inference.draws import Draws
 from dirderive.inference.joint import Joint, derive_joint, is_counted_draw, updated_groups
-from dirderive.inference.removal import Case, involving, position_cases, position_of
+from dirderive.inference.positions import Case, position_cases, position_of, value_branches
+from dirderive.inference.removal import involving
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail
-from dirderive.kernel.events import observed, probability
-from dirderive.kernel.prose import Described, Dropped, say
-from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.kernel.events import observed, over_the_rest, probability
+from dirderive.kernel.prose import Described, Dropped, Message, say
+from dirderive.kernel.script import Block, Definition
 from dirderive.model.graph import Model
-from dirderive.terms.build import group, in_range, nest, rebound, ungroup, variables, whole
-from dirderive.terms.nodes import (
-    ONE,
-    ZERO,
-    Call,
-    Loop,
-    Num,
-    Template,
-    Term,
-    Var,
-    fresh,
-    from_powers,
-    mul,
-    powers,
-    substitute,
-)
+from dirderive.model.resampled import Resampled
+from dirderive.terms.build import group, in_range, nest, rebound, ungroup, whole
+from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Num, Template, Term, Var, fresh, mul, powers, substitute
 
 
 class Conditional(NamedTuple):
     """The chain at one kind of position. `weight` is its result before constants are dropped.
 
-    It cites the `predictions`, which are the densities of its real-valued draws.
+    It cites the `predictions`, which are the densities of its real-valued draws, and the chains among the `parts`.
     """
 
     case: Case
     chain: Chain
     weight: Term
     predictions: list[Chain]
+    parts: tuple[Block, ...] = ()
 
     @property
     def normalised(self) -> bool:
@@ -56,14 +47,14 @@ def is_sequence(model: Model) -> bool:
     if len(model.statements) != 2 or len(model.draws) != 1 or len(draw.loops) != 1 or not model.sources(draw):
         return False
     ((index, low, high),) = draw.loops
-    are_alike = not any(index.name in argument.free for argument in draw.arguments)
+    are_alike = draw.is_finite and not any(index.name in term.free for term in (*draw.arguments, *draw.conditions))
     return are_alike and draw.entry.index == (index,) and low == ONE and isinstance(high, Var | Num)
 
 
 class Resampling:
-    """The conditionals of one array's entries. The joint that they start from is derived once."""
+    """The conditionals of the entries that some arrays have at one position. Their joint is derived once."""
 
-    def __init__(self, model: Model, name: str) -> None:
+    def __init__(self, model: Model, names: Sequence[str]) -> None:
         self.model, self.sequence = model, is_sequence(model)
         if self.sequence:
             (draw,) = model.draws
@@ -71,183 +62,199 @@ class Resampling:
             earlier = replace(draw, loops=(loop._replace(high=loop.high - 1),))
             statements = tuple(earlier if line is draw else line for line in model.statements)
             self.counts = Counts(replace(model, statements=statements), n_is_free=draw.family.support is domains.LABELS)
-            self.target = Var(name, (loop.high,))
-            self.given: list[Term] = [Call("before", self.target)]
+            entries = [Var(draw.name, (loop.high,))]
+            self.given: list[Term] = [Call("before", entries[0])]
         else:
-            self.counts, self.target = Counts(model), position_of(model, name)
-            self.given = [*[Call("others", self.target)] * bool(self.target.index), *observed(model, name)]
-        low, high = model.values_of(self.target)
-        self.value = self._value_name()
-        self.counts.taken.add(self.value.name)
-        assert low is not None and high is not None
-        self.varying = Loop(self.value, low, high)
+            self.counts = Counts(model)
+            entries = [Var(name, position_of(model, names[0]).index) for name in names]
+            others = (Call("others", entry) for entry in entries if entry.index or not model.is_finite(entry.name))
+            self.given = [*others, *observed(model, names)]
+        self.varying: tuple[Loop, ...] = ()
+        values = [self._value_of(entry) for entry in entries]
+        self.resampled = Resampled(tuple(entries), tuple(values))
         self.joint: Joint = derive_joint(probability(self.given if self.sequence else observed(model)), self.counts)
-        self._changes = Changes(self.counts, self.target, self.value, self.sequence)
+        self._changes = Changes(self.counts, self.resampled, self.sequence)
         self._predictions = []
         for priors in updated_groups(model):
             from dirderive.inference.prediction import Prediction
 
-            self._predictions.append(Prediction(self.counts, priors, self.target, self.value))
+            self._predictions.append(Prediction(self.counts, priors, self.resampled))
 
-    def _value_name(self) -> Var:
-        """The letter that the model gives to such values, unless the position has it."""
-        lines = self.model.arrays[self.target.name]
-        sources = (self.model.priors[source.name] for line in lines for source in self.model.sources(line))
-        labels = [prior.label.index.name for prior in sources if prior.label and not self.sequence]
-        high = lines[0].high
-        labels += [
-            lp.index.name
-            for p in self.model.statements
-            if not p.is_discrete
-            for lp in p.loops
-            if lp.high == high and not self.sequence
-        ]
-        spare = "ivu" if self.sequence and lines[0].low == ONE else "vuj" if lines[0].low == ZERO else "jku"
-        options = [n for n in labels if n not in self.target.free] + [
-            n for n in spare if n not in self.counts.taken | self.model.names
-        ]
-        return Var(options[0]) if options else fresh("v", self.counts.taken | self.model.names)
+    def _value_of(self, entry: Var) -> Var:
+        """A name that varies over the entry's values; or the entry itself, if they can't be listed."""
+        low, high = self.model.values_of(entry)
+        if low is None or high is None or not self.model.is_finite(entry.name):
+            return entry
+        value = self._value_name(entry)
+        self.counts.taken.add(value.name)
+        self.varying += (Loop(value, low, high),)
+        return value
 
-    def event(self, value: Term | None = None) -> Term:
-        """That the target has the value."""
-        return Call("is", self.target, value or self.value)
+    def _value_name(self, entry: Var) -> Var:
+        """The letter that the model gives to such values, unless the position or another value has it."""
+        model, line = self.model, self.model.arrays[entry.name][0]
+        sources = (model.priors[source.name] for own in model.arrays[entry.name] for source in model.sources(own))
+        letters = [prior.label.index.name for prior in sources if prior.label]
+        continuous = (other for other in model.statements if not other.is_discrete)
+        letters += [loop.index.name for other in continuous for loop in other.loops if loop.high == line.high]
+        in_use = entry.free | {loop.index.name for loop in self.varying}
+        options = [letter for letter in letters if letter not in in_use and not self.sequence]
+        spare = "ivu" if self.sequence and line.low == ONE else "vuj" if line.low == ZERO else "jku"
+        options += [letter for letter in spare if letter not in self.counts.taken | model.names]
+        return Var(options[0]) if options else fresh("v", self.counts.taken | model.names)
 
     def conditionals(self) -> list[Conditional]:
         if self.sequence:
-            cases = [Case("", (), list(involving(self.model.draws, self.target, self.value, self.model.facts)))]
-            cases = [case._replace(groups=[g._replace(where=()) for g in case.groups]) for case in cases]
+            groups = involving(self.model.draws, self.resampled, self.model.facts)
+            cases = [Case("", (), [group._replace(where=()) for group in groups])]
         else:
-            cases = position_cases(self.model, self.target, self.value)
+            cases = position_cases(self.model, self.resampled)
         return [self._conditional(case, main=case is cases[0]) for case in cases]
 
-    def scope(self, case: Case) -> tuple[Term, ...]:
-        return (*map(whole, self.target.index), *case.where, whole(self.value), *in_range(self.value, self.varying))
+    def _scope(self, case: Case) -> tuple[Term, ...]:
+        ranges = (c for loop in self.varying for c in (whole(loop.index), *in_range(loop.index, loop)))
+        return (*map(whole, self.resampled.position), *case.where, *ranges)
+
+    def _everything(self, resampled: Resampled) -> Term:
+        """The joint, with these values."""
+        return probability([*self.given, *resampled.events] if self.sequence else [*resampled.events, *self.given])
+
+    def _is_own(self, draws: Draws) -> bool:
+        """Whether it is the draw of a resampled entry itself, which does not also read that entry."""
+        place = self.resampled.place_of(draws.draw.entry)
+        if place is None or draws.draw.loops:
+            return False
+        value, reads = self.resampled.values[place], (*draws.draw.arguments, *draws.draw.when)
+        if value in self.resampled.entries:
+            return draws.draw.entry == value
+        return draws.value == value and not any(value.free <= term.free for term in reads)
 
     def _conditional(self, case: Case, main: bool) -> Conditional:
-        counts, scope = self.counts, self.scope(case)
-        change = self._changes(case.groups, self.model.facts.given(*scope))
-        priors, without, added, bounds = change
-        named = self._changes.named(change) if main else {}
-        shown = {
-            key: Template(cell, body + (named[key].name if key in named else added[key].body))
-            for key, (cell, body) in without.items()
-        }
-        factors = [rebound(self.joint.factors[prior.name], self.target.free | self.value.free) for prior in priors]
-        ratios = [group(substitute(factor, {}, shown)) / group(substitute(factor, {}, without)) for factor in factors]
-        for draw, value, where in case.groups:
-            if is_counted_draw(counts, draw) and (factor := likelihood(counts.model, draw, value)[1]) != ONE:
-                ratios.append(nest("prod", factor, draw.loops, where))
-        chain = Chain(
-            probability([self.event()], self.given),
-            counts.facts.given(*scope, *bounds),
+        resampled, scope = self.resampled, self._scope(case)
+        start = Chain(
+            probability(resampled.events, self.given),
+            self.counts.facts.given(*scope),
             where=tuple(case.stated),
-            resampled=self.target,
+            resampled=resampled.entries,
             varying=self.varying,
         )
-        involved = (one for one in self._predictions if any(map(one.involves, case.groups)))
-        predictions = [one.chain(case.groups, chain) for one in involved]
-        ratios += [prediction.head for prediction in predictions]
-        chain = replace(chain, facts=chain.facts.given(*counts.facts.all))
-        both = [*self.given, self.event()] if self.sequence else [self.event(), *self.given]
-        if self.given:
-            chain = chain.then(say("conditional-probability"), probability(both) / probability(self.given))
-        leaf = (
-            len(case.groups) == 1
-            and case.groups[0].value == self.value
-            and not any(self.value.name in argument.free for argument in case.groups[0].draw.arguments)
-        )
-        if self.sequence:
-            reason = say("one-more-draw", count=self._own_count())
-        elif leaf:
-            reason = say("ratio-of-joints")
+        chain, everything = start, self._everything(resampled)
+        if any(item.head != "others" or item.parts[0].parts for item in self.given):
+            chain = chain.then(say("conditional-probability"), everything / probability(self.given))
+        # If nothing else depends on the entries, the remaining draws are all that is given.
+        is_exact = all(map(self._is_own, case.groups))
+        relation, reason = EQUAL if is_exact else PROPORTIONAL, self._why_a_ratio(is_exact)
+        branches = value_branches(case.groups, resampled, self.model.facts.given(*scope))
+        parts: list[Block] = []
+        if len(branches) == 1:
+            chain, predictions = self._ratio(chain, branches[0].groups, resampled, scope, reason, relation, main)
+            weights = [chain.term]
         else:
-            reason = say("over-the-rest", value=self.value, line=Described(Call("over-the-rest", probability(both))))
-        chain = chain.then(reason, regrouped(ratios), EQUAL if leaf else PROPORTIONAL)
-        chain = self._cancelled(chain, ratios, {d.name.key: d.template for d in named.values()})
+            statement = over_the_rest(everything, resampled.events)
+            chain, predictions, weights = chain.then(reason, statement, relation), [], []
+            parts.append(say("branches-intro", weight=statement))
+            for branch in branches:
+                cited, own = self._branch(start, branch, scope)
+                parts += [say("in-branch", conditions=own.where[len(start.where) :]), *cited, own]
+                weights.append(own.term)
+            parts.append(say("all-branches"))
+            chain = replace(chain, facts=chain.facts.given(*self.counts.facts.all))
+            chain = chain.then(say("recall"), _by_branch(branches, weights))
+        weight = chain.term
+        constant, moving = split_common_constants(weights, resampled.symbol_names)
+        if not is_exact and constant != ONE:
+            chain = chain.then(self._why_dropped(ungroup(constant)), _by_branch(branches, moving), PROPORTIONAL)
+        chain = chain.amended(detail=Detail.BRIEF)
+        return Conditional(case, chain, weight, predictions, tuple(parts))
+
+    def _why_a_ratio(self, is_exact: bool) -> Message:
+        if self.sequence:
+            (tallies,) = self.counts.tallies.values()
+            name = tallies[0].name
+            return say(
+                "one-more-draw", count=Var(name.name, self.resampled.symbols) if tallies[0].kind == "count" else name
+            )
+        if is_exact:
+            return say("ratio-of-joints")
+        meaning = over_the_rest(self._everything(self.resampled), self.resampled.events)
+        return say("over-the-rest", value=self.resampled.symbols, line=Described(meaning))
+
+    def _why_dropped(self, constant: Term) -> Message:
+        scale, factors = powers(constant)
+        is_below = scale == 1 and all(exponent == -ONE for exponent in factors.values())
+        factor = Dropped(1 / constant if is_below else constant, is_below)
+        return say("drop-denominator" if is_below else "drop-constant", factor=factor, value=self.resampled.symbols)
+
+    def _branch(self, start: Chain, branch: Case, scope: tuple[Term, ...]) -> tuple[list[Chain], Chain]:
+        """The weight of the values in one branch, after the predictions that it cites. A single value is put in."""
+        equations = (c.parts if isinstance(c.parts[1], Num) else c.parts[::-1] for c in branch.where if c.head == "eq")
+        pinned: dict[Term, Term] = {a: b for a, b in equations if a in self.resampled.symbols and isinstance(b, Num)}
+        resampled, scope = self.resampled.setting(pinned), (*scope, *branch.where)
+        chain = replace(
+            start,
+            head=over_the_rest(self._everything(resampled), resampled.events),
+            facts=start.facts.given(*branch.where),
+            over=self.varying,
+            varying=(),
+            where=(*start.where, *branch.where),
+        )
+        groups = [group.setting(pinned) for group in branch.groups]
+        chain, predictions = self._ratio(chain, groups, resampled, scope, say("cancel-the-rest"))
+        return predictions, chain.amended(detail=Detail.BRIEF)
+
+    def _ratio(
+        self,
+        chain: Chain,
+        removed: list[Draws],
+        resampled: Resampled,
+        scope: tuple[Term, ...],
+        reason: Message,
+        relation: str = EQUAL,
+        names_changes: bool = False,
+    ) -> tuple[Chain, list[Chain]]:
+        """The chain, continued to the joint over that of the remaining draws; and the predictions that this cites."""
+        counts = self.counts
+        change = self._changes(removed, self.model.facts.given(*scope))
+        named = self._changes.named(change) if names_changes else {}
+        ratios = self._ratios_of_priors(change, named)
+        for draw, value, where in removed:
+            if is_counted_draw(counts, draw) and (factor := likelihood(counts.model, draw, value)[1]) != ONE:
+                ratios.append(nest("prod", factor, draw.loops, where))
+        chain = replace(chain, facts=counts.facts.given(*scope, *change.facts))
+        involved = (one for one in self._predictions if any(map(one.involves, removed)))
+        predictions = [one.chain(removed, resampled, chain) for one in involved]
+        ratios += [prediction.head for prediction in predictions]
+        chain = replace(chain, facts=chain.facts.given(*counts.facts.all)).then(reason, regrouped(ratios), relation)
+        chain = merged(chain, ratios, {definition.name.key: definition.template for definition in named.values()})
+        chain = cancelled(chain, counts, [name.key for name in self._changes.blocks.values()], self._why_cancelled())
         if predictions:
             chain = chain.then(say("recall"), substitute(chain.term, {one.head: one.term for one in predictions}))
-        weight = chain.term
-        if not leaf:
-            constant, moving = split_constants(weight, self.value.free)
-            if constant != ONE:
-                dropped = ungroup(constant)
-                below = all(exponent == -ONE for exponent in powers(dropped)[1].values()) and powers(dropped)[0] == 1
-                reason = say(
-                    "drop-denominator" if below else "drop-constant",
-                    factor=Dropped(1 / dropped if below else dropped, below),
-                    value=self.value,
-                )
-                chain = chain.then(reason, moving, PROPORTIONAL)
-        return Conditional(case, chain.amended(detail=Detail.BRIEF), weight, predictions)
+        return chain, predictions
 
-    def _own_count(self) -> Term:
-        (tallies,) = self.counts.tallies.values()
-        return Var(tallies[0].name.name, (self.value,)) if tallies[0].kind == "count" else tallies[0].name
+    def _ratios_of_priors(self, change: Change, named: dict[str, Definition]) -> list[Term]:
+        """Each prior's factor of the joint at n⁻ + Δ, over that at n⁻."""
+        restored = {
+            key: Template(cell, body + (named[key].name if key in named else change.added[key].body))
+            for key, (cell, body) in change.without.items()
+        }
+        ratios = []
+        for prior in change.priors:
+            factor = self.joint.factors[prior.name]
+            if prior.name in change.unfolded:
+                factor = change.unfolded[prior.name].unfolded(factor, restored)
+            factor = rebound(factor, self.resampled.free)
+            ratios.append(group(substitute(factor, {}, restored)) / group(substitute(factor, {}, change.without)))
+        return ratios
 
-    def _cancelled(self, chain: Chain, ratios: list[Term], changes: dict[str, Template]) -> Chain:
-        merged = [loops.merge(ungroup(ratio), chain.facts) for ratio in ratios]
-        if regrouped(merged) != chain.term:
-            chain = chain.then(
-                say("common-factors"), regrouped(merged), detail=Detail.NORMAL if changes else Detail.FULL
-            )
-        if changes:
-            chain = chain.then(say("insert-changes"), substitute(chain.term, {}, changes), detail=Detail.FULL)
-        start = len(chain.steps)
-        sifted = chain.apply(_isolating())
-        if sifted is chain:
-            chain = chain.amended(detail=Detail.NORMAL)
-        elif self.sequence:
-            (prior,) = self.model.priors.values()
-            chain = sifted.amended(reason=say("cancel-others", index=prior.axes[0].index, value=self.value))
-        else:
-            chain = sifted
-        chain = chain.apply(
-            loops.short_range, self._opening_betas(), gamma.recurrence, gamma.to_rising, factorials.binary_rising
-        )
-        steps = [replace(step, term=paired(step.term, chain.facts)) for step in chain.steps[start:]]
-        return replace(chain, steps=(*chain.steps[:start], *steps))
-
-    def _opening_betas(self) -> Rule:
-        increments = {name.key for name in self._changes.blocks.values()}
-
-        @rule("mul", needs="beta", cites={"": "beta(a, b) = gamma(a)*gamma(b)/gamma(a + b) if a, b > 0"})
-        def to_gamma(term: Term, context: Context) -> Term | None:
-            """Papers keep a ratio of beta functions only where a whole block of draws moves."""
-            scale, factors = powers(term)
-            blocks = [base for base in factors if base.head == "beta" and base.free & increments]
-            kept = {
-                frozenset(v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments)
-                for base in blocks
-            }
-
-            def opened(base: Term) -> Term:
-                own = frozenset(
-                    v for v in variables(base) if v.key in self.counts.definitions and v.key not in increments
-                )
-                return factorials.gamma_ratio(base) if base.head == "beta" and own not in kept else base
-
-            return from_powers(((opened(base), exponent) for base, exponent in factors.items()), scale)
-
-        return to_gamma
+    def _why_cancelled(self) -> Message | None:
+        if not self.sequence:
+            return None
+        (prior,) = self.model.priors.values()
+        return say("cancel-others", index=prior.axes[0].index, value=self.resampled.symbols) if prior.axes else None
 
 
-def _isolating() -> Rule:
-    @rule("prod", needs="eq", outermost_first=True)
-    def cancel_unchanged(term: Term, context: Context) -> Term | None:
-        return indicators.cancel_unchanged.rewrite(term, context) or indicators.set_apart.rewrite(term, context)
-
-    return cancel_unchanged
-
-
-def split_constants(term: Term, names: frozenset[str]) -> tuple[Term, Term]:
-    """The factors that are free of the names, and the others, looking into groups."""
-    scale, factors = powers(term)
-    constant, moving = [Num(scale) * ONE], []
-    for base, exponent in factors.items():
-        if base.head == "group" and exponent == ONE:
-            fixed, rest = split_constants(base.parts[0], names)
-            constant.append(fixed)
-            moving.append(group(rest))
-        else:
-            (moving if names & (base.free | exponent.free) else constant).append(base**exponent)
-    return mul(*constant), mul(*moving)
+def _by_branch(branches: list[Case], terms: list[Term]) -> Term:
+    if len(branches) == 1:
+        return terms[0]
+    pairs = zip(terms, branches, strict=True)
+    return Call("cases", *(part for term, branch in pairs for part in (term, mul(*branch.where))))

@@ -92,8 +92,7 @@ class Counts:
 
     def _sum(self, tally: Tally) -> Term:
         index = [part for part in tally.name.index if isinstance(part, Var)]
-        facts = self.model.facts.given(*tally.scope(index))
-        return tally.of(self.model, all_of(self.model.draws_from[tally.prior.name]), index, facts)
+        return tally.in_all(self.model, all_of(self.model.draws_from[tally.prior.name]), index)
 
     def _named(self, tally: Tally, name: str, body: Term) -> Tally:
         tally = tally._replace(name=Var(name, tally.name.index))

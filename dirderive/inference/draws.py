@@ -32,6 +32,8 @@ class Draws(NamedTuple):
             entry=Var(draw.name, tuple(substitute(part, values) for part in draw.entry.index)),
             loops=tuple(with_ends(loop, values) for loop in draw.loops if loop.index not in values),
             arguments=tuple(substitute(argument, values) for argument in draw.arguments),
+            guard=tuple(substitute(condition, values) for condition in draw.guard),
+            when=tuple(substitute(condition, values) for condition in draw.when),
             label=draw.label and with_ends(draw.label, values),
         )
         return Draws(draw, substitute(self.value, values), tuple(substitute(c, values) for c in self.where))
@@ -63,7 +65,12 @@ def with_ends(loop: Loop, values: dict[Term, Term]) -> Loop:
 
 
 def all_of(draws: Iterable[Variable]) -> list[Draws]:
-    return [Draws(draw, draw.value) for draw in draws]
+    return [Draws(draw, draw.value, draw.conditions) for draw in draws]
+
+
+def entries_of(lines: Iterable[Variable]) -> list[Draws]:
+    """All that the lines define, whichever branch draws it."""
+    return [Draws(line, line.value, line.guard) for line in lines]
 
 
 def tally_sum(

@@ -9,7 +9,8 @@ from dirderive.algebra.rules import factorials
 from dirderive.errors import Unsupported
 from dirderive.families import binomial, poisson
 from dirderive.families.distribution import Distribution
-from dirderive.inference.conditional import Conditional, Resampling, split_constants
+from dirderive.inference.cancelling import split_constants
+from dirderive.inference.conditional import Conditional, Resampling
 from dirderive.inference.labels import Labels
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail
 from dirderive.kernel.events import probability
@@ -59,21 +60,22 @@ def label_cases(
     resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
 ) -> tuple[dict[str, Script], list[Block]]:
     """`existing` and `new`, and what to say after them."""
-    value, size, weight = resampling.value, labels.size, finite.weight
+    (target,), (varying,) = resampling.resampled.entries, resampling.varying
+    value, size, weight = varying.index, labels.size, finite.weight
     if not finite.normalised:  # a constant that grows with the size must stay, to keep the weights finite
         weight = split_constants(weight, value.free | size.free)[1]
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
     occupancy = labels.occupancy_of(value)
     # Each case starts from a probability, and all leave out the same constant.
-    normaliser = None if finite.normalised else big("sum", weight, resampling.varying)
+    normaliser = None if finite.normalised else big("sum", weight, varying)
     relation = EQUAL if finite.normalised else PROPORTIONAL
     detail = Detail.NORMAL if finite.normalised else Detail.BRIEF
-    start = replace(finite.chain, steps=(), varying=None, normaliser=normaliser, facts=facts)
+    start = replace(finite.chain, steps=(), varying=(), normaliser=normaliser, facts=facts)
 
     in_use = lt(0, occupancy)
     existing = replace(
         start,
-        over=(resampling.varying,),
+        over=(varying,),
         where=(*start.where, in_use),
         facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
     )
@@ -82,15 +84,15 @@ def label_cases(
 
     # One unused label has limit 0, so they are gathered first.
     where = [eq(occupancy, 0)]
-    new = replace(start, head=probability([Call("unused", resampling.target)], resampling.given))
-    new = new.then(say("gather-unused"), big("sum", weight, resampling.varying, where), relation, detail)
+    new = replace(start, head=probability([Call("unused", target)], resampling.given))
+    new = new.then(say("gather-unused"), big("sum", weight, varying, where), relation, detail)
     # α/c stays in one piece, for the reader to recognise.
     shares = (part for prior in resampling.model.priors.values() for term in prior.arguments for part in summands(term))
     kept = substitute(weight, {share: group(share) for share in shares if limit.name in share.free})
     empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
     if value.name in empty.free:
         raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
-    new = new.then(say("unused-counts", count=occupancy), big("sum", empty, resampling.varying, where))
+    new = new.then(say("unused-counts", count=occupancy), big("sum", empty, varying, where))
     number = Quantity(Call("unused-labels", size), size - labels.used)
     new = to_infinity(new.then(say("count-unused", number=number), _times(number.shown, empty, size)), limit)
 
@@ -102,7 +104,7 @@ def label_cases(
         "existing": _case(say("heading-existing", condition=in_use), existing, *shared),
         "new": _case(say("heading-new"), new, Remark(new, say("new-intro", number=number))),
     }
-    if not resampling.sequence and not labels.has_others(resampling.target, facts):
+    if not resampling.sequence and not labels.has_others(target, facts):
         return {"new": cases["new"]}, []
     return cases, [Heading(say("heading-result")), Summary(rows), *notes]
 
@@ -122,7 +124,7 @@ def _degeneracy(existing: Chain, new: Chain, normalised: bool, size: Var) -> lis
     """Refuse weights that can't be normalised; remark on a rule under which one case never happens."""
     results = [ungroup(chain.term) for chain in (existing, new)]
     if any("oo" in result.heads for result in results):
-        raise Unsupported(f"there is no limit as {size} -> oo: a weight grows without bound")
+        raise Unsupported(f"there is no rule for the limit as {size} -> oo: a weight grows without bound")
     never_new = results[1] == ZERO or any(base.head in ("eq", "cases") for base in powers(results[1])[1])
     if not (normalised or new.facts.positive(results[1]) or (never_new and existing.facts.positive(results[0]))):
         raise Unsupported(
@@ -148,15 +150,15 @@ def feature_cases(
     resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
 ) -> tuple[dict[str, Script], list[Block]]:
     """The chance of a feature that others have, and the law of the number of new ones."""
-    size, target = labels.size, resampling.target
+    size, (target,), (value,) = labels.size, resampling.resampled.entries, resampling.resampled.symbols
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
-    chance = factorials.evaluate(substitute(finite.weight, {resampling.value: ONE}), facts)
+    chance = factorials.evaluate(substitute(finite.weight, {value: ONE}), facts)
     ones = next(name for name in variables(chance) if name.key in resampling.counts.definitions)
-    start = replace(finite.chain, steps=(), varying=None, facts=facts)
+    start = replace(finite.chain, steps=(), varying=(), facts=facts)
 
-    head = probability([resampling.event(ONE)], resampling.given)
+    head = probability([Call("is", target, ONE)], resampling.given)
     existing = replace(start, head=head, where=(*start.where, lt(0, ones)), facts=facts.given(le(1, ones)))
-    existing = to_infinity(existing.then(say("set-value", value=resampling.value), chance), limit)
+    existing = to_infinity(existing.then(say("set-value", value=value), chance), limit)
 
     number = fresh(next((n for n in "jlr" if n not in resampling.counts.taken), "j"), resampling.counts.taken)
     unused, p = size - labels.used, substitute(chance, {ones: ZERO})

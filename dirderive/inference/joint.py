@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dirderive.algebra.layout import regrouped
 from dirderive.algebra.rules.conjugacy import conjugate_integral, inserting_density
+from dirderive.algebra.rules.indicators import sift_sum
 from dirderive.algebra.rules.loops import pull_constants
 from dirderive.algebra.statistics import as_factor
 from dirderive.inference.conjugacy import is_counted, likelihood, posterior_family
@@ -55,7 +56,10 @@ def is_counted_draw(counts: Counts, draw: Variable) -> bool:
 def integrated(prior: Variable, counts: Counts) -> Term:
     """The integral, over all of a prior's rows, of its density times its draws."""
     model = counts.model
-    draws = (nest("prod", likelihood(model, draw, draw.value)[0], draw.loops) for draw in model.draws_from[prior.name])
+    draws = (
+        nest("prod", likelihood(model, draw, draw.value)[0], draw.loops, draw.conditions)
+        for draw in model.draws_from[prior.name]
+    )
     body = mul(nest("prod", prior_density(prior), prior.loops), *draws)
     return Integral(body, Var(prior.name), prior.family.support.name) if prior.loops else prior.integral(body)
 
@@ -65,6 +69,15 @@ def in_counts(prior: Variable, counts: Counts) -> Term:
     tallies = counts.tallies[prior.name]
     kernel = mul(*(as_factor(tally.statistic, prior.cell, tally.name) for tally in tallies if tally.statistic))
     return prior.integral(prior_density(prior) * (big("prod", kernel, prior.label) if prior.label else kernel))
+
+
+def in_rising_factorials(prior: Variable, counts: Counts) -> Term:
+    """The integral over all of a masked prior's rows. Γ(0) has no value, but a rising factorial of 0 has."""
+    assert prior.label
+    (count, total), weight = counts.tallies[prior.name], component(prior.arguments[0], prior.label.index)
+    mass = pull_constants(big("sum", weight, prior.label), counts.facts.given(*prior.scope))
+    row = big("prod", Call("rf", weight, count.name), prior.label) / Call("rf", mass, total.name)
+    return nest("prod", row, prior.loops)
 
 
 def collecting_counts(counts: Counts) -> Rule:
@@ -111,7 +124,8 @@ def integrate(chain: Chain, counts: Counts, priors: list[Variable]) -> Chain:
     summed = chain.apply(summing_counts(counts))
     if summed is chain:
         return chain
-    return summed.amended(reason=say("sum-counts", sums=_totals(counts, priors)))
+    summed = summed.amended(reason=say("sum-counts", sums=_totals(counts, priors)))
+    return summed.apply(sift_sum)
 
 
 def with_known_totals(chain: Chain, counts: Counts) -> Chain:
@@ -129,13 +143,14 @@ def derive_joint(head: Term, counts: Counts) -> Joint:
         blocks += sections(steps, counts)
         marginals |= {factor.product_of(factor.statement): factor.product_of(factor.term) for factor in left}
     plain = (draw for draw in model.draws if is_counted_draw(counts, draw))
-    rest = [nest("prod", likelihood(model, draw, draw.value)[1], draw.loops) for draw in plain]
-    factors = [*(integrated(prior, counts) for prior in priors), *marginals, *(part for part in rest if part != ONE)]
+    rest = [nest("prod", likelihood(model, draw, draw.value)[1], draw.loops, draw.conditions) for draw in plain]
+    of_priors = (in_rising_factorials(p, counts) if p.is_masked else integrated(p, counts) for p in priors)
+    factors = [*of_priors, *marginals, *(part for part in rest if part != ONE)]
     used = [*priors, *(prior for group in updated_groups(model) for prior in group)]
     reason = say("integrate-out", names=[Call("all" if p.cell.index else "one", Var(p.name)) for p in used])
     chain = Chain(head, counts.facts).then(reason if used else say("independent-draws"), regrouped(factors))
-    if priors:
-        chain = integrate(chain.apply(collecting_counts(counts)), counts, priors)
+    if unmasked := [prior for prior in priors if not prior.is_masked]:
+        chain = integrate(chain.apply(collecting_counts(counts)), counts, unmasked)
     parts = [base.parts[0] for base in powers(chain.term)[1]] if len(factors) > 1 else [chain.term]
     by_name = {key: part for part in parts for key in part.free}
     own = {prior.name: by_name[counts.tallies[prior.name][0].name.key] for prior in priors}
@@ -147,7 +162,10 @@ def derive_joint(head: Term, counts: Counts) -> Joint:
 
 
 def density_blocks(counts: Counts, priors: Iterable[Variable]) -> list[Block]:
-    chains: list[Block] = [_density_chain(counts, prior) for prior in priors]
+    chains: list[Block] = [
+        say("masked-intro", source=Call("row", prior.entry)) if prior.is_masked else _density_chain(counts, prior)
+        for prior in priors
+    ]
     return [Heading(say("heading-density")), *chains] if chains else []
 
 

@@ -6,7 +6,8 @@ from dirderive.algebra.rules import factorials, loops
 from dirderive.errors import Unsupported
 from dirderive.families import domains
 from dirderive.inference.counts import Counts
-from dirderive.inference.draws import all_of, tally_sum
+from dirderive.inference.draws import entries_of, tally_sum
+from dirderive.inference.folding import fold_of
 from dirderive.inference.removal import other_entries
 from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
@@ -21,7 +22,13 @@ from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Term, Var, add, big, cal
 def is_feature_matrix(model: Model, name: str) -> bool:
     """Whether the array is z[i,k] ~ Bernoulli(pi[k]), and the model has nothing else."""
     draw, *others = model.draws
-    if others or len(model.statements) != 2 or draw.name != name or draw.family.support is not domains.BINARY:
+    if (
+        others
+        or draw.guard
+        or len(model.statements) != 2
+        or draw.name != name
+        or draw.family.support is not domains.BINARY
+    ):
         return False
     (chance,) = draw.arguments
     if model.sources(draw) != [chance] or len(chance.parts) != 1 or chance.parts[0] not in draw.entry.index:
@@ -73,11 +80,19 @@ def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
         return isinstance(term, Var) and term.name in labelled
 
     found: list[Term] = [draw.entry for loop in (*draw.loops, *draw.value_axes) if size.free & loop.high.free]
-    if draw.name in labelled and not sources:
+    if draw.is_constraint and draw.name in labelled:
+        found += [value for value in draw.arguments if not is_label(value)]
+    elif draw.name in labelled and not sources and draw.family.support is not domains.RANGE:
         found.append(draw.entry if draw.is_given else row_of(draw.reads[1]))
     others = [substitute(argument, dict.fromkeys(sources, Var("#"))) for argument in draw.arguments]
+    others = [] if draw.is_constraint and draw.name in labelled else others
+    # Whether two labels are equal does not depend on how they are numbered.
+    others += [c for c in draw.conditions if c.head not in ("eq", "ne") or not all(map(is_label, c.parts))]
     for source in sources:
-        for axis, row in zip(model.priors[source.name].axes, row_of(source).index, strict=False):
+        prior, index = model.priors[source.name], list(row_of(source).index)
+        if fold := fold_of(model, prior):
+            prior, (index[fold.small], index[fold.large]) = fold.square, index[fold.small].parts
+        for axis, row in zip(prior.axes, index, strict=False):
             if (axis[1:] == (ONE, size) and bool(size.free or is_label(row))) != is_label(row):
                 found.append(row)
             others += row.parts if is_label(row) else [row]
@@ -110,12 +125,12 @@ class Labels:
         if self.features:
             axis = lines[0].feature_axis[0]
             row = resampled.index[1 - axis] if resampled else None
-            draw = all_of(lines)[0].avoiding({index.name, *(row.free if row else ())}).draw
+            draw = entries_of(lines)[0].avoiding({index.name, *(row.free if row else ())}).draw
             where = [call("ne", draw.entry.index[1 - axis], row)] if row else []
             body = tally_sum(counts.model, draw.loops, [(draw.entry.index[axis], index)], draw.entry, facts, where)
         else:
             groups = [
-                g.avoiding([index.name]) for g in (other_entries(lines, resampled) if resampled else all_of(lines))
+                g.avoiding([index.name]) for g in (other_entries(lines, resampled) if resampled else entries_of(lines))
             ]
             body = add(
                 *(tally_sum(counts.model, g.draw.loops, [(g.value, index)], ONE, facts, g.where) for g in groups)
@@ -160,6 +175,21 @@ class Labels:
             return ZERO if node.head == "eq" and is_entry else node
 
         return empty
+
+    def splitting_sum(self) -> Rule:
+        """Σ over all labels, as that over the used ones plus a multiple of the term of an unused one."""
+
+        @rule("sum", outermost_first=True)
+        def split_sum(term: Term, context: Context) -> Term | None:
+            assert isinstance(term, Big)
+            if term.loop[1:] != (ONE, self.size) or term.where:
+                return None
+            empty = self.at_unused(term.body, term.loop.index, context.inside(term.loop).facts)
+            if term.loop.index.name in empty.free:
+                raise Unsupported(f"the term {ungroup(empty)} of an unused label cannot be gathered")
+            return big("sum", term.body, term.loop._replace(high=self.used)) + (self.size - self.used) * empty
+
+        return split_sum
 
     def splitting(self, unused: Var | None = None) -> Rule:
         """∏ over all labels, as that over the used ones times a power of the factor of an unused one."""

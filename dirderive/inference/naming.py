@@ -31,10 +31,10 @@ def stem_of(name: str) -> str:
 
 
 class Naming:
-    """Without `seen`, nothing gets a name. `value` is the value that the resampled entry takes."""
+    """Without `seen`, nothing gets a name. `values` are the names of the resampled entries' values."""
 
-    def __init__(self, counts: Counts, seen: Seen | None = None, value: Var | None = None) -> None:
-        self.counts, self.seen, self._value = counts, seen, value
+    def __init__(self, counts: Counts, seen: Seen | None = None, values: tuple[Var, ...] = ()) -> None:
+        self.counts, self.seen, self._values = counts, seen, values
         self.updates: list[Var] = []
 
     def statistic(self, kind: str, body: Term, rows: Rows, origin: Factor, facts: Facts) -> Term:
@@ -80,7 +80,7 @@ class Naming:
         return next((entry.name for entry in variables(body) if entry.name in self.counts.model.priors), None)
 
     def _subscripts(self, body: Term, rows: Rows) -> tuple[Var, ...]:
-        names = (*rows.index, *([self._value] if self._value else []))
+        names = (*rows.index, *self._values)
         return tuple(dict.fromkeys(i for i in names if isinstance(i, Var) and not i.index and i.name in body.free))
 
     def _same(self, body: Term, index: tuple[Var, ...]) -> Var | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dirderive.algebra.expect import cancel_integrals
 from dirderive.algebra.rules.conjugacy import conjugate_integral, proportional_to
+from dirderive.algebra.rules.loops import pull_constants
 from dirderive.families.distribution import Distribution
 from dirderive.inference.counts import Counts
 from dirderive.inference.elimination import Elimination
@@ -18,8 +19,9 @@ from dirderive.kernel.events import observed, posterior_mean, probability
 from dirderive.kernel.prose import Law, say
 from dirderive.kernel.script import Block, Heading, Remark, Script
 from dirderive.model.variable import Variable
-from dirderive.terms.build import group, in_range, separate, ungroup, variables, whole
-from dirderive.terms.nodes import ONE, Call, Integral, Loop, Term, Var, fresh
+from dirderive.terms.build import gamma, group, in_range, lt, separate, ungroup, variables, whole
+from dirderive.terms.matrices import component, span
+from dirderive.terms.nodes import ONE, Call, Integral, Loop, Term, Var, big, fresh, substitute
 
 
 class Posterior(NamedTuple):
@@ -36,6 +38,7 @@ def derive_posterior(prior: Variable, counts: Counts) -> tuple[list[Block], Chai
         probability([prior.entry], observed(counts.model)), counts.facts.given(*prior.scope), over=prior.loops
     )
     derive = _from_counts if prior.name in counts.tallies else _from_updates
+    derive = _masked if prior.is_masked and prior.name in counts.tallies else derive
     opening, chain, law, mean = derive(prior, counts, start)
     blocks: list[Block] = [*opening, Heading(say("heading-posterior")), chain]
     if law:
@@ -73,6 +76,21 @@ def _from_counts(prior: Variable, counts: Counts, start: Chain) -> Posterior:
     mean = cancel_integrals(mean.apply(conjugate_integral).amended(reason=reason), summing_counts(counts))
     mean = with_known_totals(mean, counts).amended(detail=Detail.BRIEF)
     return Posterior([], with_known_totals(chain, counts), law, mean)
+
+
+def _masked(prior: Variable, counts: Counts, start: Chain) -> Posterior:
+    """The density runs over the values that the mask leaves."""
+    assert prior.label
+    (count, total), label = counts.tallies[prior.name], prior.label
+    weight, seen = component(prior.arguments[0], label.index), counts.shown(count.name)
+    mass = pull_constants(big("sum", weight, label), start.facts) + counts.shown(total.name)
+    factor = prior.cell ** (weight + seen - 1) / gamma(weight + seen)
+    density = gamma(mass) * big("prod", factor, label, [lt(0, weight)])
+    law = prior.distribution._replace(parameters=(substitute(weight + seen, {label.index: span(label.high)}),))
+    entry, of_entry = _typical_entry(prior, counts, start)
+    share = substitute(weight + seen, {label.index: entry.index[-1]}) / mass
+    mean = _mean_of(entry, law, of_entry).then(say("mean-of-law"), share, detail=Detail.BRIEF)
+    return Posterior([], start.then(say("masked-posterior"), density, detail=Detail.BRIEF), law, mean)
 
 
 def _typical_entry(prior: Variable, counts: Counts, start: Chain) -> tuple[Var, Chain]:

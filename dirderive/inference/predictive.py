@@ -26,21 +26,23 @@ from dirderive.terms.nodes import ONE, Loop, Term, Var, fresh, substitute
 
 
 def under_posterior(
-    posteriors: Sequence[Elimination], factors: list[Factor], naming: Naming, facts: Facts, value: Var | None = None
+    posteriors: Sequence[Elimination], factors: list[Factor], naming: Naming, facts: Facts, labels: Sequence[Var] = ()
 ) -> list[Factor]:
-    """What is left of the factors when these posteriors are integrated out. `value` is the resampled entry's."""
+    """What is left of the factors when these posteriors are integrated out. `labels` are the resampled values."""
     updated = {step.rows.line.name: step.rows._replace(distribution=step.posterior) for step in posteriors}
-    rows_of = partial(_rows_used, updated=updated, value=value)
+    rows_of = partial(_rows_used, updated=updated, labels=labels)
     return eliminate_all([step.rows.line for step in posteriors], factors, rows_of, naming, facts)[1]
 
 
-def _rows_used(prior: Variable, factors: list[Factor], updated: dict[str, Rows], value: Var | None) -> Iterator[Rows]:
+def _rows_used(
+    prior: Variable, factors: list[Factor], updated: dict[str, Rows], labels: Sequence[Var]
+) -> Iterator[Rows]:
     """A subscript that all the factors agree on is fixed. Any other runs over its range, with the value set apart."""
     if not factors:
         return
     every = updated[prior.name]
     taken = {name for factor in factors for name in factor.term.free - set(factor.indices)}
-    options = [_choices(every, place, factors, value, taken) for place in range(len(every.index))]
+    options = [_choices(every, place, factors, labels, taken) for place in range(len(every.index))]
     for choice in product(*options):
         index = tuple(subscript for subscript, _ in choice)
         values = dict(zip(every.index, index, strict=True))
@@ -54,7 +56,7 @@ def _rows_used(prior: Variable, factors: list[Factor], updated: dict[str, Rows],
 
 
 def _choices(
-    every: Rows, place: int, factors: list[Factor], value: Var | None, taken: set[str]
+    every: Rows, place: int, factors: list[Factor], labels: Sequence[Var], taken: set[str]
 ) -> list[tuple[Term, Term | None]]:
     """Each subscript for one place, with the condition on its loop, or None if it is fixed."""
     subscripts = [(row_in(factor, every.line) or ())[place] for factor in factors]
@@ -63,7 +65,7 @@ def _choices(
         return [(subscripts[0], None)]
     own = repr(every.index[place])
     index = fresh(own, taken | {repr(other) for other in every.index if repr(other) != own})
-    if value in subscripts:
+    if value := next((label for label in labels if label in subscripts), None):
         return [(value, None), (index, ne(index, value))]
     return [(index, ONE)]
 

@@ -7,17 +7,21 @@ from dirderive.errors import Unsupported
 from dirderive.families import domains
 from dirderive.inference.conditional import Conditional, Resampling
 from dirderive.inference.counts import Counts
+from dirderive.inference.folding import fold_of
 from dirderive.inference.infinite import feature_cases, label_cases, to_infinity
 from dirderive.inference.joint import counted_priors, density_blocks, derive_joint
 from dirderive.inference.labels import Labels, is_feature_matrix
 from dirderive.inference.partition import derive_partition, split_joint
 from dirderive.inference.plan import is_conjugate, planned
+from dirderive.inference.summing import latent_arrays, summed
+from dirderive.inference.wording import in_words
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.events import observed, probability
 from dirderive.kernel.later import Later
 from dirderive.kernel.prose import Message, say
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Script
 from dirderive.model.graph import Model, Question
+from dirderive.model.resampled import Resampled
 from dirderive.model.variable import Variable
 from dirderive.terms.build import lt, subterms, transform, ungroup
 from dirderive.terms.matrices import component
@@ -29,15 +33,17 @@ def answer(model: Model, question: Question) -> Script:
     limit = Var(question.limit) if question.limit else None
     if limit:
         _check_limit(model, question, limit)
-    if question.kind == "conditional":
-        script, counts = _conditional(model, question.target or "", limit)
+    if question.kind in ("conditional", "predictive"):
+        script, counts = _conditional(model, question, limit)
     elif question.kind == "posterior":
         script, counts = _posterior(model, model.priors[question.target or ""])
     else:
         script, counts = _joint(model, question, limit)
     if limit:
         _check_definitions(script, counts, limit)
-    kept = [
+    folded = [prior for prior in model.priors.values() if prior.name in counts.tallies and fold_of(model, prior)]
+    kept = [say("folded-intro", source=Call("all", Var(prior.name))) for prior in folded]
+    kept += [
         say(key, names=[Call("all" if model.lines[name][0].cell.index else "one", Var(name)) for name in names])
         for key, names in (("are-given", question.given), ("must-stay", staying))
         if names
@@ -56,7 +62,7 @@ def _check_limit(model: Model, question: Question, limit: Var) -> None:
                 and not draw.is_discrete
             ):
                 cause = f"'{draw.name}' is given, and would need ever more entries"
-            raise Unsupported(f"there is no limit as {limit} -> oo: {cause}")
+            raise Unsupported(f"there is no rule for the limit as {limit} -> oo: {cause}")
 
 
 def _check_definitions(script: Script, counts: Counts, limit: Var) -> None:
@@ -172,36 +178,36 @@ def _with_updates(counts: Counts, blocks: Iterable[Block]) -> list[Block]:
     return page
 
 
-def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Counts]:
-    resampling = Resampling(model, name)
-    counts, found = resampling.counts, resampling.conditionals()
-    labels = _growing_labels(counts, name, limit, None if resampling.sequence else resampling.target) if limit else None
+def _conditional(model: Model, question: Question, limit: Var | None) -> tuple[Script, Counts]:
+    is_predictive, names = question.kind == "predictive", question.targets
+    resampling = Resampling(model, [*latent_arrays(model, names[0]), *names] if is_predictive else names)
+    counts, found, resampled = resampling.counts, resampling.conditionals(), resampling.resampled
+    if is_predictive:
+        found = [summed(resampling, one) for one in found]
+    labels = _labels_in_the_limit(resampling, names, limit) if limit else None
     scripts = [_at_position(resampling, one, labels, limit, one is found[0]) for one in found]
     main, joint = scripts[0], resampling.joint.chain
     if resampling.sequence:
-        joint = replace(joint, resampled=resampling.target)
+        joint = replace(joint, resampled=resampled.entries)
     page = density_blocks(counts, counted_priors(counts))
     page += _notation(counts, [joint, *main.blocks] if resampling.sequence else [joint])
     page += [
         *resampling.joint.sections,
         Heading(say("heading-marginal" if resampling.sequence else "heading-joint")),
         joint,
-        Heading(say("heading-conditional")),
+        Heading(say(f"heading-{question.kind}")),
     ]
     if not resampling.sequence:
-        page += (
-            [say("without-draws", target=resampling.target, value=resampling.value)]
-            if any(model.draws_from.values())
-            else []
-        )
-        page += _notation(counts, [*found[0].predictions, main.main], page)[1:]
+        if any(model.draws_from.values()):
+            page.append(_taking_out(resampled))
+        page += _notation(counts, _finite_part(found[0], main), page)[1:]
     cases = dict(main.cases)
     for one, script in zip(found, scripts, strict=True):
         if script is not main:
             page += [Heading(say("heading-ends"))] * (script is scripts[1])
-            page += _notation(counts, [script.main], page)[1:]
+            page += _notation(counts, _finite_part(one, script), page)[1:]
         if len(found) > 1:
-            page.append(say("at-position", conditions=one.case.stated))
+            page.append(in_words(one.case, [other.case for other in found], model, resampled.entries[0]))
             cases[one.case.name] = script
         for block in script.blocks:
             if any(block is shown for shown in page):
@@ -215,23 +221,46 @@ def _conditional(model: Model, name: str, limit: Var | None) -> tuple[Script, Co
     return Script(tuple(page), main.main, cases, counts.defined, used_labels=used_labels), counts
 
 
+def _taking_out(resampled: Resampled) -> Message:
+    if len(resampled.symbols) < len(resampled.entries):
+        return say("without-the-draw", target=[Call("row", entry) for entry in resampled.entries])
+    return say("without-draws", target=resampled.entries, value=resampled.symbols)
+
+
+def _finite_part(conditional: Conditional, script: Script) -> list[Block]:
+    return [*conditional.predictions, *conditional.parts, script.main]
+
+
+def _labels_in_the_limit(resampling: Resampling, names: list[str], limit: Var) -> Labels | None:
+    """`names` are the arrays that the question is about, without those that it sums out."""
+    model, entries = resampling.model, resampling.resampled.entries
+    growing = [entry for entry in entries if limit.name in (_size_of(model, entry.name) or ONE).free]
+    if len(entries) > 1 and (len(growing) > 1 or any(entry.name in names for entry in growing)):
+        cause = f"the values of '{growing[-1].name}' grow with it; ask for its conditional alone"
+        raise Unsupported(f"there is no rule for the limit of a block as {limit} -> oo: {cause}")
+    target = (growing or entries)[0]
+    return _growing_labels(resampling.counts, target.name, limit, None if resampling.sequence else target)
+
+
 def _at_position(
     resampling: Resampling, finite: Conditional, labels: Labels | None, limit: Var | None, main: bool
 ) -> Script:
     chain = finite.chain
-    own = labels if labels and labels.name == resampling.target.name else None
+    own = labels if labels and labels.name == resampling.resampled.entries[-1].name else None
     if limit and not own:
         if labels:
             chain = replace(chain, facts=chain.facts.given(*resampling.counts.facts.all)).apply(labels.splitting())
+            chain = chain.apply(labels.splitting_sum())
         chain = to_infinity(chain, limit)
         if "oo" in chain.term.heads or not (finite.normalised or chain.facts.positive(ungroup(chain.term))):
             raise Unsupported(
                 f"the limit as {limit} -> oo is degenerate: the weights tend to {ungroup(chain.term)}, "
                 "which can't be normalised"
             )
-    blocks: list[Block] = [*finite.predictions, chain if main else Aside(chain)]
+    blocks: list[Block] = list(finite.predictions)
     if finite.predictions and main:
-        blocks = [say("predictive-intro", value=resampling.value), *blocks[:-1], say("predictive-enters"), chain]
+        blocks = [say("predictive-intro"), *blocks, say("predictive-enters")]
+    blocks += [Aside(part) if isinstance(part, Chain) and not main else part for part in (*finite.parts, chain)]
     if not (own and limit):
         numbered = [say("numbered", used=labels.used)] if labels and labels.used.name in chain.term.free else []
         return Script((*numbered, *blocks), chain)

@@ -7,6 +7,7 @@ from dirderive.families import domains
 from dirderive.families.family import Statistic
 from dirderive.inference.conjugacy import LABEL, contribution, statistics_of
 from dirderive.inference.draws import Draws, tally_sum
+from dirderive.inference.folding import fold_of
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.terms.build import le, whole
@@ -39,6 +40,13 @@ class Tally(NamedTuple):
                 tally_sum(model, draw.loops, zip(row_of(row).index, index, strict=False), weight, facts, where)
             )
         return add(*parts)
+
+    def in_all(self, model: Model, groups: list[Draws], index: Sequence[Var], *known: Term) -> Term:
+        """The same at any cell. Where the rows are unordered pairs, it is symmetric in them."""
+        if fold := fold_of(model, self.prior):
+            scope = self._replace(prior=fold.square).scope(index)
+            return self.of(model, fold.in_both_orders(groups), index, model.facts.given(*scope, *known))
+        return self.of(model, groups, index, model.facts.given(*self.scope(index), *known))
 
     def scope(self, index: Sequence[Var]) -> list[Term]:
         """That the subscripts are in range."""

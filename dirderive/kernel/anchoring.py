@@ -16,7 +16,7 @@ _OF_THE_MODEL = frozenset(
     ("P", "density", "drawn", "marginal", "predictive", "named", "unused-labels", "over-the-rest")
 )
 _OF_AN_INPUT = frozenset(("seats", "one-customer"))  # the last part of each is the user's formula
-_NAMES = frozenset(("var", "row", "all", "one", "class", "draws"))
+_NAMES = frozenset(("var", "row", "all", "one", "class", "draws", "over-the-rest"))
 
 
 class Unanchored(AssertionError):
@@ -50,7 +50,7 @@ class Anchors:
         if chain.head not in self._inputs and not self.is_statement(chain.head):
             raise Unanchored(f"a chain starts from {chain.head}, which is neither an input nor a statement")
         for step in chain.steps:
-            if step.relation == PROPORTIONAL and chain.varying is None and chain.normaliser is None:
+            if step.relation == PROPORTIONAL and not chain.varying and chain.normaliser is None:
                 raise Unanchored(f"the step '{step.rule}' does not say what it is proportional in")
             if step.relation == TENDS and chain.approach is None:
                 raise Unanchored(f"the step '{step.rule}' does not say what tends where")

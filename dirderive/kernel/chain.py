@@ -59,8 +59,8 @@ class Chain:
     may_assume: bool = False
     over: tuple[Loop, ...] = ()
     where: tuple[Term, ...] = ()
-    resampled: Var | None = None  # the entry that a conditional is about; no line may read it
-    varying: Loop | None = None  # what ∝ is proportional in
+    resampled: tuple[Var, ...] = ()  # what a conditional is about; no line may read one that has a list of values
+    varying: tuple[Loop, ...] = ()  # what ∝ is proportional in
     normaliser: Term | None = None  # or else what ∝ leaves out: the head times this is the next line
     approach: Approach | None = None
 

@@ -1,6 +1,6 @@
 """The left-hand sides of derivations: statements that the checker evaluates from the model alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from dirderive.model.graph import Model
 from dirderive.terms.nodes import Call, Term, Var
@@ -29,12 +29,17 @@ def marginal(row: Var, parents: Sequence[Var]) -> Term:
     return Call("marginal", row, Call("list", *parents))
 
 
-def predictive(root: str, event: Term, draws: Sequence[Term]) -> Term:
+def predictive(root: str, events: Sequence[Term], draws: Sequence[Term]) -> Term:
     """The density, given the rest, of those draws from the root's group of priors that involve the resampled entry."""
-    return Call("predictive", Call("all", Var(root)), event, Call("list", *draws))
+    return Call("predictive", Call("all", Var(root)), Call("list", *events), Call("list", *draws))
 
 
-def observed(model: Model, without: str | None = None) -> list[Term]:
+def over_the_rest(joint: Term, events: Sequence[Term]) -> Term:
+    """A joint probability, over that of the draws which do not involve the entries in these events."""
+    return Call("over-the-rest", joint, Call("list", *events))
+
+
+def observed(model: Model, without: Collection[str] = ()) -> list[Term]:
     """Each drawn array as a whole."""
-    names = {draw.name: bool(draw.cell.index) for draw in model.draws if draw.name != without}
+    names = {draw.name: bool(draw.cell.index) for draw in model.draws if draw.name not in without}
     return [Call("all" if array else "one", Var(name)) for name, array in names.items()]

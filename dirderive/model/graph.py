@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dirderive.errors import Place
 from dirderive.model.variable import Variable
-from dirderive.terms.build import lt, negation
+from dirderive.terms.build import lt, negation, variables
 from dirderive.terms.conditions import Fact, fact_about
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import row_of
@@ -16,11 +16,16 @@ from dirderive.terms.nodes import ONE, Term, Var, substitute
 
 
 class Question(NamedTuple):
-    kind: str  # conditional, joint, posterior or partition
+    kind: str  # conditional, predictive, joint, posterior or partition
     target: str | None = None
     limit: str | None = None
     place: Place | None = None
     given: tuple[str, ...] = ()  # the parameters that are not integrated out
+
+    @property
+    def targets(self) -> list[str]:
+        """A block's target is several names with commas between them."""
+        return self.target.split(", ") if self.target else []
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Model:
     # The same model with a name for each large fixed size, and the numbers that those names stand for.
     general: "tuple[Model, dict[Var, Term]] | None" = None
     as_typed: tuple[tuple[Term, Term], ...] = ()  # each formula in the lines, literally and collected
+    declared_observed: tuple[str, ...] = ()
 
     @cached_property
     def facts(self) -> Facts:
@@ -44,10 +50,11 @@ class Model:
 
     @cached_property
     def lines(self) -> dict[str, list[Variable]]:
-        """The lines of each name."""
+        """The lines of each name. The leading branch stands for a line with a switch."""
         found: dict[str, list[Variable]] = {}
         for line in self.statements:
-            found.setdefault(line.name, []).append(line)
+            if line.is_leading:
+                found.setdefault(line.name, []).append(line)
         return found
 
     @cached_property
@@ -60,8 +67,21 @@ class Model:
 
     @cached_property
     def draws(self) -> list[Variable]:
-        """The lines of the random arrays."""
+        """The lines of the random arrays, branch by branch."""
         return [line for line in self.statements if line.name not in self.integrated and not line.is_given]
+
+    @cached_property
+    def observed(self) -> frozenset[str]:
+        """The arrays that the model declares so; or else those that no other depends on."""
+        read = {entry.name for line in self.statements for entry in line.reads if entry.name != line.name}
+        return frozenset(self.declared_observed or (draw.name for draw in self.draws if draw.name not in read))
+
+    def is_finite(self, name: str) -> bool:
+        return name in self.arrays and self.arrays[name][0].is_finite
+
+    def is_random(self, term: Term) -> bool:
+        names = (entry.name for entry in variables(term))
+        return any(name in self.lines and not self.lines[name][0].is_given for name in names)
 
     def sources(self, line: Variable) -> list[Var]:
         """The rows of priors that the line's arguments use."""
@@ -152,7 +172,7 @@ class Model:
     def defines(self, entry: Var, facts: Facts) -> bool:
         """Whether the facts show that some line defines this entry."""
         domains = [line.solved(entry.index)[1] for line in self.lines[entry.name]]
-        return all(map(facts.integer, row_of(entry).index)) and not _escapes(facts, domains)
+        return all(map(facts.integer, row_of(entry).index)) and not escapes(facts, domains)
 
     def prior_alone(self, name: str) -> "Model":
         """The model of one prior and the inputs that it mentions; all of this one, if it reads any variable."""
@@ -183,13 +203,13 @@ def placeholders(name: str, count: int) -> Var:
     return Var(name, tuple(Var(f"#{place}") for place in range(count)))
 
 
-def _escapes(facts: Facts, domains: Sequence[list[Term]]) -> bool:
+def escapes(facts: Facts, domains: Sequence[list[Term]]) -> bool:
     """Whether the facts leave room outside every domain."""
     if not domains:
         return True
     for condition in domains[0]:
         sides = condition.parts
         failures = [lt(*sides), lt(*sides[::-1])] if condition.head == "eq" else [negation(condition)]
-        if any(facts.possible(f) and _escapes(facts.given(f), domains[1:]) for f in failures):
+        if any(facts.possible(f) and escapes(facts.given(f), domains[1:]) for f in failures):
             return True
     return False

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dirderive.errors import Place
-from dirderive.families import given
+from dirderive.families import domains, given
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family
 from dirderive.terms.build import eq, in_range, solve_unit, variables, whole
@@ -17,6 +17,8 @@ class Variable:
     """`entry` has the distribution `family(*arguments)`, for each value of the loops.
 
     `spelling` is the keyword of the last argument. `label` runs over the entries of the family's vectors.
+    The line defines only the entries that meet its `guard`. A line with a switch becomes one `Variable` for each
+    branch, which applies `when` its conditions hold; the first is the `leading` one, and stands for the line's shape.
     Whether the variable is data or a parameter that is integrated out is up to the model.
     """
 
@@ -27,6 +29,18 @@ class Variable:
     place: Place
     label: Loop | None = None
     spelling: str = ""
+    guard: tuple[Term, ...] = ()
+    when: tuple[Term, ...] = ()
+    is_leading: bool = True
+    is_masked: bool = False  # some weights may be 0, which takes those values away
+
+    @property
+    def conditions(self) -> tuple[Term, ...]:
+        return (*self.guard, *self.when)
+
+    @property
+    def is_constraint(self) -> bool:
+        return self.family.support is domains.CONSTRAINT
 
     @property
     def name(self) -> str:
@@ -85,7 +99,7 @@ class Variable:
     @cached_property
     def reads(self) -> list[Var]:
         """Every name and entry that the line involves, its own first."""
-        return [self.entry, *(name for argument in self.arguments for name in variables(argument))]
+        return [self.entry, *(name for term in (*self.arguments, *self.when) for name in variables(term))]
 
     @property
     def scope(self) -> tuple[Term, ...]:
@@ -107,6 +121,7 @@ class Variable:
             else:
                 conditions.append(eq(substitute(own, values), wanted))
         conditions += [substitute(c, values) for loop in self.loops for c in in_range(loop.index, loop)]
+        conditions += [substitute(condition, values) for condition in self.guard]
         return values, [condition for condition in conditions if condition != ONE]
 
     def integral(self, body: Term) -> Term:

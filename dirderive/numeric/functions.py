@@ -263,6 +263,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "ne": lambda a, b: int(a != b if type(a) is int is type(b) else not agree(a, b)),
     "lt": lambda a, b: int(sign(minus(b, a)) > 0),
     "le": lambda a, b: int(sign(minus(b, a)) >= 0),
+    "min": lambda a, b: a if sign(minus(b, a)) >= 0 else b,
+    "max": lambda a, b: b if sign(minus(b, a)) >= 0 else a,
     "differ": lambda *sides: int(sides[::2] != sides[1::2]),
     "integer": lambda x: int(isinstance(x, int)),
     "nonpole": lambda x: int(not (isinstance(x, int) and x <= 0)),

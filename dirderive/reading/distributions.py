@@ -1,16 +1,20 @@
-"""The right side of a statement, `Family(arguments)`."""
+"""The right side of a statement, `Family(arguments)`, or a switch between several."""
 
 from functools import cache
+from typing import NamedTuple
 
 from dirderive.errors import InputError, Place, suggestion
-from dirderive.families import domains, families, find_family
+from dirderive.families import domains, families, family_named, find_family
 from dirderive.families.family import Family
 from dirderive.reading.formula import Parser
-from dirderive.terms.nodes import ONE, Term
+from dirderive.reading.switches import Conjunction, ModelParser, alternatives, as_weighted_sum, both, branches
+from dirderive.terms.build import subterms
+from dirderive.terms.matrices import span
+from dirderive.terms.nodes import ONE, Term, Var, substitute
 from dirderive.terms.typed import collected
 
 # These are real distributions, so the nearest name of ours would be no help.
-_BEYOND = frozenset("uniform laplace lognormal cauchy studentt weibull halfnormal normalgamma".split())
+_BEYOND = frozenset("laplace lognormal cauchy studentt weibull halfnormal normalgamma".split())
 
 
 @cache
@@ -20,23 +24,96 @@ def _drawn_families() -> dict[str, Family]:
     return {name.lower(): family for family in drawn for name in (family.name, *family.aliases)}
 
 
-def read_distribution(parser: Parser) -> tuple[Family, tuple[Term, ...], str]:
-    """The family, its arguments, and the keyword of the last one if that is not the parameter's own name."""
+class Branch(NamedTuple):
+    """`spelling` is the keyword of the last argument, if that is not the parameter's own name."""
+
+    family: Family
+    arguments: tuple[Term, ...]
+    spelling: str = ""
+    when: Conjunction = ()
+
+
+def read_branches(parser: ModelParser) -> list[Branch]:
+    """A distribution, or a switch between several, as branches of which just one applies."""
+    found: list[Branch] = []
+    still_open: list[Conjunction] = [()]  # the ways in which no branch so far applies
+    while True:
+        place, typed = parser.place(), _distribution_or_value(parser, may_be_value=bool(found))
+        is_last = not parser.accept("if")
+        condition = ONE if is_last else parser.condition()
+        applies = both(still_open, alternatives(condition, place), place)
+        for inner, arguments in branches(typed.arguments, place):
+            found += [typed._replace(arguments=arguments, when=way) for way in both(applies, [inner], place)]
+        parser.check_count(len(found))
+        if is_last:
+            return _with_exclusions(found, place)
+        parser.expect("else")
+        still_open = both(still_open, alternatives(condition, place, holds=False), place)
+
+
+def _with_exclusions(found: list[Branch], place: Place) -> list[Branch]:
+    """The distributions go first, and a continuous one is kept from the known values."""
+    drawn = [branch for branch in found if branch.family.is_drawn]
+    known = [branch for branch in found if not branch.family.is_drawn]
+    if not drawn:
+        raise InputError("a statement needs a distribution in at least one branch", place)
+    values = dict.fromkeys(branch.arguments for branch in known)
+    continuous = (branch for branch in drawn if not branch.family.support.is_whole)
+    excluded = [Branch(family_named("otherthan"), value, when=b.when) for b in continuous for value in values]
+    return [*drawn, *known, *excluded]
+
+
+def _distribution_or_value(parser: ModelParser, may_be_value: bool) -> Branch:
+    is_call = parser.next.kind == "name" and parser.tokens[parser.position + 1].text == "("
+    is_switch = may_be_value or any(token.text.lower() == "if" for token in parser.tokens[parser.position :])
+    if is_switch and (not is_call or parser.next.text in ("min", "max")):
+        return Branch(family_named("point"), (parser.plain_sum(),))
+    return _distribution(parser)
+
+
+def _whole_range(parser: ModelParser, family: Family) -> Branch:
+    place, low = parser.place(), parser.sum()
+    if not parser.accept(".."):
+        cause = f"{family.name} takes a range of whole numbers, as in {family.name}(1..K)"
+        raise InputError(f"{cause}; a uniform probability is Beta(1, 1)", place)
+    high = parser.sum()
+    parser.expect(")")
+    return Branch(family, (low, high))
+
+
+def _weights_by_formula(parser: ModelParser, weight: Term) -> list[Term]:
+    """After `for`: `f(j) for j in 1..K` is the vector f(1..K)."""
+    place, index = parser.place(), Var(parser.name())
+    parser.expect("in")
+    if collected(parser.sum()) != ONE:
+        raise InputError("a vector's entries are counted from 1", place)
+    parser.expect("..")
+    size, weight = collected(parser.sum()), collected(weight)
+    if "range" in weight.heads:
+        raise InputError(f"the weight of one entry cannot have a range in it; write {index} in its place", place)
+    if any(node.head == "switch" and index.name in node.parts[0].free for node in subterms(weight)):
+        weight = as_weighted_sum(weight, place)
+    return [substitute(weight, {index: span(size)})] if index.name in weight.free else [weight, size]
+
+
+def _distribution(parser: ModelParser) -> Branch:
     place, family = parser.place(), _family(parser)
     parser.expect("(")
+    if family.support is domains.RANGE:
+        return _whole_range(parser, family)
     keywords: list[tuple[str, Place]] = []
-
-    def argument() -> Term:
+    arguments: list[Term] = []
+    while not arguments or parser.accept(","):
         has_keyword = parser.next.kind == "name" and parser.tokens[parser.position + 1].text == "="
         keywords.append((parser.next.text.lower() if has_keyword else "", parser.place()))
         parser.position += 2 if has_keyword else 0
         if parser.next.text == "[":
-            raise InputError(
-                "a model has no lists: write a vector as a[1..3], and give its numbers as data", parser.place()
-            )
-        return parser.sum()
-
-    arguments = tuple(parser.listed(argument, ")"))
+            cause = "a model has no lists: write a vector as a[1..3], and give its numbers as data"
+            raise InputError(cause, parser.place())
+        arguments.append(parser.sum())
+    if takes_a_size(family) and len(arguments) == 1 and parser.accept("for"):
+        arguments = _weights_by_formula(parser, arguments[0])
+    parser.expect(")")
     _check_count(family, len(arguments), place)
     for parameter, (keyword, where) in zip(family.parameters, keywords, strict=False):
         allowed = [parameter.name, *(family.spellings if parameter is family.parameters[-1] else ())]
@@ -45,7 +122,7 @@ def read_distribution(parser: Parser) -> tuple[Family, tuple[Term, ...], str]:
     keyword, where = keywords[-1]
     if family.needs_keyword and not keyword and collected(arguments[-1]) != ONE:
         raise InputError(_ambiguity(family, collected(arguments[-1])), where)
-    return family, arguments, keyword if keyword in family.spellings else ""
+    return Branch(family, tuple(arguments), keyword if keyword in family.spellings else "")
 
 
 def _family(parser: Parser) -> Family:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 
-from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.errors import Error, InputError, Place, Unsupported, suggestion
 from dirderive.reading.tokens import MOST_CHARACTERS, Token, place_of, tokens
 from dirderive.terms.nodes import (
     EULER,
@@ -58,7 +58,10 @@ FUNCTIONS: dict[str, tuple[Callable[..., Term], tuple[int, ...]]] = {
     "eq": (lambda build, a, b: build.call("eq", a, b), (2,)),
     "ne": (lambda build, a, b: build.call("ne", a, b), (2,)),
 }
-_BEYOND = "zeta erf erfc floor ceiling max min sinh cosh tanh atan asin acos integral limit hyper sign besselj"
+_BEYOND = (
+    "zeta erf erfc floor ceiling ceil max min sinh cosh tanh atan asin acos integral limit hyper sign besselj "
+    "logit expit ilogit inv_logit logistic sigmoid softmax probit log1p log2 log10 expm1 mod round"
+)
 # Each comparison as the head of its node, and whether its sides change places.
 RELATIONS = {
     "<": ("lt", False),
@@ -227,18 +230,21 @@ class Parser:
             return self._big("sum" if name == "sum" else "prod")
         if name == "piecewise":
             return Call("cases", *(part for piece in self.listed(self._piece, ")") for part in piece.parts))
-        if name in _BEYOND.split():
-            raise Unsupported(f"there are no rules for the function '{token.text}'", self.place(token))
         if name not in self.functions:
-            hint = suggestion(name, [*FUNCTIONS, "Sum", "Product", "KroneckerDelta"])
-            hint = hint or f"; for a product write {token.text}*(...)"
-            raise InputError(f"unknown function '{token.text}'{hint}", self.place(token))
+            raise self._unknown_function(token)
         function, counts = self.functions[name]
         args = self.listed(self.sum, ")")
         if len(args) not in counts:
             wanted = " or ".join(map(str, counts))
             raise InputError(f"{token.text} takes {wanted} argument(s), not {len(args)}", self.place(token))
         return self._built(token, lambda: function(self.build, *args))
+
+    def _unknown_function(self, token: Token) -> Error:
+        if token.text.lower() in _BEYOND.split():
+            return Unsupported(f"there are no rules for the function '{token.text}'", self.place(token))
+        hint = suggestion(token.text, [*self.functions, "Sum", "Product", "KroneckerDelta"], closely=True)
+        hint = hint or f", which is unsupported; for a product write {token.text}*(...)"
+        return InputError(f"unknown function '{token.text}'{hint}", self.place(token))
 
     def _piece(self) -> Term:
         self.expect("(")

@@ -11,11 +11,11 @@ from dirderive.terms.build import integer, le, lt, subterms, variables, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component, number_and_array, rank
-from dirderive.terms.nodes import ONE, ZERO, Term, Var, powers, substitute, summands
+from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Loop, Term, Var, powers, substitute, summands
 from dirderive.terms.spelling import spell_condition
 
 ARITHMETIC = frozenset(("var", "add", "mul", "range"))
-_CONSTANTS = frozenset(("pi", "e", "log"))
+_CONSTANTS = frozenset(("pi", "e", "log", "eq", "ne", "lt", "le", "min", "max"))
 
 
 def outer_variables(term: Term) -> list[Var]:
@@ -40,6 +40,10 @@ class Inputs:
         if not term.heads <= ARITHMETIC | (_CONSTANTS if kind != "size" else frozenset()):
             raise Unsupported(f"{term} is not built from names, numbers and arithmetic alone", line.place())
         own = {loop.index for loop in line.loops}
+        for name in _compared(term):
+            if name not in own and name.name not in self._defined and self.kinds.get(name.key) != "size":
+                cause = f"'{name.name}' is no index, size or data, so a condition cannot read it"
+                raise InputError(cause, line.place(name.name))
         for name in outer_variables(term):
             if name in own or name.name in self._defined:
                 continue
@@ -92,6 +96,22 @@ class Inputs:
         else:
             self._positive(line, argument, "hyperparameter" if is_prior else "exposure")
 
+    def may_be_zero(self, line: Line, weights: Term, label: Loop | None) -> bool:
+        """Whether conditions, or given data that may be 0, can switch a weight off."""
+        names = outer_variables(weights)
+        data = [name for name in names if name.name in self._defined and self._defined[name.name][0].is_given]
+        if label is None or not (data or _compared(weights)):
+            return False
+        weight, facts = component(weights, label.index), Facts(self.facts)
+        for loop in (*line.loops, label):
+            facts = facts.inside(loop)
+        for name in outer_variables(weight):
+            if any(name.name == other.name for other in data):
+                facts = facts.given(whole(name), le(self._defined[name.name][0].arguments[0], name))
+            elif name.key not in self.kinds or self.kinds[name.key] != "size":
+                facts = facts.given(lt(0, name))
+        return not facts.positive(weight)
+
     def _is_random(self, term: Term) -> bool:
         return any(not self._defined[v.name][0].is_given for v in outer_variables(term) if v.name in self._defined)
 
@@ -113,7 +133,7 @@ class Inputs:
             raise InputError(
                 f"the {'hyperparameter' if kind != 'exposure' else 'argument'} {argument} is not positive", line.place()
             )
-        if number.free <= self._scalars:
+        if number.free <= self._scalars and number.heads.isdisjoint(CONDITIONS):
             self.facts.append(lt(0, number))
 
     @property
@@ -129,6 +149,10 @@ class Inputs:
             self.facts.append(condition)
         elif len(arrays) == 1 and arrays[0].key in self.kinds:
             self._know(arrays[0], condition)
+
+
+def _compared(term: Term) -> list[Var]:
+    return [name for node in subterms(term) if node.head in CONDITIONS for name in outer_variables(node)]
 
 
 def _under_logs_and_roots(term: Term) -> Iterator[Term]:

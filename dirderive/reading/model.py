@@ -6,26 +6,30 @@ from dirderive.errors import InputError, Place, Unsupported, suggestion
 from dirderive.families import given
 from dirderive.families.family import Family
 from dirderive.model.graph import Question
-from dirderive.reading.distributions import read_distribution
+from dirderive.reading.distributions import Branch, read_branches
 from dirderive.reading.formula import Parser
+from dirderive.reading.switches import Conjunction, ModelParser, alternatives, both
 from dirderive.reading.tokens import LOOKALIKES, MOST_CHARACTERS
 from dirderive.terms.nodes import INFINITY, Loop, Term, Var
 from dirderive.terms.typed import COLLECTING, Collecting
 
 MOST_STATEMENTS, MOST_LOOPS = 500, 16
-QUESTIONS = ("conditional", "joint", "posterior", "partition")
+QUESTIONS = ("conditional", "predictive", "joint", "posterior", "partition")
 
 
 @dataclass(frozen=True)
 class Line:
-    """A statement as it was typed. Given data has its range for arguments. `spelling` is the last keyword."""
+    """One branch of a statement, with the fields of a `Variable`. Given data has its range for arguments."""
 
     entry: Var
     family: Family
     arguments: tuple[Term, ...]
     loops: tuple[Loop, ...]
-    parser: Parser
+    parser: ModelParser
     spelling: str = ""
+    guard: tuple[Term, ...] = ()
+    when: tuple[Term, ...] = ()
+    is_leading: bool = True
 
     @property
     def is_given(self) -> bool:
@@ -33,7 +37,7 @@ class Line:
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        return (self.entry, *self.arguments, *(term for loop in self.loops for term in loop))
+        return (self.entry, *self.arguments, *(term for loop in self.loops for term in loop), *self.guard, *self.when)
 
     def place(self, name: str | None = None) -> Place:
         """Where a name is last used before the loops, else anywhere; or the start of the line."""
@@ -49,6 +53,7 @@ class Source:
     lines: list[Line] = field(default_factory=list)
     value_names: dict[str, tuple[str, Place]] = field(default_factory=dict)
     question: Question | None = None
+    observed: dict[str, Place] = field(default_factory=dict)
 
 
 def parse_model(text: str, source: str = "", build: Collecting = COLLECTING) -> Source:
@@ -58,25 +63,18 @@ def parse_model(text: str, source: str = "", build: Collecting = COLLECTING) -> 
     for number, raw in enumerate(text.splitlines(), 1):
         code = raw.translate(LOOKALIKES).partition("#")[0]
         if code.strip():
-            _statement(_parser(raw[: len(code)], source, number, build), model)
+            _statement(ModelParser(raw[: len(code)], source, number, build), model)
         elif not started:
             model.title = "".join(filter(str.isprintable, " ".join(raw[len(code) :].lstrip("#＃").split())))
         started = started or bool(raw.translate(LOOKALIKES).strip())
     if not model.lines:
         raise InputError(f"{source or 'the model'} has no statement such as 'pi ~ Dirichlet(alpha, K)'")
-    if len(model.lines) > MOST_STATEMENTS:
+    if sum(line.is_leading for line in model.lines) > MOST_STATEMENTS:
         raise InputError(f"the model has more than {MOST_STATEMENTS} statements")
     return model
 
 
-def _parser(code: str, source: str, number: int, build: Collecting) -> Parser:
-    parser = Parser(code, source, number, build)
-    parser.ranges = True
-    del parser.constants["pi"]
-    return parser
-
-
-def _statement(parser: Parser, model: Source) -> None:
+def _statement(parser: ModelParser, model: Source) -> None:
     start, keyword = parser.next, parser.tokens[1].kind == "name" and parser.tokens[1].text.lower() != "in"
     if keyword and parser.accept("derive"):
         if model.question:
@@ -87,21 +85,28 @@ def _statement(parser: Parser, model: Source) -> None:
         place, name = parser.place(), parser.name()
         parser.expect("are")
         model.value_names[name] = (parser.name(), place)
-    elif keyword and (hint := suggestion(start.text, ("derive", "values"))):
+    elif keyword and parser.accept("observed"):
+        place = parser.place()
+        model.observed |= dict.fromkeys(_names(parser), place)
+    elif keyword and (hint := suggestion(start.text, ("derive", "values", "observed"))):
         raise InputError(f"unknown keyword '{start.text}'{hint}", parser.place(start))
     else:
-        model.lines.append(_line(parser))
+        model.lines += _lines(parser)
     parser.finish()
+
+
+def unknown_question(kind: str, place: Place | None = None) -> InputError:
+    hint = suggestion(kind, QUESTIONS, closely=True) or f", which is unsupported; use one of {', '.join(QUESTIONS)}"
+    return InputError(f"unknown question '{kind}'{hint}", place)
 
 
 def _question(parser: Parser) -> Question:
     place, kind = parser.place(), parser.name().lower()
     if kind not in QUESTIONS:
-        hint = suggestion(kind, QUESTIONS) or f"; use one of {', '.join(QUESTIONS)}"
-        raise InputError(f"unknown question '{kind}'{hint}", place)
+        raise unknown_question(kind, place)
     target = limit = None
     if parser.accept("of"):
-        place, target = parser.place(), parser.name()
+        place, target = parser.place(), ", ".join(_names(parser))
     kept = _given(parser)
     if parser.accept("as"):
         limit = parser.name()
@@ -113,34 +118,54 @@ def _question(parser: Parser) -> Question:
 
 
 def _given(parser: Parser) -> tuple[str, ...]:
-    names: list[str] = []
-    while parser.accept(",") or parser.accept("and") if names else parser.accept("given"):
+    return _names(parser) if parser.accept("given") else ()
+
+
+def _names(parser: Parser) -> tuple[str, ...]:
+    names = [parser.name()]
+    while parser.accept(",") or parser.accept("and"):
         names.append(parser.name())
     return tuple(names)
 
 
-def _line(parser: Parser) -> Line:
+def _lines(parser: ModelParser) -> list[Line]:
+    """One for each branch, under each way in which the guard can hold."""
     start, entry = parser.next, parser.atom()
     if not isinstance(entry, Var):
         raise InputError("a statement starts with the name that it defines", parser.place(start))
     if parser.accept("in"):
-        family, arguments, spelling = given.FAMILY, _range(parser), ""
+        found = [Branch(given.FAMILY, _range(parser))]
     else:
         parser.expect("~")
-        family, arguments, spelling = read_distribution(parser)
+        found = read_branches(parser)
+    loops, guards = _loops(parser)
+    if parser.next.kind == "name" and not loops:
+        raise parser.unexpected("'for' or the end")
+    if not guards:
+        raise InputError("this guard never holds", parser.place(start))
+    return [
+        Line(entry, family, arguments, loops, parser, spelling, guard, when, is_leading=place == 0)
+        for guard in guards
+        for place, (family, arguments, spelling, when) in enumerate(found)
+    ]
+
+
+def _loops(parser: ModelParser) -> tuple[tuple[Loop, ...], list[Conjunction]]:
     loops: list[Loop] = []
+    guards: list[Conjunction] = [()]
     while parser.accept("for") or (loops and parser.accept(",")):
         if len(loops) == MOST_LOOPS:
             raise InputError(f"a statement has at most {MOST_LOOPS} loops", parser.place())
         index = Var(parser.name())
         parser.expect("in")
         loops.append(Loop(index, *_range(parser)))
-    if parser.next.kind == "name" and not loops:
-        raise parser.unexpected("'for' or the end")
-    return Line(entry, family, arguments, tuple(loops), parser, spelling)
+        if parser.accept("where") or parser.accept("if"):
+            place = parser.place()
+            guards = both(guards, alternatives(parser.condition(), place), place)
+    return tuple(loops), guards
 
 
-def _range(parser: Parser) -> tuple[Term, ...]:
-    low = parser.sum()
+def _range(parser: ModelParser) -> tuple[Term, ...]:
+    low = parser.plain_sum()
     parser.expect("..")
-    return low, parser.sum()
+    return low, parser.plain_sum()

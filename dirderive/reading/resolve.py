@@ -9,8 +9,11 @@ from dirderive.families import domains
 from dirderive.families.family import Parameter
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
+from dirderive.reading.conditions import check_conditions, plainest_conditions
+from dirderive.reading.distributions import takes_a_size
 from dirderive.reading.inputs import ARITHMETIC, Inputs, outer_variables
 from dirderive.reading.model import Line, Source, parse_model
+from dirderive.reading.priors import merged_prior
 from dirderive.reading.shapes import Shapes
 from dirderive.reading.wellformed import check_model
 from dirderive.terms.build import integer, linear_in, transform, variables
@@ -22,6 +25,16 @@ _LARGEST_SMALL_SIZE = 6
 
 
 def read_model(text: str, source: str = "") -> Model:
+    try:
+        return _read(text, source)
+    except InputError:
+        from dirderive.reading.foreign import refuse_other_languages
+
+        refuse_other_languages(text, source)
+        raise
+
+
+def _read(text: str, source: str) -> Model:
     parsed = parse_model(text, source)
     model = replace(_resolved(parsed), as_typed=_as_typed(parsed, parse_model(text, source, LITERAL)))
     sizes: dict[Var, Term] = {}
@@ -52,7 +65,7 @@ def _with_named_sizes(line: Line, sizes: dict[Var, Term]) -> Line:
         return node.rebuilt([node.parts[0], named(node.parts[1])]) if node.head == "range" else node
 
     arguments = [transform(argument, in_ranges) for argument in line.arguments]
-    if line.is_given or len(arguments) > len(line.family.parameters):
+    if line.is_given or line.family.support is domains.RANGE or len(arguments) > len(line.family.parameters):
         arguments[-1] = named(arguments[-1])
     loops = tuple(loop._replace(high=named(loop.high)) for loop in line.loops)
     return replace(line, arguments=tuple(arguments), loops=loops)
@@ -68,8 +81,14 @@ def _resolved(parsed: Source) -> Model:
     facts, kinds = tuple(resolver.inputs.facts), resolver.inputs.kinds
     model = Model(parsed.title, statements, resolver.priors, facts, kinds, value_names, parsed.question)
     model = replace(model, conditions=(*facts, *model.value_facts(model.arrays)))
+    for line in resolver.lines:
+        check_conditions(model, line)
+    for name, place in parsed.observed.items():
+        if name not in model.lines:
+            raise InputError(f"'{name}' is not a drawn variable{suggestion(name, model.arrays)}", place)
+    model = plainest_conditions(replace(model, declared_observed=tuple(parsed.observed)))
     check_model(model)
-    return model
+    return model.keeping(parsed.observed)
 
 
 def _with_constant_pi(lines: list[Line]) -> list[Line]:
@@ -80,7 +99,7 @@ def _with_constant_pi(lines: list[Line]) -> list[Line]:
 
 
 def _names_read(line: Line) -> set[str]:
-    return {name.name for argument in line.arguments for name in variables(argument)}
+    return {name.name for term in (*line.arguments, *line.when) for name in variables(term)}
 
 
 class _Resolver:
@@ -91,8 +110,19 @@ class _Resolver:
             self.defined.setdefault(line.entry.name, []).append(line)
         self._read = {name for line in self.lines for name in _names_read(line)}
         self.priors = frozenset(name for name in self.defined if self._is_parameter(name))
+        self._merge_priors()
         self.inputs, self._shapes = Inputs(self.defined), Shapes(self.defined)
         self._mentioned = {key.removesuffix("[]") for line in self.lines for term in line.terms for key in term.free}
+
+    def _merge_priors(self) -> None:
+        for line in self.lines:
+            self._check_repeated(line)
+        for name, lines in self.defined.items():
+            if name in self.priors and len(lines) > 1:
+                self.defined[name] = [merged_prior(lines)]
+                place = self.lines.index(lines[0])
+                self.lines = [line for line in self.lines if line.entry.name != name]
+                self.lines.insert(place, self.defined[name][0])
 
     def _is_parameter(self, name: str) -> bool:
         """A continuous variable that others depend on. One that depends on itself is a series of observations."""
@@ -104,14 +134,14 @@ class _Resolver:
             return True
         # A prior that nothing uses yet is still a prior.
         is_root = all(self.defined[parent][0].is_given for parent in parents)
-        return is_root and family.conjugate is not None and family.support.name != "real"
+        is_whole_line = all(line.family is family for line in lines)
+        return is_root and is_whole_line and family.conjugate is not None and family.support.name != "real"
 
     def statements(self) -> tuple[Variable, ...]:
         for line in self.lines:
-            self._check_repeated(line)
             self._loops(line)
         # The priors go first, so that a name which a draw shares with one is a hyperparameter.
-        ordered = sorted(self.lines, key=lambda line: line.entry.name not in self.priors)
+        ordered = sorted(self.lines, key=lambda line: (line.entry.name not in self.priors, not line.is_leading))
         found = {id(line): self._variable(line) for line in ordered}
         for line in self.lines:
             self._arguments(line, found[id(line)], are_real=True)
@@ -121,14 +151,17 @@ class _Resolver:
 
     def _check_repeated(self, line: Line) -> None:
         name, first = line.entry.name, self.defined[line.entry.name][0]
-        if first is line:
+        if first is line or line.family.support is domains.CONSTRAINT:
             return
         where = f"on line {first.parser.line}"
         is_alike = first.family.support == line.family.support or (
             first.family.support.is_whole and line.family.support.is_whole
         )
-        if name in self.priors and is_alike and line.entry.index:
-            raise Unsupported(f"'{name}' already has a prior {where}; a prior takes one line", line.place())
+        if line.parser is first.parser:
+            if not is_alike or first.family.support.rank != line.family.support.rank:
+                cause = f"{first.family.name} and {line.family.name} have different kinds of value"
+                raise InputError(f"{cause}, so they cannot be branches of one switch", line.place())
+            return
         if not is_alike or not line.entry.index or first.family.support.rank != line.family.support.rank:
             raise InputError(f"'{name}' is defined twice: here and {where}", line.place())
         if len(first.entry.index) != len(line.entry.index):
@@ -165,8 +198,10 @@ class _Resolver:
         if line.is_given:
             self.inputs.sizes(line, line.arguments, 1)
             self.inputs.at_least(line, line.arguments[1], line.arguments[0])
-            return Variable(line.entry, line.loops, line.family, line.arguments, line.place())
-        if line.entry.name not in self.priors:
+            return Variable(line.entry, line.loops, line.family, line.arguments, line.place(), guard=line.guard)
+        if line.family.support is domains.CONSTRAINT:
+            self._check_known_value(line)
+        elif line.entry.name not in self.priors:
             self._check_misspelled(line)
         elif sorted(map(repr, line.entry.index)) != sorted(loop.index.name for loop in line.loops):
             raise InputError(f"the subscripts of {line.entry} must be the indices of its loops", line.place())
@@ -177,6 +212,8 @@ class _Resolver:
             self.inputs.at_least(line, size, ONE)
             label = Loop(self._label(line, size), ONE, size)
         variable = Variable(line.entry, line.loops, line.family, arguments, line.place(), label, line.spelling)
+        is_masked = takes_a_size(line.family) and self.inputs.may_be_zero(line, arguments[0], label)
+        variable = replace(variable, guard=line.guard, when=line.when, is_leading=line.is_leading, is_masked=is_masked)
         self._arguments(line, variable, are_real=False)
         for condition in line.family.needs(*variable.distribution.arguments()):
             self.inputs.require(line, condition)
@@ -197,6 +234,18 @@ class _Resolver:
                 cause = f"so it is not conjugate as the {parameter.name} of a {line.family.name}"
                 raise Unsupported(f"'{name.name}' is random, {cause}", line.place(name.name))
 
+    def _check_known_value(self, line: Line) -> None:
+        support = self.defined[line.entry.name][0].family.support
+        if support.rank:
+            raise Unsupported("a known value cannot be a branch of a vector or a matrix", line.place())
+        for name in outer_variables(line.arguments[0]):
+            if name.name in self.priors:
+                raise Unsupported(f"'{name.name}' is a parameter, so it is no known value", line.place(name.name))
+            is_known = name.name in self.defined or name in (loop.index for loop in line.loops)
+            if support.is_whole and not is_known and self.inputs.kinds.get(name.key) != "size":
+                cause = f"'{name.name}' is not defined; declare data as '{name} in 1..C'"
+                raise InputError(cause, line.place(name.name))
+
     def _check_misspelled(self, line: Line) -> None:
         """An unknown name is likely a slip if it can't be a known vector, or if some prior goes unused."""
         if _names_read(line) & self.priors:
@@ -215,7 +264,7 @@ class _Resolver:
         own = {loop.index.name for loop in line.loops}
         entries = (variable for term in line.terms for variable in variables(term))
         for subscript in (subscript for entry in entries for subscript in entry.index):
-            if not subscript.heads <= ARITHMETIC:
+            if not subscript.heads <= ARITHMETIC | {"min", "max"}:
                 raise InputError(f"{subscript} is not a subscript", line.place())
             for name in outer_variables(subscript):
                 if name.name in self.defined:

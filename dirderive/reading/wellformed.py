@@ -29,14 +29,37 @@ def check_model(model: Model) -> None:
             _check_pair(model, first, second)
     reads: list[_Read] = []
     for line in model.statements:
-        facts = model.facts.given(*line.scope)
-        for entry in (entry for entry in line.reads[1:] if entry.name in model.lines):
+        if not line.is_leading:
+            _check_branch(model, line)
+        for entry, facts in _entries_read(model, line):
             if entry.name in model.priors:
                 _check_row(line, row_of(entry), model.priors[entry.name], facts)
             read, inside = _any_entry(entry, facts) if model.lines[entry.name][0].is_given else (row_of(entry), facts)
             reads += [_Read(line, read, *writer) for writer in _writers(model, line, read, inside)]
         _check_arguments(model, line)
     _check_order(reads)
+
+
+def _entries_read(model: Model, line: Variable) -> Iterator[tuple[Var, Facts]]:
+    """Each with what is known when it is read: a condition is read only if those before it hold."""
+    facts = model.facts.given(*line.scope)
+    for term in (*line.conditions, *line.arguments):
+        yield from ((entry, facts) for entry in variables(term) if entry.name in model.lines)
+        if term in line.conditions:
+            facts = facts.given(term)
+
+
+def _check_branch(model: Model, branch: Variable) -> None:
+    leading = next(line for line in model.lines[branch.name] if line.place == branch.place)
+    if not branch.is_constraint:
+        return _check_same_values(leading, branch, {})
+    (value,) = branch.arguments
+    facts = model.facts.given(*branch.scope, *branch.conditions, *model.value_facts(model.priors))
+    if not all(map(facts.holds, leading.family.support.conditions(value, (leading.low, leading.high)))):
+        raise InputError(
+            f"{value} may not be among the values of the other branch, a {leading.family.name}", branch.place
+        )
+    return None
 
 
 def _any_entry(entries: Var, facts: Facts) -> tuple[Var, Facts]:
@@ -84,11 +107,16 @@ def _stays_in(model: Model, domain: domains.Domain, argument: Term, owner: Varia
 
 
 def _check_pair(model: Model, first: Variable, second: Variable) -> None:
-    facts = model.facts.given(*second.scope)
+    facts = model.facts.given(*second.scope, *second.guard)
     values, conditions = first.solved(second.entry.index)
     where = f"on line {first.place.line}"
     if facts.possible(*conditions):
         raise InputError(f"{second.entry} is defined twice: here and {where}", second.place)
+    _check_same_values(first, second, values)
+
+
+def _check_same_values(first: Variable, second: Variable, values: dict[Var, Term]) -> None:
+    where = "in another branch" if first.place == second.place else f"on line {first.place.line}"
     bounds = tuple(end and substitute(end, values) for end in (first.low, first.high))
     if [substitute(axis.high, values) for axis in first.value_axes] != [axis.high for axis in second.value_axes]:
         raise InputError(f"sizes don't match: '{second.name}' has another size {where}", second.place)
@@ -111,6 +139,7 @@ def _check_row(draw: Variable, row: Var, prior: Variable, facts: Facts) -> None:
                     raise Unsupported(f"cannot show that the subscript {subscript} stays in range", draw.place)
                 latent = isinstance(subscript, Var) and subscript not in [lp.index for lp in draw.loops]
                 raise InputError(f"sizes don't match; {cause}" if latent else cause, draw.place)
+        raise InputError(f"{row} may be a row that the guard on line {prior.place.line} leaves out", draw.place)
 
 
 def _writers(model: Model, line: Variable, entry: Var, facts: Facts) -> Iterator[tuple[Variable, Facts]]:
@@ -154,7 +183,7 @@ def _cycles(reads: list[_Read]) -> list[list[_Read]]:
     """The reads within each strongly connected set of lines."""
     edges: dict[int, set[int]] = {}
     for read in reads:
-        edges.setdefault(id(read.reader), set()).add(id(read.writer))
+        edges.setdefault(read.reader.place.line, set()).add(read.writer.place.line)
     reach: dict[int, set[int]] = {}
     for start in edges:
         reach[start], pending = set(), [start]
@@ -164,7 +193,9 @@ def _cycles(reads: list[_Read]) -> list[list[_Read]]:
             pending += new
     cycles: dict[frozenset[int], list[_Read]] = {}
     for read in reads:
-        if id(read.reader) in reach.get(id(read.writer), ()):
-            members = frozenset(line for line in reach[id(read.reader)] if id(read.reader) in reach.get(line, ()))
+        if read.reader.place.line in reach.get(read.writer.place.line, ()):
+            members = frozenset(
+                line for line in reach[read.reader.place.line] if read.reader.place.line in reach.get(line, ())
+            )
             cycles.setdefault(members, []).append(read)
     return list(cycles.values())

@@ -118,7 +118,7 @@ class Page:
         elif isinstance(block, Remark):
             self._say(block.words)
         elif isinstance(block, Model):
-            self._show([self._statement(line, block) for line in block.statements], ranges=True)
+            self._show([self._statement(line, block) for line in _typed(block)], ranges=True)
         elif isinstance(block, Summary):
             self._show([Row(chain.head, block.relation, chain.term, self.write(words)) for chain, words in block.rows])
         elif isinstance(block, Aside):
@@ -167,6 +167,14 @@ class Page:
         ranges: list[Prose] = [
             [self.print(lp.index) + RELATIONS["="] + self.print.listing(lp.index, lp)] for lp in line.loops
         ]
+        if line.guard:
+            ranges.append(self.write(say("guard", conditions=line.guard)))
+        if line.when:
+            ranges = [self.write(say("branch", conditions=line.when)), *(ranges if line.is_leading else [])]
+        if line.name in model.declared_observed and line.is_leading:
+            ranges.append(self.write(say("observed")))
+        if line.is_constraint:
+            return Row(line.entry, "=", line.arguments[0], self.write.listed(ranges, "clause"))
         name = model.value_names.get(line.name)
         values = Loop(Var("#"), line.low or ONE, line.high or ONE)
         if line.is_given or name:
@@ -176,6 +184,12 @@ class Page:
             braces = Box(rf"\{{{listed.tex}\}}", f"{{{listed.text}}}", listed.width + 1)
             return Row(line.entry, "∈", braces, self.write.listed(ranges, "clause"))
         return Row(Call("row", line.entry), "∼", line.distribution.term, self.write.listed(ranges, "clause"))
+
+
+def _typed(model: Model) -> list[Variable]:
+    """The statements, without the constraints on continuous branches, which go without saying."""
+    drawn = {(line.place, line.when) for line in model.statements if not line.is_constraint}
+    return [line for line in model.statements if not (line.is_constraint and (line.place, line.when) in drawn)]
 
 
 def _changed(term: Term, before: Term) -> frozenset[Term]:

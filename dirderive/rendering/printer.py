@@ -64,7 +64,7 @@ _CONSTANTS = {
     "oo": Box(r"\infty", "∞", 1),
 }
 _GAMMA, _PSI = Box(r"\Gamma", "Γ", 0.63), Box(r"\psi", "ψ", 0.7)
-_OPERATORS = {head: Box("\\" + head, head, 1.5) for head in ("log", "sin", "cos", "exp")}
+_OPERATORS = {head: Box("\\" + head, head, 1.5) for head in ("log", "sin", "cos", "exp", "min", "max")}
 _SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "le": "≤"}
 
 

@@ -23,7 +23,7 @@ from dirderive.rendering.boxes import (
 from dirderive.rendering.printer import Printer, Size
 from dirderive.terms.build import integer
 from dirderive.terms.matrices import component
-from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Num, Term, Var, substitute
+from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Call, Loop, Num, Term, Var, fresh, substitute
 
 _QUANTITIES = {
     "entropy": upright("H") + fenced(plain("p"), "[]"),
@@ -47,7 +47,9 @@ class StatementPrinter(Printer):
             return upright("E") + fenced(self._given(self.inner(args[0], size), args[1]), "[]")
         if head == "P":
             letter = "P" if self.notation.model and self.notation.model.is_discrete(args[0].parts) else "p"
-            return plain(letter) + fenced(self._given(join(COMMA, map(self.event, args[0].parts)), args[1]))
+            return plain(letter) + fenced(self._given(self._events(args[0]), args[1]))
+        if head == "over-the-rest":
+            return Box(r"\tilde{p}", "p̃", 0.55) + fenced(join(COMMA, map(self.event, args[1].parts)))
         if head == "named":
             return _QUANTITIES[args[0].head]
         if head == "seats":
@@ -58,12 +60,16 @@ class StatementPrinter(Printer):
             given = Call("list", *args[1].parts, *self._labels_above(args[0]))
             return plain("p") + fenced(self._given(self.event(Call("draws", args[0])), given))
         if head == "predictive":
-            return self._predictive(args[1], args[2].parts)
+            return self._predictive(args[1].parts, args[2].parts)
         if head == "law":
             return self._distribution(args[0], size, self(args[1], Size.TEXT) + RELATIONS["|"])
         if head[0].isupper() and find_family(head):
             return self._distribution(term, Size.TEXT)
         return self.event(term)
+
+    def _events(self, events: Term) -> Box:
+        """A lone variable has no other entries."""
+        return join(COMMA, (self.event(e) for e in events.parts if e.head != "others" or e.parts[0].parts))
 
     def _labels_above(self, row: Term) -> list[Term]:
         """The other random arrays that the draws from a prior depend on."""
@@ -73,10 +79,11 @@ class StatementPrinter(Printer):
         read = {entry.name for draw in model.draws_in(model.group_of(row.name)) for entry in draw.reads}
         return [array for array in observed(model) if repr(array.parts[0]) in read.difference(own)]
 
-    def _predictive(self, event: Term, draws: Sequence[Term]) -> Box:
-        """The removed draws, given the event, the other labels, and the remaining draws."""
-        target = event.parts[0]
-        given = [self.event(event), *([self.event(Call("others", target))] if target.parts else [])]
+    def _predictive(self, events: Sequence[Term], draws: Sequence[Term]) -> Box:
+        """The removed draws, given the events, the other labels, and the remaining draws."""
+        chosen = [event for event in events if event.head == "is"]
+        others = [Call("others", event.parts[0]) for event in chosen if event.parts[0].parts]
+        given = [self.event(event) for event in (*chosen, *others)]
         for name in dict.fromkeys(entry.name for draw in draws if isinstance(entry := draw.parts[0], Var)):
             given.append(scripted(self.notation.name(name, [], bold=True), None, NEGATIVE))
         return plain("p") + fenced(join(COMMA, map(self.event, draws)) + RELATIONS["|"] + join(COMMA, given))
@@ -90,15 +97,25 @@ class StatementPrinter(Printer):
             entries = fenced(join(COMMA, (self(entry, Size.TEXT) for entry in parameters[0].parts)))
             vector = self.variable(Var(repr(term.parts[1]).partition("[")[0]), bold=True)
             return name + fenced(vector + RELATIONS["="] + entries)
+        if family.support is domains.RANGE:
+            return name + fenced(opening + self.listing(Var("#"), Loop(Var("#"), *parameters)))
         shown = []
         for parameter, argument in zip(family.parameters, parameters, strict=True):
-            if parameter.domain is domains.WEIGHTS and label:
+            if parameter.domain is domains.WEIGHTS and label and argument.heads & CONDITIONS:
+                shown.append(self._by_formula(argument, label))
+            elif parameter.domain is domains.WEIGHTS and label:
                 shown.append(self.listing(component(argument, Var("#")), label._replace(index=Var("#"))))
             elif argument == ZERO and parameter.domain.rank:
                 shown.append(Box(r"\mathbf{0}", "0", 0.6))
             else:
                 shown.append(self.inner(argument, size))
         return name + fenced(opening + join(COMMA, shown))
+
+    def _by_formula(self, weights: Term, label: Loop) -> Box:
+        """α + κ[j = k], j = 1, …, K."""
+        index = fresh(next((name for name in "jklv" if name not in weights.free), "j"), weights.free)
+        ranges = self(index) + RELATIONS["="] + self.listing(index, label._replace(index=index))
+        return self(component(weights, index), Size.TEXT) + Box(r";\ ", "; ", 0.8) + ranges
 
     def listing(self, term: Term, loop: Loop) -> Box:
         """a₁, …, a_K; in full if it is short."""
@@ -111,7 +128,7 @@ class StatementPrinter(Printer):
         return join(COMMA, (self(substitute(term, {loop.index: at}), Size.TEXT) if at else DOTS for at in places))
 
     def _given(self, event: Box, given: Term) -> Box:
-        items = [self.event(item) for item in given.parts]
+        items = [self.event(item) for item in given.parts if item.head != "others" or item.parts[0].parts]
         items = items if len(items) <= 6 else [*items[:4], DOTS, items[-1]]
         return event + RELATIONS["|"] + join(COMMA, items) if items else event
 

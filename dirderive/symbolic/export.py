@@ -110,6 +110,8 @@ class _Export:
             return sympy.Piecewise((1, self._truth(node)), (0, True))
         if node.head == "cases":
             return sympy.Piecewise(*zip(map(self, node.parts[::2]), map(self._truth, node.parts[1::2]), strict=True))
+        if node.head in ("min", "max"):
+            return (sympy.Min if node.head == "min" else sympy.Max)(*map(self, node.parts))
         if node.head == "slope":
             body, t = map(self, node.parts)
             return sympy.Subs(sympy.Derivative(body, t), t, 0)

@@ -9,8 +9,8 @@ from dirderive.kernel.script import Script
 from dirderive.symbolic import nodes
 from dirderive.symbolic.export import Names, to_sympy
 from dirderive.symbolic.names import is_plain
-from dirderive.terms.build import ungroup
-from dirderive.terms.nodes import Term, big, substitute
+from dirderive.terms.build import nest, ungroup
+from dirderive.terms.nodes import Term, substitute
 
 
 def line_to_sympy(script: Script, chain: Chain, place: int, names: Names) -> Any:
@@ -48,5 +48,5 @@ def _plain_value(chain: Chain, place: int) -> Term | None:
             return term
         if chain.normaliser is not None:
             return term / ungroup(chain.normaliser)
-        return term / big("sum", term, chain.varying) if chain.varying else None
+        return term / nest("sum", term, chain.varying) if chain.varying else None
     return None

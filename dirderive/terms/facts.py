@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import permutations
+from operator import or_
 
 from dirderive.terms.algebra import factor_content
-from dirderive.terms.build import in_range, integer, negation, offset, variables, whole
+from dirderive.terms.build import eq, in_range, integer, le, negation, offset, variables, whole
 from dirderive.terms.conditions import Each, Fact, condition_of
 from dirderive.terms.constants import constant_sign
 from dirderive.terms.linear import Inequality, contradictory
@@ -26,6 +27,8 @@ from dirderive.terms.nodes import (
     Num,
     Term,
     Var,
+    powers,
+    substitute,
     summands,
 )
 
@@ -34,6 +37,7 @@ NEGATIVE, NULL, POSITIVE = 1, 2, 4
 ANY = NEGATIVE | NULL | POSITIVE
 
 
+_COMPARISONS = frozenset(("eq", "ne", "lt", "le"))
 _LOOPS = frozenset(("sum", "prod"))
 
 
@@ -96,6 +100,8 @@ class Facts:
             return self.inside(term.loop, term.where).integer(term.body)
         if term.head in ("factorial", "group", "abs"):
             return self.integer(term.parts[0])
+        if term.head in ("min", "max"):
+            return all(map(self.integer, term.parts))
         if term.head in ("binomial", "rf", "ff"):
             return all(map(self.integer, term.parts)) and self.nonnegative(term.parts[1])
         return term.head in CONDITIONS or any(
@@ -136,10 +142,17 @@ class Facts:
                 return False
             if condition.head == "ne" and self.sign(condition.parts[1] - subject) == NULL:
                 return False
+            if condition.head == "eq" and self._are_unequal(*condition.parts):
+                return False
             # 1/K > 1 is not linear, but its sign may be evident.
             if condition.head in ("lt", "le") and "mul" in condition.heads and self.holds(negation(condition)):
                 return False
         return not contradictory(joint._neighbourhood(conditions))
+
+    def _are_unequal(self, a: Term, b: Term) -> bool:
+        """Whether a fact says so in as many words."""
+        gap = a - b
+        return any(fact.head == "ne" and fact.parts[0] - fact.parts[1] in (gap, -gap) for fact in self.about(gap))
 
     def _nonpole(self, x: Term) -> bool:
         if self.positive(x) or (not isinstance(offset(x), int) and self.integer(x - offset(x))):
@@ -176,7 +189,7 @@ class Facts:
                 return body | POSITIVE
             filled = not term.where and self.nonnegative(term.loop.high - term.loop.low)
             return ANY if body & POSITIVE and body & NEGATIVE else body if filled else body | NULL
-        if term in (E, PI, TWO_PI, EULER) or (term.head == "le" and self.holds(term)):
+        if term in (E, PI, TWO_PI, EULER) or (term.head in _COMPARISONS and self.holds(term)):
             return POSITIVE
         return self._function_sign(term.head, term.parts)
 
@@ -200,6 +213,8 @@ class Facts:
             return NULL | POSITIVE
         if head == "group":
             return self.sign(args[0])
+        if head == "cases":
+            return reduce(or_, map(self.sign, args[::2]))
         if head == "log":
             return self.sign(args[0] - 1)
         if head == "harmonic" and self.nonnegative(args[0]):
@@ -226,7 +241,7 @@ class Facts:
         if not term.free:
             return {1: POSITIVE, -1: NEGATIVE, 0: signs}[constant_sign(term)]
         rows = self._neighbourhood([term])
-        if any(fact.head == "ne" and fact.parts[0] - fact.parts[1] in (term, -term) for fact in self.about(term)):
+        if self._are_unequal(term, ZERO):
             signs &= ~NULL
         for sign, side in ((NEGATIVE, -term), (POSITIVE, term)):
             if signs & sign and rows and contradictory([*rows, self._row(side, True)]):
@@ -237,7 +252,27 @@ class Facts:
             factored = factor_content(term)
             if isinstance(factored, Mul) and term not in factored.factors:
                 signs &= self.sign(factored)
+        if isinstance(term, Add) or term.head in ("min", "max"):
+            signs &= self._sign_by_cases(term, signs)
         return signs
+
+    def _sign_by_cases(self, term: Term, signs: int) -> int:
+        """A min is one of its arguments. And a·[c] + b·[not c] is positive, though each part may be 0."""
+        bases = [base for part in summands(term) for base in powers(part)[1]]
+        if extreme := next((base for base in bases if base.head in ("min", "max")), None):
+            a, b = extreme.parts
+            first = le(a, b) if extreme.head == "min" else le(b, a)
+            cases = [(first, {extreme: a}), (negation(first), {extreme: b})]
+        elif signs == NULL | POSITIVE and all(map(_has_a_condition, summands(term))):
+            test = next(base for base in bases if base.head in _COMPARISONS)
+            cases = [(test, {test: ONE}), (negation(test), {test: ZERO})]
+        else:
+            return ANY
+        found = 0
+        for condition, values in cases:
+            if self.possible(condition):
+                found |= self.given(condition).sign(substitute(term, values))
+        return found or ANY
 
     def _row(self, term: Term, strict: bool) -> Inequality:
         return (summands(term - 1), False) if strict and self.integer(term) else (summands(term), strict)
@@ -281,6 +316,26 @@ class Facts:
                     rows += [self._row(-gap, False)] * (fact.head == "eq")
                     pending += summands(gap)
         return rows
+
+
+def sharpened(condition: Term, facts: Facts) -> Term:
+    """For whole numbers: y ≠ 1 is y = 0 if y is 0 or 1, and c ≠ 1 is c ≥ 2 if c starts at 1."""
+    if condition.head == "ne":
+        a, b = condition.parts
+        if facts.holds(le(b, a)):
+            condition = le(b + 1, a)
+        elif facts.holds(le(a, b)):
+            condition = le(a, b - 1)
+    if condition.head in ("lt", "le"):
+        low, high = condition.parts
+        step = int(condition.head == "lt")
+        if facts.holds(le(high, low + step)):
+            return eq(high, low + step) if isinstance(low, Num) else eq(low, high - step)
+    return condition
+
+
+def _has_a_condition(part: Term) -> bool:
+    return any(base.head in _COMPARISONS for base in powers(part)[1])
 
 
 def _sides(term: Term) -> tuple[Term, ...]:

@@ -420,6 +420,8 @@ def call(head: str, *args: Term) -> Term:
         return args[0] if isinstance(args[0], Num) or args[0].head == "group" else Call(head, *args)
     if head == "abs" and isinstance(args[0], Num):
         return Num(absolute(args[0].value))
+    if head in ("min", "max") and isinstance(gap := args[1] - args[0], Num):
+        return args[0] if (gap.value > 0) == (head == "min") else args[1]
     if head == "differ":
         tests = [call("ne", a, b) for a, b in zip(args[::2], args[1::2], strict=True)]
         undecided = [test for test in tests if test != ZERO]

@@ -1,11 +1,12 @@
 """A user's data as a world, with its shape and ranges checked."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from fractions import Fraction
 from numbers import Integral, Rational, Real
 from typing import Any
 
 from dirderive.checking.layout import Use, domain_of, tree, use_of, uses
+from dirderive.checking.possible import Possible
 from dirderive.checking.ranges import Ranges
 from dirderive.errors import InputError
 from dirderive.model.graph import Model
@@ -100,8 +101,8 @@ def require(world: World, facts: Facts) -> None:
             raise InputError(f"data: needs {text}")
 
 
-def load(model: Model, data: Data, sizes: dict[str, Value], blank: tuple[str, Index] | None = None) -> World:
-    """`sizes` stand in for names that the data may leave out; the entry `blank` may hold anything."""
+def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tuple[str, Index]] = ()) -> World:
+    """`sizes` stand in for names that the data may leave out; the entries `blank` may hold anything."""
     world = load_names(data, (key for key in model.inputs if not key.endswith("[]") and key not in sizes))
     require(world, model.facts)
     world.scalars.update(sizes)
@@ -116,7 +117,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: tuple[str, In
         check_support(domain_of(model, name), entries)
     for line in model.draws:
         check_totals(line, world)
-    if broken := Ranges(model).first_broken(world):
+    if broken := Ranges(model).first_broken(world) or Possible(model).first_impossible(world):
         raise InputError(f"data: {broken}")
     return world
 
@@ -124,7 +125,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: tuple[str, In
 def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
     """The value of a prior's own variable, at which a density is wanted."""
     prior = model.priors[name]
-    entries = world.arrays[name] = _shaped(name, _item(data, name), world, [use_of(prior)], None)
+    entries = world.arrays[name] = _shaped(name, _item(data, name), world, [use_of(prior)], ())
     world.scalars[name] = entries.get((), 0)
     support = prior.family.support
     low, high = (None if end is None else world(end) for end in (support.low, support.high))
@@ -134,30 +135,36 @@ def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
     check_support(support, entries)
 
 
-def _shaped(name: str, value: Any, world: World, array: list[Use], blank: tuple[str, Index] | None) -> Entries:
-    rows, rank, entries = tree(world, array), len(array[0][0]), Entries(name)
-    # Only a triangular array may come as a full matrix.
-    triangular = any(
-        (lp.low.free | lp.high.free) & {o.index.name for o in loops}
-        and lp.high.free.isdisjoint(key for key in lp.high.free if key.endswith("[]"))
-        for _, loops in array
-        for lp in loops
-    )
+def _is_uneven(array: list[Use], depth: int) -> bool:
+    """Whether the values of this subscript depend on a guard or on other indices. Lists may then be padded."""
+    for subscripts, loops, where in array:
+        indices = {loop.index.name for loop in loops}
+        own = [loop for loop in loops if loop.index.name in subscripts[depth].free]
+        dependent = [loop for loop in loops if (loop.low.free | loop.high.free) & indices]
+        is_triangular = any(not any(key.endswith("[]") for key in loop.high.free) for loop in dependent)
+        if where or is_triangular or any(loop in dependent for loop in own):
+            return True
+    return False
+
+
+def _shaped(name: str, value: Any, world: World, array: list[Use], blank: Collection[tuple[str, Index]]) -> Entries:
+    rows, rank, entries = tree(world, array), len(array[0].subscripts), Entries(name)
+    uneven = [_is_uneven(array, depth) for depth in range(rank)]
 
     def visit(item: Any, prefix: Index) -> None:
         if len(prefix) == rank:
-            if (name, prefix) != blank:
+            if (name, prefix) not in blank:
                 entries[prefix] = item if type(item) is int else number(item, label_of(name, prefix))
             return
         subscripts = rows.get(prefix, [])
         if not _is_list(item):
             raise InputError(f"data: {label_of(name, prefix)} must be a list of {len(subscripts)}, not {item!r:.40}")
         items = list(item)
-        if triangular and len(prefix) + 1 < rank:  # its last rows, which are empty, may be left out
+        if uneven[len(prefix)] and len(prefix) + 1 < rank:  # its last rows, which are empty, may be left out
             items += [[] for subscript in subscripts[len(items) :] if (*prefix, subscript) not in rows]
         if len(items) != len(subscripts):
             last = max(subscripts, default=0)
-            if min(subscripts, default=1) < 1 or len(items) < last or (len(items) > last and not triangular):
+            if min(subscripts, default=1) < 1 or len(items) < last or (len(items) > last and not uneven[len(prefix)]):
                 raise InputError(
                     f"data: {label_of(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}"
                 )

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from math import inf
 from typing import Any
 
+from dirderive.checking.defined import iterate
 from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.kernel.script import Script
@@ -12,9 +13,9 @@ from dirderive.numeric.evaluate import World, chosen_case
 from dirderive.numeric.exact import Undecided, Undefined, Value, longest_run, minus, total
 from dirderive.numeric.functions import as_number, log, quotient, sign
 from dirderive.numeric.matrices import Matrix
-from dirderive.terms.nodes import INFINITY, ONE, Num, Term, substitute
+from dirderive.terms.nodes import INFINITY, ONE, Loop, Num, Term, substitute
 from dirderive.values.data import Data, number
-from dirderive.values.setting import all_hold, model_world, world_for
+from dirderive.values.setting import all_hold, case_at, model_world, world_for
 
 
 @contextmanager
@@ -51,6 +52,7 @@ def log_value(script: Script, data: Data) -> float:
 
 def _exact_value(script: Script, data: Data) -> Any:
     """An exact number, a vector or a matrix; or a float, if it is infinite."""
+    script = case_at(script, data)
     world, term = world_for(script, script.main.term, data)
     term = chosen_case(term, world)
     if "oo" in term.heads:
@@ -84,14 +86,13 @@ def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
             raise InputError(f"this case of the conditional does not cover the position {index}")
         weights: dict[Any, Value]
         if "new" not in here.cases:
-            values = world.span(world(varying.low), world(varying.high))
-            weights = {v: world.but({varying.index.name: v})(here.main.term) for v in values}
+            weights = _weights(here.main.term, varying, world)
         elif script.used_labels is None:  # a feature
             chance = world(here.cases["existing"].main.term)
             weights = {0: minus(1, chance), 1: chance}
         else:
             weights = {
-                label: world.but({varying.index.name: place})(here.cases["existing"].main.term)
+                label: world.but({varying[0].index.name: place})(here.cases["existing"].main.term)
                 for place, label in labels.items()
             }
             weights["new"] = world(here.cases["new"].main.term)
@@ -101,6 +102,15 @@ def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
         return {key: as_number(quotient(weight, whole)) for key, weight in weights.items()}
 
 
+def _weights(term: Term, varying: tuple[Loop, ...], world: World) -> dict[Any, Value]:
+    """The term at each value; for a block, at each tuple of values."""
+    inside, weights = world.but({}), {}
+    for _ in iterate(inside, varying):
+        values = tuple(inside(loop.index) for loop in varying)
+        weights[values if len(values) > 1 else values[0]] = inside(term)
+    return weights
+
+
 def approach_values(script: Script, data: Data) -> tuple[list[float], list[float], float]:
     """Values of the limit's variable, the last finite expression at each, and the limit."""
     chain = script.main
@@ -108,9 +118,7 @@ def approach_values(script: Script, data: Data) -> tuple[list[float], list[float
     finite = chain.steps[place - 1].term if place else chain.head
     assert chain.approach
     variable, point, sides = chain.approach
-    defaults = {
-        loop.index.name: _default(script, loop.low, data) for loop in (*chain.over, *filter(None, [chain.varying]))
-    }
+    defaults = {loop.index.name: _default(script, loop.low, data) for loop in (*chain.over, *chain.varying)}
     data = {**defaults, **data}
     limit, xs, ys = value(script, data), [], []
     with _evaluating():

@@ -36,7 +36,8 @@ def _needs(script: Script, term: Term, data: Data) -> set[str]:
 
 def model_world(script: Script, data: Data, at: Index | None, infinite: bool) -> tuple[World, dict[Value, Value]]:
     """The data with the resampled entry taken out, and each renumbered label's own name."""
-    model, question, target = script.model, script.question, script.main.resampled
+    model, question, resampled = script.model, script.question, script.main.resampled
+    target = resampled[0] if resampled else None
     assert model and question
     sizes: dict[str, Value] = {}
     if line := _feature_matrix(model, question):
@@ -46,17 +47,31 @@ def model_world(script: Script, data: Data, at: Index | None, infinite: bool) ->
     last = target is not None and any(not isinstance(i, Var) or i.key in model.inputs for i in target.index)
     if target and last:  # one run of exchangeable draws: the entry at any position may as well be the last
         data, at = _moved_last(data, target, at)
-    world = load(model, data, sizes, (target.name, at) if target and at is not None else None)
+    blank = [(entry.name, at) for entry in resampled if at is not None and model.is_finite(entry.name)]
+    world = load(model, data, sizes, blank)
     if target and at is not None:
-        if len(at) != len(target.index) or not any(
-            all_hold(world, ln.solved(tuple(map(_term, at)))[1]) for ln in model.arrays[target.name]
-        ):
-            raise InputError(f"{target.name} has no entry at {at}")
+        for entry in resampled:
+            _require_entry(model, entry, at, world)
         world.scalars.update({} if last else zip(map(repr, target.index), at, strict=True))
-        remove(world, target)
+        remove(model, world, resampled)
     labels = renumber(world, script)
     world.oracle = Oracle(model)  # it gives the densities that a result names
     return define(world, script.definitions), labels
+
+
+def _require_entry(model: Model, entry: Var, at: Index, world: World) -> None:
+    domains = (line.solved(tuple(map(_term, at)))[1] for line in model.arrays[entry.name])
+    if len(at) != len(entry.index) or not any(all_hold(world, domain) for domain in domains):
+        raise InputError(f"{entry.name} has no entry at {at}")
+
+
+def case_at(script: Script, data: Data) -> Script:
+    """Of the cases of a prediction, the one for the position that the data names."""
+    positions = [case for case in script.cases.values() if case.main.where]
+    if not positions or not script.question or script.question.kind != "predictive":
+        return script
+    world, _ = model_world(script, data, _position(script, data), script.main.approach is not None)
+    return next((case for case in positions if all_hold(world, case.main.where)), script)
 
 
 def _term(value: Value) -> Term:
@@ -149,14 +164,12 @@ def _from_draws(script: Script, needed: set[str], data: Data) -> World:
     """The counts are computed from the model's own arrays."""
     chain, model = script.main, script.model
     assert model
-    if chain.varying and chain.varying.index.name not in data:
-        raise InputError(
-            f"data: a conditional has a value at a position and a '{chain.varying.index}'; see probabilities"
-        )
+    if missing := [loop.index for loop in chain.varying if loop.index.name not in data]:
+        raise InputError(f"data: a conditional has a value at a position and a '{missing[0]}'; see probabilities")
     world, labels = model_world(script, data, _position(script, data), chain.approach is not None)
     for name in model.priors.keys() & {key.removesuffix("[]") for key in needed}:
         load_parameter(model, name, data, world)
-    loops = [loop for loop in (*chain.over, *filter(None, [chain.varying])) if loop.index.name in needed]
+    loops = [loop for loop in (*chain.over, *chain.varying) if loop.index.name in needed]
     load_names(data, (loop.index.name for loop in loops), world)
     defined = {definition.name.key for definition in script.definitions}
     bounds: list[Term] = []
@@ -174,9 +187,9 @@ def _from_draws(script: Script, needed: set[str], data: Data) -> World:
 
 def _position(script: Script, data: Data) -> Index | None:
     """The subscripts of the resampled entry, as the data gives them."""
-    target = script.main.resampled
-    if target is None or script.model is None:
+    if not script.main.resampled or script.model is None:
         return None
+    target = script.main.resampled[0]
     indices = [i for i in target.index if isinstance(i, Var) and i.key not in script.model.inputs]
     if target.index and not indices:
         return None

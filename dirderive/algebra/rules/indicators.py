@@ -64,10 +64,20 @@ def sift_if_in_range(term: Term, context: Context) -> Term | None:
     return None
 
 
+def _changing(node: Big) -> dict[Term, list[Term]]:
+    """As `picked`, without the indicators that stand alike above and below the line, as those of a prior do."""
+    found = picked(node)
+    for value in list(found) if len(found) > 1 else ():
+        others = [test for other, tests in found.items() if other != value for test in tests]
+        if others and _without(node.body, others) == ONE and _without(node.body, found[value]) != ONE:
+            del found[value]
+    return found
+
+
 def _sifted(node: Term, context: Context, never_zero: bool) -> Term | None:
     """Switch the indicators on one at a time; each changes one factor, and the rest cancel."""
     assert isinstance(node, Big)
-    found = picked(node)
+    found = _changing(node) if never_zero else picked(node)
     for value, tests in found.items():
         if _without(node.body, tests) == ONE and context.require_in(value, node.loop):
             return _at(node, node.body, value, context)

@@ -1,0 +1,100 @@
+"""The steps by which a ratio of two joints comes down to the few factors that differ."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from dirderive.algebra.layout import paired, regrouped
+from dirderive.algebra.rules import factorials, gamma, indicators, loops
+from dirderive.inference.counts import Counts
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.prose import Message, say
+from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.terms.build import group, ungroup, variables
+from dirderive.terms.nodes import ONE, Call, Num, Template, Term, Var, from_powers, mul, powers, substitute
+
+
+def merged(chain: Chain, ratios: list[Term], changes: dict[str, Template]) -> Chain:
+    """Each ratio under one product sign, with the named changes written out."""
+    together = regrouped([loops.merge(ungroup(ratio), chain.facts) for ratio in ratios])
+    if together != chain.term:
+        chain = chain.then(say("common-factors"), together, detail=Detail.NORMAL if changes else Detail.FULL)
+    if changes:
+        chain = chain.then(say("insert-changes"), substitute(chain.term, {}, changes), detail=Detail.FULL)
+    return chain
+
+
+def cancelled(chain: Chain, counts: Counts, increments: Collection[str], reason: Message | None = None) -> Chain:
+    """`increments` are the names of sums over the removed draws. `reason` words the first step another way."""
+    start = len(chain.steps)
+    sifted = chain.apply(cancel_unchanged)
+    chain = chain.amended(detail=Detail.NORMAL) if sifted is chain else sifted.amended(reason=reason)
+    chain = chain.apply(loops.short_range, _opening_betas(counts, frozenset(increments)), rising_ratio)
+    chain = chain.apply(gamma.recurrence, gamma.to_rising, factorials.binary_rising)
+    steps = [replace(step, term=paired(step.term, chain.facts)) for step in chain.steps[start:]]
+    return replace(chain, steps=(*chain.steps[:start], *steps))
+
+
+@rule("prod", needs="eq", outermost_first=True)
+def cancel_unchanged(term: Term, context: Context) -> Term | None:
+    return indicators.cancel_unchanged.rewrite(term, context) or indicators.set_apart.rewrite(term, context)
+
+
+@rule("mul", needs="rf", cites={"": "rf(x, n + m) = rf(x, n)*rf(x + n, m) if x, n, m > 0"})
+def rising_ratio(term: Term, context: Context) -> Term | None:
+    """The one below is a factor of the remaining draws' probability, so it is not 0."""
+    factors = [(base, exponent) for base, exponent in powers(term)[1].items() if base.head == "rf"]
+    for above, below in ((a, b) for a, m in factors for b, n in factors if (m, n) == (ONE, -ONE)):
+        (x, longer), (y, shorter) = above.parts, below.parts
+        if x == y and context.facts.nonnegative(extra := longer - shorter):
+            return term * below / above * (x + shorter if extra == ONE else Call("rf", x + shorter, extra))
+    return None
+
+
+def _opening_betas(counts: Counts, increments: frozenset[str]) -> Rule:
+    def counts_in(beta: Term) -> frozenset[Var]:
+        return frozenset(v for v in variables(beta) if v.key in counts.definitions and v.key not in increments)
+
+    @rule("mul", needs="beta", cites={"": "beta(a, b) = gamma(a)*gamma(b)/gamma(a + b) if a, b > 0"})
+    def to_gamma(term: Term, context: Context) -> Term | None:
+        """Papers keep a ratio of beta functions only where a whole block of draws moves."""
+        scale, factors = powers(term)
+        kept = {counts_in(base) for base in factors if base.head == "beta" and base.free & increments}
+
+        def opened(base: Term) -> Term:
+            return factorials.gamma_ratio(base) if base.head == "beta" and counts_in(base) not in kept else base
+
+        return from_powers(((opened(base), exponent) for base, exponent in factors.items()), scale)
+
+    return to_gamma
+
+
+def split_constants(term: Term, names: frozenset[str], among: Term | None = None) -> tuple[Term, Term]:
+    """The factors that are free of the names, and the others, looking into groups.
+
+    With `among`, only the factors of that product count as constant.
+    """
+    scale, factors = powers(term)
+    constant, moving = ([Num(scale) * ONE], []) if among is None else ([], [Num(scale) * ONE])
+    for base, exponent in factors.items():
+        if base.head == "group" and exponent == ONE:
+            fixed, rest = split_constants(base.parts[0], names, among)
+            constant.append(fixed)
+            moving.append(group(rest))
+        elif names & (base.free | exponent.free) or (among is not None and powers(among)[1].get(base) != exponent):
+            moving.append(base**exponent)
+        else:
+            constant.append(base**exponent)
+    return mul(*constant), mul(*moving)
+
+
+def split_common_constants(terms: list[Term], names: frozenset[str]) -> tuple[Term, list[Term]]:
+    """The constant that all the terms share, and what is left of each."""
+    if len(terms) == 1:
+        constant, moving = split_constants(terms[0], names)
+        return constant, [moving]
+    first, *others = (powers(split_constants(term, names)[0])[1] for term in terms)
+    common = from_powers((base, n) for base, n in first.items() if all(other.get(base) == n for other in others))
+    parts = [split_constants(term, names, common) for term in terms]
+    if any(constant != common for constant, _ in parts):
+        return ONE, terms
+    return common, [moving for _, moving in parts]

@@ -1,0 +1,115 @@
+"""A prior that is typed over several lines or branches, as one line whose arguments depend on the row."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from dirderive.errors import InputError, Unsupported
+from dirderive.model.graph import escapes
+from dirderive.model.variable import Variable
+from dirderive.reading.distributions import takes_a_size
+from dirderive.reading.model import Line
+from dirderive.terms.build import in_range, le, variables, whole
+from dirderive.terms.facts import Facts
+from dirderive.terms.matrices import sizes_in
+from dirderive.terms.nodes import Loop, Term, Var, add, fresh, mul, substitute
+
+
+def merged_prior(lines: Sequence[Line]) -> Line:
+    """Each argument becomes a sum of the lines' arguments, each times the condition that its line applies."""
+    first = lines[0]
+    for line in lines[1:]:
+        if (line.family, line.spelling, _size(line)) != (first.family, first.spelling, _size(first)):
+            cause = (
+                f"the prior of '{first.entry.name}' must have the same family and size in all its lines and branches"
+            )
+            raise Unsupported(cause, line.place())
+    sizes = _facts_of_sizes(lines)
+    loops = _all_rows(lines, sizes)
+    index = tuple(loop.index for loop in loops)
+    facts = sizes.given(*(c for loop in loops for c in (whole(loop.index), *in_range(loop.index, loop))))
+    pieces = [_piece(line, index, facts) for line in lines]
+    _check_cover(lines, [conditions for conditions, _ in pieces], facts)
+    count = len(first.family.parameters)
+    arguments = [_weighted([(where, own[place]) for where, own in pieces]) for place in range(count)]
+    if takes_a_size(first.family) and not sizes_in(arguments[0]):
+        arguments += _size(first)
+    return replace(
+        first, entry=Var(first.entry.name, index), arguments=tuple(arguments), loops=loops, guard=(), when=()
+    )
+
+
+def _size(line: Line) -> list[Term]:
+    typed = [size for argument in line.arguments for size in sizes_in(argument)]
+    return [*line.arguments[len(line.family.parameters) :], *typed][:1]
+
+
+def _facts_of_sizes(lines: Sequence[Line]) -> Facts:
+    """Each size is at least 1, and no loop runs backwards."""
+    loops = [loop for line in lines for loop in line.loops]
+    indices = {loop.index for loop in loops}
+    names = [name for loop in loops for end in loop[1:] for name in variables(end) if name not in indices]
+    lengths = [le(loop.low - 1, loop.high) for loop in loops if not loop.low.free]
+    return Facts([*map(whole, names), *(le(1, name) for name in names if not name.index), *lengths])
+
+
+def _all_rows(lines: Sequence[Line], facts: Facts) -> tuple[Loop, ...]:
+    """For each subscript, a loop from the least value that any line gives it to the greatest."""
+    widest = max(lines, key=lambda line: len(line.loops))
+    taken = {name for line in lines for term in line.terms for name in term.free}
+    loops: list[Loop] = []
+    for place, subscript in enumerate(widest.entry.index):
+        is_new = subscript in {loop.index for loop in widest.loops} - {loop.index for loop in loops}
+        index = subscript if is_new and isinstance(subscript, Var) else fresh("klmn"[place % 4], taken)
+        taken.add(index.name)
+        lows, highs = zip(*(_ends(line, place, loops) for line in lines), strict=True)
+        low = next((low for low in lows if all(facts.holds(le(low, other)) for other in lows)), None)
+        high = next((high for high in highs if all(facts.holds(le(other, high)) for other in highs)), None)
+        if low is None or high is None:
+            raise Unsupported(f"cannot tell which rows '{widest.entry.name}' has in all", lines[-1].place())
+        loops.append(Loop(index, low, high))
+        facts = facts.inside(loops[-1])
+    return tuple(loops)
+
+
+def _ends(line: Line, place: int, earlier: Sequence[Loop]) -> tuple[Term, Term]:
+    """The least and the greatest value of one subscript, in terms of the indices of the earlier ones."""
+    own = {loop.index: loop for loop in line.loops}
+    pairs = zip(line.entry.index[:place][::-1], earlier[::-1], strict=True)
+    renamed: dict[Term, Term] = {subscript: loop.index for subscript, loop in pairs if subscript in own}
+    subscript = line.entry.index[place]
+    if isinstance(subscript, Var) and subscript in own and subscript not in renamed:
+        low, high = own[subscript][1:]
+    else:
+        low = high = subscript
+    if {index.name for index in own if index not in renamed} & (low.free | high.free):
+        raise Unsupported(f"write the loops of {line.entry} in the order of its subscripts", line.place())
+    return substitute(low, renamed), substitute(high, renamed)
+
+
+def _piece(line: Line, index: tuple[Var, ...], facts: Facts) -> tuple[list[Term], list[Term]]:
+    """The conditions under which the line applies to a row, and its arguments there."""
+    variable = Variable(line.entry, line.loops, line.family, (), line.place(), guard=(*line.guard, *line.when))
+    values, conditions = variable.solved(index)
+    for condition in conditions[::-1]:
+        if facts.given(*(other for other in conditions if other != condition)).holds(condition):
+            conditions.remove(condition)
+    return conditions, [substitute(argument, values) for argument in line.arguments]
+
+
+def _check_cover(lines: Sequence[Line], domains: Sequence[list[Term]], facts: Facts) -> None:
+    for (first, one), (second, other) in combinations(zip(lines, domains, strict=True), 2):
+        if (
+            first.parser is not second.parser
+            and facts.given(*one).possible(*other)
+            and facts.given(*other).possible(*one)
+        ):
+            raise InputError(f"{second.entry} is defined twice: here and on line {first.parser.line}", second.place())
+    if lines[0].parser is not lines[-1].parser and escapes(facts, domains):
+        raise InputError(f"these lines leave some rows of '{lines[0].entry.name}' without a prior", lines[-1].place())
+
+
+def _weighted(pieces: Sequence[tuple[list[Term], Term]]) -> Term:
+    if len({argument for _, argument in pieces}) == 1:
+        return pieces[0][1]
+    return add(*(mul(argument, *conditions) for conditions, argument in pieces))
