@@ -14,7 +14,7 @@ from dirderive.kernel.script import Script
 from dirderive.numeric.evaluate import Budget, World
 from dirderive.numeric.exact import Undecided, Undefined
 from dirderive.numeric.functions import as_number
-from dirderive.terms.build import is_indicator, subterms, ungroup
+from dirderive.terms.build import is_indicator, subterms
 from dirderive.terms.nodes import Add, Term
 
 _WORLDS, _WORLDS_FOR_A_LIMIT, _WORLDS_FOR_POSITIONS = 6, 4, 12
@@ -86,7 +86,7 @@ def _varied(judges: Iterator[Judge], chain: Chain, least: int) -> Iterator[Judge
 
     More follow for a while if some statistic has been 0 in them all, as a scatter is until a row has two draws.
     """
-    result = ungroup(chain.term)
+    result = chain.term
     indicators = {
         part for node in subterms(result) if isinstance(node, Add) for part in node.terms if is_indicator(part)
     }

@@ -2,20 +2,23 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import permutations
 
 from dirderive.algebra.layout import paired, regrouped
-from dirderive.algebra.rules import factorials, gamma, indicators, loops
+from dirderive.algebra.rules import elementary, factorials, gamma, indicators, loops
 from dirderive.inference.counts import Counts
 from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import Message, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.terms.build import group, ungroup, variables
-from dirderive.terms.nodes import ONE, Call, Num, Template, Term, Var, from_powers, mul, powers, substitute
+from dirderive.terms.nodes import CONDITIONS, ONE, Call, Num, Template, Term, Var, from_powers, mul, powers, substitute
 
 
-def merged(chain: Chain, ratios: list[Term], changes: dict[str, Template]) -> Chain:
-    """Each ratio under one product sign, with the named changes written out."""
+def merged(chain: Chain, ratios: list[Term], changes: dict[str, Template], is_aside: bool) -> Chain:
+    """Each ratio under one product sign, with the named changes written out. An aside starts from there."""
     together = regrouped([loops.merge(ungroup(ratio), chain.facts) for ratio in ratios])
+    if is_aside:
+        return chain.amended(together)
     if together != chain.term:
         chain = chain.then(say("common-factors"), together, detail=Detail.NORMAL if changes else Detail.FULL)
     if changes:
@@ -28,6 +31,8 @@ def cancelled(chain: Chain, counts: Counts, increments: Collection[str], reason:
     start = len(chain.steps)
     sifted = chain.apply(cancel_unchanged)
     chain = chain.amended(detail=Detail.NORMAL) if sifted is chain else sifted.amended(reason=reason)
+    if any(line.conditions or line.distribution.term.heads & CONDITIONS for line in counts.model.statements):
+        chain = chain.apply(elementary.decide)
     chain = chain.apply(loops.short_range, _opening_betas(counts, frozenset(increments)), rising_ratio)
     chain = chain.apply(gamma.recurrence, gamma.to_rising, factorials.binary_rising)
     steps = [replace(step, term=paired(step.term, chain.facts)) for step in chain.steps[start:]]
@@ -41,12 +46,13 @@ def cancel_unchanged(term: Term, context: Context) -> Term | None:
 
 @rule("mul", needs="rf", cites={"": "rf(x, n + m) = rf(x, n)*rf(x + n, m) if x, n, m > 0"})
 def rising_ratio(term: Term, context: Context) -> Term | None:
-    """The one below is a factor of the remaining draws' probability, so it is not 0."""
+    """The shorter is a factor of the remaining draws' probability, so it is not 0."""
     factors = [(base, exponent) for base, exponent in powers(term)[1].items() if base.head == "rf"]
-    for above, below in ((a, b) for a, m in factors for b, n in factors if (m, n) == (ONE, -ONE)):
-        (x, longer), (y, shorter) = above.parts, below.parts
-        if x == y and context.facts.nonnegative(extra := longer - shorter):
-            return term * below / above * (x + shorter if extra == ONE else Call("rf", x + shorter, extra))
+    for (long, side), (short, other_side) in permutations(factors, 2):
+        (x, longer), (y, shorter) = long.parts, short.parts
+        if x == y and side == -other_side and context.facts.nonnegative(extra := longer - shorter):
+            rest = x + shorter if extra == ONE else Call("rf", x + shorter, extra)
+            return term * (short * rest / long) ** side
     return None
 
 

@@ -210,12 +210,12 @@ class Resampling:
         scope: tuple[Term, ...],
         reason: Message,
         relation: str = EQUAL,
-        names_changes: bool = False,
+        is_main: bool = False,
     ) -> tuple[Chain, list[Chain]]:
         """The chain, continued to the joint over that of the remaining draws; and the predictions that this cites."""
         counts = self.counts
         change = self._changes(removed, self.model.facts.given(*scope))
-        named = self._changes.named(change) if names_changes else {}
+        named = self._changes.named(change) if is_main else {}
         ratios = self._ratios_of_priors(change, named)
         for draw, value, where in removed:
             if is_counted_draw(counts, draw) and (factor := likelihood(counts.model, draw, value)[1]) != ONE:
@@ -225,7 +225,12 @@ class Resampling:
         predictions = [one.chain(removed, resampled, chain) for one in involved]
         ratios += [prediction.head for prediction in predictions]
         chain = replace(chain, facts=chain.facts.given(*counts.facts.all)).then(reason, regrouped(ratios), relation)
-        chain = merged(chain, ratios, {definition.name.key: definition.template for definition in named.values()})
+        chain = merged(
+            chain,
+            ratios,
+            {definition.name.key: definition.template for definition in named.values()},
+            is_aside=not is_main,
+        )
         chain = cancelled(chain, counts, [name.key for name in self._changes.blocks.values()], self._why_cancelled())
         if predictions:
             chain = chain.then(say("recall"), substitute(chain.term, {one.head: one.term for one in predictions}))

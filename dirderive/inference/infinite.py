@@ -17,16 +17,19 @@ from dirderive.kernel.events import probability
 from dirderive.kernel.prose import Law, Message, Quantity, say
 from dirderive.kernel.script import Block, Heading, Remark, Script, Summary
 from dirderive.model.graph import Model
-from dirderive.terms.build import eq, group, le, lt, separate, ungroup, variables, whole
+from dirderive.terms.build import addends, eq, group, le, lt, separate, ungroup, variables, whole, with_body
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import (
     INFINITY,
     ONE,
     ZERO,
+    Add,
+    Big,
     Call,
     Loop,
     Term,
     Var,
+    add,
     big,
     fresh,
     mul,
@@ -36,7 +39,7 @@ from dirderive.terms.nodes import (
 )
 
 
-def to_infinity(chain: Chain, size: Var) -> Chain:
+def to_infinity(chain: Chain, size: Var, term_by_term: bool = False) -> Chain:
     """The limit, in which the groups that are free of the size keep their place."""
     constant, moving = separate(chain.term, [size.name])
     try:
@@ -46,10 +49,30 @@ def to_infinity(chain: Chain, size: Var) -> Chain:
             raise
         cause = "how fast it vanishes depends on which counts are 0, so no one formula gives it"
         raise Unsupported(f"the limit as {size} -> oo is degenerate for some data: {cause}") from None
-    if "group" in constant.heads and moving != ONE and not limit.term.heads & {"oo", "cases"}:
+    if term_by_term:
+        laid_out = _limit_of_each_term(chain.term, size, chain.facts)
+        limit = limit.amended(laid_out) if laid_out.heads & {"oo", "cases"} <= chain.term.heads else limit
+    elif "group" in constant.heads and moving != ONE and not limit.term.heads & {"oo", "cases"}:
         laid_out = regrouped([limit_of(moving, Approach(size, INFINITY), chain.facts), constant])
         limit = limit.amended(laid_out) if "oo" not in laid_out.heads else limit
     return limit.amended(detail=Detail.BRIEF)
+
+
+def _limit_of_each_term(term: Term, size: Var, facts: Facts) -> Term:
+    """A sum stays the same sum, and the factors that are free of the size stay as they are."""
+    if size.name not in term.free:
+        return term
+    if isinstance(term, Add) or term.head == "cases":
+        parts = addends(term) if isinstance(term, Add) else term.parts
+        limits = [_limit_of_each_term(part, size, facts) for part in parts]
+        return add(*limits) if isinstance(term, Add) else term.rebuilt(limits)
+    if isinstance(term, Big) and term.head == "sum" and size.name not in term.loop.high.free:
+        return with_body(term, _limit_of_each_term(term.body, size, facts.inside(term.loop)))
+    constant, moving = separate(term, [size.name])
+    for base, exponent in powers(moving)[1].items():
+        if isinstance(base, Add) and exponent == ONE and "group" in base.heads:
+            return add(*(_limit_of_each_term(term / base * part, size, facts) for part in addends(base)))
+    return regrouped([limit_of(moving, Approach(size, INFINITY), facts), constant])
 
 
 def _case(heading: Message, chain: Chain, *notes: Message | Remark) -> Script:

@@ -172,7 +172,7 @@ class Labels:
             if self.features:
                 return ZERO if isinstance(node, Var) and node.name == self.name else node
             is_entry = any(isinstance(side, Var) and side.name in self.arrays for side in node.parts)
-            return ZERO if node.head == "eq" and is_entry else node
+            return {"eq": ZERO, "ne": ONE}.get(node.head, node) if is_entry else node
 
         return empty
 

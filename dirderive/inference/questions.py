@@ -251,8 +251,9 @@ def _at_position(
         if labels:
             chain = replace(chain, facts=chain.facts.given(*resampling.counts.facts.all)).apply(labels.splitting())
             chain = chain.apply(labels.splitting_sum())
-        chain = to_infinity(chain, limit)
-        if "oo" in chain.term.heads or not (finite.normalised or chain.facts.positive(ungroup(chain.term))):
+        chain = to_infinity(chain, limit, term_by_term=bool(finite.parts))
+        weights = chain.term.parts[::2] if chain.term.head == "cases" else [chain.term]
+        if "oo" in chain.term.heads or not (finite.normalised or any(map(chain.facts.positive, weights))):
             raise Unsupported(
                 f"the limit as {limit} -> oo is degenerate: the weights tend to {ungroup(chain.term)}, "
                 "which can't be normalised"

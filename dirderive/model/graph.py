@@ -146,6 +146,9 @@ class Model:
     def values_of(self, entry: Var) -> tuple[Term | None, Term | None]:
         """The least and the greatest value of an entry, if it has them."""
         line = max(self.lines[entry.name], key=lambda draw: len(draw.loops))
+        indices = {loop.index.name for loop in line.loops}
+        if not any(end.free & indices for end in (line.low, line.high) if end):
+            return line.low, line.high
         values = line.solved(entry.index)[0]
         return line.low and substitute(line.low, values), line.high and substitute(line.high, values)
 
@@ -208,6 +211,8 @@ def escapes(facts: Facts, domains: Sequence[list[Term]]) -> bool:
     if not domains:
         return True
     for condition in domains[0]:
+        if facts.holds(condition):
+            continue
         sides = condition.parts
         failures = [lt(*sides), lt(*sides[::-1])] if condition.head == "eq" else [negation(condition)]
         if any(facts.possible(f) and escapes(facts.given(f), domains[1:]) for f in failures):

@@ -54,7 +54,7 @@ class Variable:
     def is_discrete(self) -> bool:
         return self.family.support.is_whole
 
-    @property
+    @cached_property
     def is_finite(self) -> bool:
         """Whether its values are whole numbers that can be listed."""
         return self.is_discrete and not self.family.support.rank and self.high is not None
@@ -65,11 +65,11 @@ class Variable:
         parameter = self.family.spellings[self.spelling](last) if self.spelling else last
         return Distribution(self.family, (*first, parameter), self.label)
 
-    @property
+    @cached_property
     def low(self) -> Term | None:
         return self.distribution.bounds[0]
 
-    @property
+    @cached_property
     def high(self) -> Term | None:
         return self.distribution.bounds[1]
 
@@ -86,12 +86,12 @@ class Variable:
         rows = (loop for index in self.entry.index for loop in self.loops if loop.index == index)
         return (*rows, *self.value_axes)
 
-    @property
+    @cached_property
     def value(self) -> Var:
         """The entry with its ranges: θ[d, 1..K] for θ[d]."""
         return Var(self.name, (*self.entry.index, *(span(axis.high) for axis in self.value_axes)))
 
-    @property
+    @cached_property
     def cell(self) -> Var:
         """A typical number in it: θ[d, k] for θ[d]."""
         return Var(self.name, (*self.entry.index, *(axis.index for axis in self.value_axes)))

@@ -170,6 +170,8 @@ def _compile(term: Term) -> Code:
         return _sum(term.terms.items())
     if isinstance(term, Mul):
         return _product(term.coefficient, operands(term))
+    if term.head == "group":
+        return compiled(term.parts[0])
     if term.head == "plus":
         return _sum((part, 1 if sign == ONE else -1) for part, sign in operands(term))
     if term.head == "times":
@@ -183,12 +185,18 @@ def _compile(term: Term) -> Code:
     if term.head not in FUNCTIONS:
         return lambda world: world.oracle(term, world)
     function, args = FUNCTIONS[term.head], [compiled(part) for part in term.parts]
+    if len(args) == 2:  # the commonest case, and twice as quick without a list
+        first, second = args
+        return lambda world: function(first(world), second(world))
     return lambda world: function(*[arg(world) for arg in args])
 
 
 def _variable(name: str, index: list[Code]) -> Code:
     if not index:
         return lambda world: world.scalars[name]
+    if len(index) == 1:  # the commonest case, and twice as quick without a list
+        (only,) = index
+        return lambda world: world.arrays[name][only(world),]
     return lambda world: world.arrays[name][tuple([subscript(world) for subscript in index])]
 
 
@@ -248,15 +256,13 @@ def _product(scale: Rational, pairs: list[tuple[Term, Term]]) -> Code:
     guards = [compiled(base) for base, exponent in pairs if is_indicator(base) and exponent == ONE]
 
     def run(world: World) -> Value:
-        try:
-            return product([scale, *[factor(world) for factor in factors]])
-        except Undefined:
-            # A false indicator makes the product 0, whatever stands beside it.
-            if any(_is_false(guard, world) for guard in guards):
+        # A false indicator makes the product 0, whatever stands beside it.
+        for guard in guards:
+            if _is_false(guard, world):
                 return 0
-            raise
+        return product([scale, *[factor(world) for factor in factors]])
 
-    return run
+    return factors[0] if scale == 1 and len(factors) == 1 else run
 
 
 def _is_false(guard: Code, world: World) -> bool:
@@ -298,7 +304,7 @@ def _loop(node: Big) -> Code:
         with rebinding(world.scalars, name):
             for value in world.span(first, last) if special is None else special:
                 world.scalars[name] = value
-                if all(condition(world) for condition in where):
+                if not where or all(condition(world) for condition in where):
                     values.append(body(world))
             if special is not None and isinstance(first, int) and isinstance(last, int):
                 world.budget.spend(len(special))

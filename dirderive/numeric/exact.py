@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
-from math import prod
+from functools import lru_cache
+from math import lcm, prod
 from weakref import WeakValueDictionary
 
 from dirderive.terms.nodes import Rational, absolute, bits, reduced
@@ -88,17 +89,36 @@ def from_terms(terms: dict[Monomial, Rational]) -> Value:
     return terms.get(UNIT, 0) if len(terms) == (UNIT in terms) else Exact(terms)
 
 
+def _ratio(numerator: int, denominator: int) -> Rational:
+    if denominator == 1:
+        return numerator
+    if numerator.bit_length() + denominator.bit_length() < 24:
+        return _small_ratio(numerator, denominator)
+    return reduced(Fraction(numerator, denominator))
+
+
+@lru_cache(maxsize=1 << 14)
+def _small_ratio(numerator: int, denominator: int) -> Rational:
+    """A check meets the same few fractions again and again, and each is slow to build."""
+    return reduced(Fraction(numerator, denominator))
+
+
 def total(values: Iterable[Value]) -> Value:
-    rational: Rational = 0
+    numerator, denominator = 0, 1  # adding fractions one by one would reduce each partial sum
     terms: dict[Monomial, Rational] = {}
     for value in values:
-        if isinstance(value, Exact):
+        if type(value) is int:
+            numerator += value * denominator
+        elif isinstance(value, Exact):
             for monomial, scale in value.terms.items():
                 terms[monomial] = terms[monomial] + scale if monomial in terms else scale
         else:
-            rational = rational + value if rational else value
+            common = lcm(denominator, value.denominator)
+            numerator = numerator * (common // denominator) + value.numerator * (common // value.denominator)
+            denominator = common
+    rational = _ratio(numerator, denominator)
     if not terms:
-        return reduced(rational)
+        return rational
     terms[UNIT] = terms.get(UNIT, 0) + rational
     return from_terms(terms)
 
@@ -118,6 +138,9 @@ def product(values: Iterable[Value]) -> Value:
     exponents: dict[Atom, Rational] = {}
     sums: list[Exact] = []
     for value in values:
+        if type(value) is int:
+            numerators.append(value)
+            continue
         if isinstance(value, Exact):
             if len(value.terms) > 1:
                 value = _linear_factor(value) or value
@@ -132,7 +155,7 @@ def product(values: Iterable[Value]) -> Value:
     numerator, denominator = multiply(numerators), multiply(denominators)
     if min(numerator.bit_length(), denominator.bit_length()) > 200 * longest_run.get():  # reducing it is quadratic
         raise Undecided("a fraction is too long to work with")
-    scale = numerator if denominator == 1 else reduced(Fraction(numerator, denominator))
+    scale = _ratio(numerator, denominator)
     if not exponents and not sums:
         return scale
     result = monomial_value(scale, exponents)
@@ -202,6 +225,8 @@ def raised(base: Value, exponent: Rational) -> Value:
     """A rational power. The caller has seen to it that a fractional one has a positive base."""
     if exponent == 0 or exponent == 1:
         return base if exponent else 1
+    if exponent == -1 and not isinstance(base, Exact) and base:
+        return _ratio(base.denominator, base.numerator)
     if isinstance(base, Exact):
         base = _linear_factor(base) or base
         if len(base.terms) > 1 and isinstance(exponent, int) and 0 < exponent <= (12 if base.symbolic else 3):

@@ -138,11 +138,33 @@ def _shifted_gamma(x: Rational) -> Value:
 
 def reciprocal_gamma(x: Value) -> Value:
     """1/Γ, which is 0 at the poles of Γ."""
-    return 0 if isinstance(x, int) and x <= 0 else raised(gamma(x), -1)
+    if isinstance(x, Exact) or abs(x.numerator) >= 1000:
+        return 0 if isinstance(x, int) and x <= 0 else raised(gamma(x), -1)
+    return _small_reciprocal_gamma(x.numerator, x.denominator)
+
+
+@lru_cache(maxsize=4096)
+def _small_reciprocal_gamma(numerator: int, denominator: int) -> Value:
+    return 0 if denominator == 1 and numerator <= 0 else raised(_small_gamma(numerator, denominator), -1)
 
 
 def gamma_quotient(arguments: list[tuple[Value, Rational]]) -> Value:
-    """∏ Γ(x)^±1. Two large neighbours give their few differing factors, and neither is multiplied out."""
+    """∏ Γ(x)^±1."""
+    small = []
+    for x, side in arguments:
+        if isinstance(x, Exact) or not 0 < x.numerator < 1000:
+            return _gamma_quotient(arguments)
+        small.append((x.numerator, x.denominator, side))
+    return _small_gamma_quotient(tuple(small))
+
+
+@lru_cache(maxsize=4096)
+def _small_gamma_quotient(arguments: tuple[tuple[int, int, Rational], ...]) -> Value:
+    return _gamma_quotient([(reduced(Fraction(p, q)), side) for p, q, side in arguments])
+
+
+def _gamma_quotient(arguments: list[tuple[Value, Rational]]) -> Value:
+    """Two large neighbours give their few differing factors, and neither is multiplied out."""
     factors: list[Value] = []
     waiting: dict[tuple[Rational, Rational], list[Rational]] = {}  # by side and fractional part
     for x, side in arguments:
@@ -245,7 +267,6 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "two-pi": lambda: scaled(PI, 2),
     "e": lambda: exp(1),
     "euler": lambda: scaled(polygamma(0, 1), -1),
-    "group": lambda x: x,
     "gamma": gamma,
     "factorial": lambda n: gamma(total((n, 1))),
     "loggamma": loggamma,

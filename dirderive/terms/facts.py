@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import permutations
 from operator import or_
 
@@ -129,7 +129,7 @@ class Facts:
             pairs = zip(condition.parts[::2], condition.parts[1::2], strict=True)
             return any(self.nonzero(a - b) for a, b in pairs)
         allowed = {"eq": NULL, "ne": ANY - NULL, "lt": POSITIVE, "le": NULL | POSITIVE}[condition.head]
-        return not self.sign(condition.parts[1] - first) & ~allowed
+        return not self.sign(_gap(condition)) & ~allowed
 
     def possible(self, *conditions: Term) -> bool:
         """False only if the conditions contradict the facts or each other."""
@@ -149,10 +149,16 @@ class Facts:
                 return False
         return not contradictory(joint._neighbourhood(conditions))
 
+    @cached_property
+    def _has_unequal(self) -> bool:
+        return any(condition_of(fact).head == "ne" for fact in self.all)
+
     def _are_unequal(self, a: Term, b: Term) -> bool:
         """Whether a fact says so in as many words."""
+        if not self._has_unequal:
+            return False
         gap = a - b
-        return any(fact.head == "ne" and fact.parts[0] - fact.parts[1] in (gap, -gap) for fact in self.about(gap))
+        return any(fact.head == "ne" and _gap(fact) in (gap, -gap) for fact in self.about(gap))
 
     def _nonpole(self, x: Term) -> bool:
         if self.positive(x) or (not isinstance(offset(x), int) and self.integer(x - offset(x))):
@@ -189,7 +195,7 @@ class Facts:
                 return body | POSITIVE
             filled = not term.where and self.nonnegative(term.loop.high - term.loop.low)
             return ANY if body & POSITIVE and body & NEGATIVE else body if filled else body | NULL
-        if term in (E, PI, TWO_PI, EULER) or (term.head in _COMPARISONS and self.holds(term)):
+        if term in (E, PI, TWO_PI, EULER) or (term.head in ("le", "lt", "ne") and self.holds(term)):
             return POSITIVE
         return self._function_sign(term.head, term.parts)
 
@@ -265,7 +271,7 @@ class Facts:
             cases = [(first, {extreme: a}), (negation(first), {extreme: b})]
         elif signs == NULL | POSITIVE and all(map(_has_a_condition, summands(term))):
             test = next(base for base in bases if base.head in _COMPARISONS)
-            cases = [(test, {test: ONE}), (negation(test), {test: ZERO})]
+            cases = [(test, {test: ONE}), (sharpened(negation(test), self), {test: ZERO})]
         else:
             return ANY
         found = 0
@@ -275,7 +281,11 @@ class Facts:
         return found or ANY
 
     def _row(self, term: Term, strict: bool) -> Inequality:
-        return (summands(term - 1), False) if strict and self.integer(term) else (summands(term), strict)
+        parts = summands(term)
+        if strict and self.integer(term):
+            constant = parts.get(ONE, 0) - 1
+            return {part: c for part, c in {**parts, ONE: constant}.items() if c}, False
+        return parts, strict
 
     def _ceilings(self, term: Term) -> Iterator[Term]:
         """x, for a product b·x with an integer switch b of 0 or 1."""
@@ -302,18 +312,22 @@ class Facts:
             seen.add(unknown)
             if not isinstance(unknown, Var):
                 sign = self._evident_sign(unknown)
-                rows += [self._row(unknown, not sign & NULL)] * (not sign & NEGATIVE)
-                rows += [self._row(-unknown, not sign & NULL)] * (not sign & POSITIVE)
-                rows += [self._row(1 - unknown, False)] * (unknown.head in CONDITIONS)
+                if not sign & NEGATIVE:
+                    rows.append(self._row(unknown, not sign & NULL))
+                if not sign & POSITIVE:
+                    rows.append(self._row(-unknown, not sign & NULL))
+                if unknown.head in CONDITIONS:
+                    rows.append(self._row(1 - unknown, False))
                 for ceiling in self._ceilings(unknown):
                     rows.append(self._row(ceiling - unknown, False))
                     pending += summands(ceiling)
             for fact in self.about(unknown):
                 if fact.head in ("eq", "lt", "le") and fact not in used:
                     used.add(fact)
-                    gap = fact.parts[1] - fact.parts[0]
+                    gap = _gap(fact)
                     rows.append(self._row(gap, fact.head == "lt"))
-                    rows += [self._row(-gap, False)] * (fact.head == "eq")
+                    if fact.head == "eq":
+                        rows.append(self._row(-gap, False))
                     pending += summands(gap)
         return rows
 
@@ -332,6 +346,12 @@ def sharpened(condition: Term, facts: Facts) -> Term:
         if facts.holds(le(high, low + step)):
             return eq(high, low + step) if isinstance(low, Num) else eq(low, high - step)
     return condition
+
+
+@lru_cache(maxsize=4096)
+def _gap(comparison: Term) -> Term:
+    """Its right side minus its left. The cache takes a = b and b = a for the same, which gives either sign."""
+    return comparison.parts[1] - comparison.parts[0]
 
 
 def _has_a_condition(part: Term) -> bool:
