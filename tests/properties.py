@@ -21,6 +21,7 @@ from generators import (
     random_switch,
 )
 from numerics import close, evaluate, expression, sample
+from structured import structure_property as structure_property
 from test_check import NOTATION
 
 import dirderive as dd

@@ -152,7 +152,7 @@ class Resampling:
         else:
             statement = over_the_rest(everything, resampled.events)
             chain, predictions, weights = chain.then(reason, statement, relation), [], []
-            parts.append(say("branches-intro", weight=statement))
+            parts += [say("branches-intro", weight=statement)] if main else []
             for branch in branches:
                 cited, own = self._branch(start, branch, scope)
                 parts += [say("in-branch", conditions=own.where[len(start.where) :]), *cited, own]

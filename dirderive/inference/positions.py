@@ -9,7 +9,7 @@ from dirderive.inference.draws import Draws
 from dirderive.inference.removal import involving
 from dirderive.model.graph import Model
 from dirderive.model.resampled import Resampled
-from dirderive.terms.build import eq, lt, negation, solve_unit, variables, whole
+from dirderive.terms.build import eq, le, lt, negation, offset, solve_unit, variables, whole
 from dirderive.terms.facts import Facts, sharpened
 from dirderive.terms.nodes import ONE, ZERO, Num, Term, Var, call, fresh, substitute
 from dirderive.terms.spelling import spell_condition
@@ -38,7 +38,7 @@ class Case(NamedTuple):
 
     @property
     def stated(self) -> list[Term]:
-        """The conditions for the reader: t = 2, T = 3, not t = 2, t = T − 1."""
+        """The conditions for the reader: t = 2, T = 3, not t = 2, t = T − 1; and T ≥ 3, not t ≤ T − 1."""
         pinned: dict[Term, Term] = {}
         stated = []
         for condition in self.where:
@@ -47,6 +47,9 @@ class Case(NamedTuple):
                 gap = value - pinned[index]
                 solved = ((size, solve_unit(gap, size)) for size in variables(gap))
                 condition = next((eq(size, root) for size, root in solved if root), condition)
+            elif condition.head == "le" and isinstance(pinned.get(index), Num):
+                gap = value - pinned[index]
+                condition = le(-offset(gap), gap - offset(gap))
             stated.append(condition)
         return stated
 
@@ -67,6 +70,8 @@ def position_cases(model: Model, resampled: Resampled) -> list[Case]:
     for lines in product(*(model.arrays[entry.name] for entry in resampled.entries)):
         domain = list(dict.fromkeys(condition for line in lines for condition in line.solved(position)[1]))
         for where, groups in splitter.regions(base, domain):
+            if _has_probability_zero(model, [c for c in where if reads_data(c)], base.given(*where)):
+                continue
             place = _plainest([c for c in where if not reads_data(c)], position, base)
             cases.append(Case("", (*place, *filter(reads_data, where)), groups))
             if len(cases) > _MOST_CASES:
@@ -79,6 +84,17 @@ def position_cases(model: Model, resampled: Resampled) -> list[Case]:
         case._replace(name=name if name and names.count(name) == 1 else ", ".join(map(spell_condition, case.where)))
         for case, name in zip(cases, names, strict=True)
     ]
+
+
+def _has_probability_zero(model: Model, conditions: list[Term], facts: Facts) -> bool:
+    """Whether the conditions contradict a known value that a switch gives to one of their entries."""
+    for entry in (entry for condition in conditions for entry in variables(condition)):
+        for line in (line for line in model.draws if line.is_constraint and line.name == entry.name):
+            values, domain = line.solved(entry.index)
+            *when, demand = (substitute(term, values) for term in (*line.when, line.distribution.kernel(line.entry)))
+            if all(map(facts.holds, (*domain, *when))) and not facts.possible(demand):
+                return True
+    return False
 
 
 def value_branches(groups: list[Draws], resampled: Resampled, facts: Facts) -> list[Case]:

@@ -1,6 +1,7 @@
 """The guards and the switches of a model: what they may read, and their plainest form."""
 
 from dataclasses import replace
+from itertools import groupby
 
 from dirderive.errors import InputError, Unsupported
 from dirderive.model.graph import Model
@@ -38,19 +39,25 @@ def check_conditions(model: Model, line: Line) -> None:
 def plainest_conditions(model: Model) -> Model:
     """The model with each condition at its plainest, and without the branches that can never apply."""
     statements = []
-    for line in model.statements:
-        if line.conditions:
-            line = _with_tighter_loops(model, line)
-            facts = model.facts.given(*line.scope)
-            guard = _plainest(line.guard, facts)
-            line = replace(line, guard=guard, when=_plainest(line.when, facts.given(*guard)))
-        if ZERO not in line.conditions:
-            statements.append(line)
-        elif line.is_leading and ZERO in line.when:
-            raise InputError("the condition of the first distribution on this line never holds", line.place)
+    for _, branches in groupby(model.statements, key=lambda line: (line.place, line.guard)):
+        typed = list(branches)
+        plain = [_plain_line(model, line) for line in typed]
+        kept = [line for line in plain if ZERO not in line.conditions]
+        if kept and kept[0].is_constraint:  # a distribution must stay, to say what the values are
+            kept.insert(0, replace(plain[0], when=typed[0].when))
+        statements += [replace(line, is_leading=line is kept[0]) if len(typed) > 1 else line for line in kept]
     if missing := [lines[0] for name, lines in model.lines.items() if all(line.name != name for line in statements)]:
         raise InputError("this guard never holds", missing[0].place)
     return replace(model, statements=tuple(statements))
+
+
+def _plain_line(model: Model, line: Variable) -> Variable:
+    if not line.conditions:
+        return line
+    line = _with_tighter_loops(model, line)
+    facts = model.facts.given(*line.scope)
+    guard = _plainest(line.guard, facts)
+    return replace(line, guard=guard, when=_plainest(line.when, facts.given(*guard)))
 
 
 def _plainest(conditions: tuple[Term, ...], facts: Facts) -> tuple[Term, ...]:

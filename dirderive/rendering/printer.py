@@ -311,7 +311,8 @@ class Printer:
         return sides[0] + (relation._replace(width=0.8) if size == Size.SCRIPT else relation) + sides[1]
 
     def _is_entry(self, term: Term) -> bool:
-        return isinstance(term, Var) and bool(term.index)
+        model = self.notation.model
+        return isinstance(term, Var) and bool(term.index) and not (model and model.inputs.get(term.key) == "size")
 
     def _indicator(self, term: Term) -> Box:
         if term.head == "eq" and not self.notation.model:

@@ -318,6 +318,9 @@ class Facts:
                     rows.append(self._row(-unknown, not sign & NULL))
                 if unknown.head in CONDITIONS:
                     rows.append(self._row(1 - unknown, False))
+                for argument in unknown.parts if unknown.head in ("min", "max") else ():
+                    rows.append(self._row(argument - unknown if unknown.head == "min" else unknown - argument, False))
+                    pending += summands(argument)
                 for ceiling in self._ceilings(unknown):
                     rows.append(self._row(ceiling - unknown, False))
                     pending += summands(ceiling)
