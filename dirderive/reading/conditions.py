@@ -40,12 +40,11 @@ def plainest_conditions(model: Model) -> Model:
     """The model with each condition at its plainest, and without the branches that can never apply."""
     statements = []
     for _, branches in groupby(model.statements, key=lambda line: (line.place, line.guard)):
-        typed = list(branches)
-        plain = [_plain_line(model, line) for line in typed]
+        plain = [_plain_line(model, line) for line in branches]
         kept = [line for line in plain if ZERO not in line.conditions]
         if kept and kept[0].is_constraint:  # a distribution must stay, to say what the values are
-            kept.insert(0, replace(plain[0], when=typed[0].when))
-        statements += [replace(line, is_leading=line is kept[0]) if len(typed) > 1 else line for line in kept]
+            kept.insert(0, replace(plain[0], when=(ZERO,)))
+        statements += [replace(line, is_leading=line is kept[0]) if len(plain) > 1 else line for line in kept]
     if missing := [lines[0] for name, lines in model.lines.items() if all(line.name != name for line in statements)]:
         raise InputError("this guard never holds", missing[0].place)
     return replace(model, statements=tuple(statements))

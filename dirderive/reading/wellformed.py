@@ -11,7 +11,7 @@ from dirderive.model.variable import Variable
 from dirderive.terms.build import eq, in_range, le, variables
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component, number_and_array, rank, row_of
-from dirderive.terms.nodes import Loop, Term, Var, fresh, substitute
+from dirderive.terms.nodes import ZERO, Loop, Term, Var, fresh, substitute
 
 
 class _Read(NamedTuple):
@@ -43,7 +43,7 @@ def check_model(model: Model) -> None:
 def _entries_read(model: Model, line: Variable) -> Iterator[tuple[Var, Facts]]:
     """Each with what is known when it is read: a condition is read only if those before it hold."""
     facts = model.facts.given(*line.scope)
-    for term in (*line.conditions, *line.arguments):
+    for term in (*line.conditions, *line.arguments) if ZERO not in line.when else ():
         yield from ((entry, facts) for entry in variables(term) if entry.name in model.lines)
         if term in line.conditions:
             facts = facts.given(term)

@@ -17,7 +17,7 @@ from dirderive.rendering.products import product_of
 from dirderive.rendering.prose import Prose, Writer, catalogue
 from dirderive.rendering.statements import StatementPrinter
 from dirderive.terms.build import subterms
-from dirderive.terms.nodes import ONE, Big, Call, Integral, Loop, Mul, Term, Var, summands
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Integral, Loop, Mul, Term, Var, summands
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,8 @@ class Page:
 def _typed(model: Model) -> list[Variable]:
     """The statements, without the constraints on continuous branches, which go without saying."""
     drawn = {(line.place, line.when) for line in model.statements if not line.is_constraint}
-    return [line for line in model.statements if not (line.is_constraint and (line.place, line.when) in drawn)]
+    possible = (line for line in model.statements if ZERO not in line.when)
+    return [line for line in possible if not (line.is_constraint and (line.place, line.when) in drawn)]
 
 
 def _changed(term: Term, before: Term) -> frozenset[Term]:
