@@ -73,6 +73,17 @@ def _is_bare_log(term: Term, following: Term) -> bool:
     return term.head == "log" and term.parts[0].head in ("var", "density", "num") and following.head != "log"
 
 
+def _with_its_start(node: Big) -> Big:
+    """A sum from 1 over i ≥ 2 is a sum from 2."""
+    index, low, _ = node.loop
+    for condition in node.where:
+        start = condition.parts[0] if condition.head == "le" and condition.parts[1] == index else None
+        if isinstance(start, Num) and isinstance(low, Num) and start.value >= low.value:
+            others = tuple(other for other in node.where if other != condition)
+            return Big(node.head, node.body, node.loop._replace(low=start), others)
+    return node
+
+
 class Printer:
     """`met` collects the notations that a page should explain. `marked` factors are coloured."""
 
@@ -253,6 +264,7 @@ class Printer:
     # Operators
 
     def operator(self, node: Big, size: Size) -> Box:
+        node = _with_its_start(node)
         index, low, high = node.loop
         name, conditions = self(index, Size.SCRIPT), [self.condition(c, Size.SCRIPT) for c in node.where]
         above: Box | None = self.script(high)
@@ -261,7 +273,7 @@ class Printer:
             # The range is the model's own, and the condition is what matters.
             direct = len(conditions) == 1 and node.where[0].head == "ne" and node.where[0].parts[0] == index
             below = conditions[0] if direct else name + Box(r":\,", ":", 0.45) + join(COMMA, conditions)
-            above = above if node.where[0].head != "eq" else None
+            above = above if node.where[0].head != "eq" or index in node.where[0].parts else None
         else:
             below = join(Box(r",\,", ", ", 0.45), [name + Box("=", "=", 0.78) + self.script(low), *conditions])
         sign = Box(r"\sum", "Σ", 1.06) if node.head == "sum" else Box(r"\prod", "∏", 0.95)
