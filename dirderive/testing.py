@@ -106,7 +106,7 @@ def assert_conditional(
 
 def _lowered(key: Any, shifts: list[int]) -> Any:
     if isinstance(key, tuple):
-        return tuple(value - shift for value, shift in zip(key, shifts, strict=True))
+        return tuple(_lowered(value, [shift]) for value, shift in zip(key, shifts, strict=True))
     return key if key == "new" else key - shifts[0]
 
 

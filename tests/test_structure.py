@@ -203,3 +203,11 @@ def test_impossible_data_is_refused_with_its_entry():
         dd.derive("labelled-lda", of="joint").value(data | {"L": [[1, 0]]})
     with pytest.raises(dd.InputError, match=r"every weight of theta\[d\] is 0, d = 1, so no value is left"):
         dd.derive("labelled-lda", of="joint").value(data | {"L": [[0, 0]]})
+
+
+def test_a_block_has_a_limit_in_one_of_its_labels():
+    """By hand: a zero in a cluster that has one zero has the chance (3/4)², and in a new one (2/3)²."""
+    data = {"T": 2, "alpha": 1, "a": 1, "b": 1, "beta": 2, "z": [1, None], "on": [1, None], "x": [0, 0]}
+    weights = {(1, 0): 1, (1, 1): 2 * F(9, 16), ("new", 0): 1, ("new", 1): 2 * F(4, 9)}
+    found = dd.derive(ZERO_INFLATED, "z, on", limit="K").probabilities(data, 2)
+    assert found == {key: weight / sum(weights.values()) for key, weight in weights.items()}

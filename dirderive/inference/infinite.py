@@ -12,12 +12,12 @@ from dirderive.families.distribution import Distribution
 from dirderive.inference.cancelling import split_constants
 from dirderive.inference.conditional import Conditional, Resampling
 from dirderive.inference.labels import Labels
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Approach, Chain, Detail
+from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Approach, Chain, Detail
 from dirderive.kernel.events import probability
 from dirderive.kernel.prose import Law, Message, Quantity, say
 from dirderive.kernel.script import Block, Heading, Remark, Script, Summary
 from dirderive.model.graph import Model
-from dirderive.terms.build import addends, eq, group, le, lt, separate, ungroup, variables, whole, with_body
+from dirderive.terms.build import addends, eq, group, le, lt, nest, separate, ungroup, variables, whole, with_body
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import (
     INFINITY,
@@ -41,6 +41,10 @@ from dirderive.terms.nodes import (
 
 def to_infinity(chain: Chain, size: Var, term_by_term: bool = False) -> Chain:
     """The limit, in which the groups that are free of the size keep their place."""
+    if chain.term.head == "cases" and size.name in chain.term.free:
+        limits = _limit_of_each_term(chain.term, size, chain.facts)
+        reason = say("limit-of-branches", size=size, point=INFINITY)
+        return replace(chain, approach=Approach(size, INFINITY)).then(reason, limits, TENDS, Detail.BRIEF)
     constant, moving = separate(chain.term, [size.name])
     try:
         limit = take_limit(chain, Approach(size, INFINITY))
@@ -83,14 +87,16 @@ def label_cases(
     resampling: Resampling, finite: Conditional, labels: Labels, limit: Var
 ) -> tuple[dict[str, Script], list[Block]]:
     """`existing` and `new`, and what to say after them."""
-    (target,), (varying,) = resampling.resampled.entries, resampling.varying
-    value, size, weight = varying.index, labels.size, finite.weight
+    resampled, size, weight = resampling.resampled, labels.size, finite.weight
+    place = [entry.name for entry in resampled.entries].index(labels.name)
+    target, varying = resampled.entries[place], resampling.varying[place]
+    value = varying.index
     if not finite.normalised:  # a constant that grows with the size must stay, to keep the weights finite
-        weight = split_constants(weight, value.free | size.free)[1]
+        weight = split_constants(weight, resampled.symbol_names | size.free)[1]
     facts = finite.chain.facts.given(*resampling.counts.facts.all)
     occupancy = labels.occupancy_of(value)
     # Each case starts from a probability, and all leave out the same constant.
-    normaliser = None if finite.normalised else big("sum", weight, varying)
+    normaliser = None if finite.normalised else nest("sum", weight, resampling.varying)
     relation = EQUAL if finite.normalised else PROPORTIONAL
     detail = Detail.NORMAL if finite.normalised else Detail.BRIEF
     start = replace(finite.chain, steps=(), varying=(), normaliser=normaliser, facts=facts)
@@ -98,26 +104,30 @@ def label_cases(
     in_use = lt(0, occupancy)
     existing = replace(
         start,
-        over=(varying,),
+        over=resampling.varying,
         where=(*start.where, in_use),
         facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
     )
     existing = existing.then(say("recall"), weight, relation, detail)
-    existing = to_infinity(existing.apply(labels.splitting()), limit)
+    existing = to_infinity(existing.apply(labels.splitting()), limit, term_by_term=bool(finite.parts))
 
     # One unused label has limit 0, so they are gathered first.
     where = [eq(occupancy, 0)]
-    new = replace(start, head=probability([Call("unused", target)], resampling.given))
+    events = [Call("unused", target) if event.parts[0] == target else event for event in resampled.events]
+    others = tuple(loop for loop in resampling.varying if loop != varying)
+    new = replace(start, head=probability(events, resampling.given), over=others)
     new = new.then(say("gather-unused"), big("sum", weight, varying, where), relation, detail)
     # α/c stays in one piece, for the reader to recognise.
     shares = (part for prior in resampling.model.priors.values() for term in prior.arguments for part in summands(term))
     kept = substitute(weight, {share: group(share) for share in shares if limit.name in share.free})
     empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
+    new = replace(new, facts=facts.given(*resampling.counts.facts.all))
     if value.name in empty.free:
         raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
     new = new.then(say("unused-counts", count=occupancy), big("sum", empty, varying, where))
     number = Quantity(Call("unused-labels", size), size - labels.used)
-    new = to_infinity(new.then(say("count-unused", number=number), _times(number.shown, empty, size)), limit)
+    new = new.then(say("count-unused", number=number), _times(number.shown, empty, size))
+    new = to_infinity(new, limit, term_by_term=bool(finite.parts))
 
     notes = _degeneracy(existing, new, finite.normalised, limit)
     rows = ((existing, say("row-existing", condition=in_use)), (new, say("row-new")))
@@ -134,6 +144,8 @@ def label_cases(
 
 def _times(number: Term, weight: Term, size: Term) -> Term:
     """number·weight, with (c − K)/c as a factor of its own if the weight has a 1/c to give."""
+    if weight.head == "cases":
+        return weight.rebuilt([part if n % 2 else _times(number, part, size) for n, part in enumerate(weight.parts)])
     scale, factors = powers(weight)
     side_by_side = scale == 1 and all(base.head == "group" and exponent == ONE for base, exponent in factors.items())
     parts = [base.parts[0] for base in factors] if side_by_side else [weight]
@@ -143,13 +155,21 @@ def _times(number: Term, weight: Term, size: Term) -> Term:
     return regrouped([number, *parts])
 
 
+def is_sometimes_positive(chain: Chain) -> bool:
+    """Whether the result is positive, at least in one of its branches on the resampled values."""
+    result, names = ungroup(chain.term), {loop.index.name for loop in (*chain.over, *chain.varying)}
+    is_by_value = result.head == "cases" and all(condition.free & names for condition in result.parts[1::2])
+    return any(map(chain.facts.positive, result.parts[::2] if is_by_value else [result]))
+
+
 def _degeneracy(existing: Chain, new: Chain, normalised: bool, size: Var) -> list[Message]:
     """Refuse weights that can't be normalised; remark on a rule under which one case never happens."""
     results = [ungroup(chain.term) for chain in (existing, new)]
     if any("oo" in result.heads for result in results):
         raise Unsupported(f"there is no rule for the limit as {size} -> oo: a weight grows without bound")
     never_new = results[1] == ZERO or any(base.head in ("eq", "cases") for base in powers(results[1])[1])
-    if not (normalised or new.facts.positive(results[1]) or (never_new and existing.facts.positive(results[0]))):
+    never_new = never_new and not is_sometimes_positive(new)
+    if not (normalised or is_sometimes_positive(new) or (never_new and is_sometimes_positive(existing))):
         raise Unsupported(
             f"the limit as {size} -> oo is degenerate: for some data the weight of every label tends to 0, the new "
             "ones together included, so the limits can't be normalised"

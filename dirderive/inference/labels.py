@@ -11,6 +11,7 @@ from dirderive.inference.folding import fold_of
 from dirderive.inference.removal import other_entries
 from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
+from dirderive.kernel.script import Definition
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.terms.build import le, lt, transform, ungroup, variables
@@ -104,6 +105,7 @@ class Labels:
 
     def __init__(self, counts: Counts, name: str, size: Term, resampled: Var | None = None) -> None:
         self.counts, self.size, self.name = counts, size, name
+        self._at_unused: dict[str, Var] = {}
         model = counts.model
         self.features = model.arrays[name][0].family.support is domains.BINARY
         self.arrays = {name} if self.features else set(model.labelled_by(size))
@@ -168,13 +170,22 @@ class Labels:
             if isinstance(node, Var) and (definition := self.counts.definitions.get(node.key)):
                 # A count is then 0, and an updated parameter is what it was before the update.
                 body = tidied(transform(definition.template.at(node.index), empty))
-                return node if label.name in body.free else body
+                return node if label.name in body.free else self._named(body, node, label, definition)
             if self.features:
                 return ZERO if isinstance(node, Var) and node.name == self.name else node
             is_entry = any(isinstance(side, Var) and side.name in self.arrays for side in node.parts)
             return {"eq": ZERO, "ne": ONE}.get(node.head, node) if is_entry else node
 
         return empty
+
+    def _named(self, body: Term, entry: Var, label: Var, definition: Definition) -> Term:
+        """A count of draws that do not share the label is no 0. It gets a name, as its sum is long."""
+        if "sum" not in body.heads or definition.words is None or not definition.words.key.startswith("increment"):
+            return body
+        if entry.name not in self._at_unused:
+            name = Var(self.counts.letter(), tuple(part for part in entry.index if part != label))
+            self._at_unused[entry.name] = self.counts.define(name, body, say("at-unused", count=entry))
+        return self._at_unused[entry.name]
 
     def splitting_sum(self) -> Rule:
         """Σ over all labels, as that over the used ones plus a multiple of the term of an unused one."""

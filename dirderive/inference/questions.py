@@ -8,7 +8,7 @@ from dirderive.families import domains
 from dirderive.inference.conditional import Conditional, Resampling
 from dirderive.inference.counts import Counts
 from dirderive.inference.folding import fold_of
-from dirderive.inference.infinite import feature_cases, label_cases, to_infinity
+from dirderive.inference.infinite import feature_cases, is_sometimes_positive, label_cases, to_infinity
 from dirderive.inference.joint import counted_priors, density_blocks, derive_joint
 from dirderive.inference.labels import Labels, is_feature_matrix
 from dirderive.inference.partition import derive_partition, split_joint
@@ -235,25 +235,32 @@ def _labels_in_the_limit(resampling: Resampling, names: list[str], limit: Var) -
     """`names` are the arrays that the question is about, without those that it sums out."""
     model, entries = resampling.model, resampling.resampled.entries
     growing = [entry for entry in entries if limit.name in (_size_of(model, entry.name) or ONE).free]
-    if len(entries) > 1 and (len(growing) > 1 or any(entry.name in names for entry in growing)):
-        cause = f"the values of '{growing[-1].name}' grow with it; ask for its conditional alone"
+    is_summed = len(entries) > len(names)
+    if len(growing) > 1 or (is_summed and any(entry.name in names for entry in growing)):
+        cause = (
+            f"the values of {' and '.join(entry.name for entry in growing)} grow with it; ask for one conditional alone"
+        )
         raise Unsupported(f"there is no rule for the limit of a block as {limit} -> oo: {cause}")
     target = (growing or entries)[0]
     return _growing_labels(resampling.counts, target.name, limit, None if resampling.sequence else target)
+
+
+def _subjects(chain: Chain) -> list[str]:
+    """The arrays that the chain's probability is about."""
+    return [entry.name for event in chain.head.parts[0].parts if isinstance(entry := event.parts[0], Var)]
 
 
 def _at_position(
     resampling: Resampling, finite: Conditional, labels: Labels | None, limit: Var | None, main: bool
 ) -> Script:
     chain = finite.chain
-    own = labels if labels and labels.name == resampling.resampled.entries[-1].name else None
+    own = labels if labels and labels.name in _subjects(finite.chain) else None
     if limit and not own:
         if labels:
             chain = replace(chain, facts=chain.facts.given(*resampling.counts.facts.all)).apply(labels.splitting())
             chain = chain.apply(labels.splitting_sum())
         chain = to_infinity(chain, limit, term_by_term=bool(finite.parts))
-        weights = chain.term.parts[::2] if chain.term.head == "cases" else [chain.term]
-        if "oo" in chain.term.heads or not (finite.normalised or any(map(chain.facts.positive, weights))):
+        if "oo" in chain.term.heads or not (finite.normalised or is_sometimes_positive(chain)):
             raise Unsupported(
                 f"the limit as {limit} -> oo is degenerate: the weights tend to {ungroup(chain.term)}, "
                 "which can't be normalised"

@@ -424,7 +424,8 @@ class Printer:
 
     def cases(self, rows: Iterable[tuple[Box, Box]]) -> Box:
         pairs = list(rows)
-        tex = r" \\[1ex] ".join(rf"\displaystyle {value.tex} & {condition.tex}" for value, condition in pairs)
+        gap = r" \\[2.5ex] " if any(value.height > 1 for value, _ in pairs) else r" \\[1ex] "
+        tex = gap.join(rf"\displaystyle {value.tex} & {condition.tex}" for value, condition in pairs)
         text = "; ".join(f"{value.text} if {condition.text}" for value, condition in pairs)
         width = max(v.width for v, _ in pairs) + max(c.width for _, c in pairs) + 2.3
         return Box(rf"\begin{{cases}} {tex} \end{{cases}}", f"{{{text}}}", width, 2)

@@ -91,11 +91,7 @@ def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
             chance = world(here.cases["existing"].main.term)
             weights = {0: minus(1, chance), 1: chance}
         else:
-            weights = {
-                label: world.but({varying[0].index.name: place})(here.cases["existing"].main.term)
-                for place, label in labels.items()
-            }
-            weights["new"] = world(here.cases["new"].main.term)
+            weights = _weights_in_the_limit(here, world, labels)
         whole = total(weights.values())
         if not sign(whole):
             raise InputError("the other entries of the data have probability 0, so there is no conditional")
@@ -108,6 +104,19 @@ def _weights(term: Term, varying: tuple[Loop, ...], world: World) -> dict[Any, V
     for _ in iterate(inside, varying):
         values = tuple(inside(loop.index) for loop in varying)
         weights[values if len(values) > 1 else values[0]] = inside(term)
+    return weights
+
+
+def _weights_in_the_limit(script: Script, world: World, labels: dict[Value, Value]) -> dict[Any, Value]:
+    """For each label in use, under its own name, and for "new"; in a block, with each value of the other entries."""
+    existing, new = script.cases["existing"].main, script.cases["new"].main
+    (growing,) = (loop for loop in script.main.varying if loop not in new.over)
+    weights = {}
+    for place, label in (*labels.items(), (0, "new")):
+        inside = world.but({growing.index.name: place})
+        for _ in iterate(inside, new.over):
+            key = tuple(label if loop == growing else inside(loop.index) for loop in script.main.varying)
+            weights[key if new.over else label] = inside(existing.term if place else new.term)
     return weights
 
 
