@@ -210,6 +210,13 @@ class Oracle:
         return self._known[key]
 
     def probability(self, items: tuple[Term, ...], world: World) -> Value:
+        names = sorted(self.model.inputs.keys() | {name for item in items for name in item.free})
+        key = (items, *(world.scalars.get(name) for name in names))
+        if key not in self._known:
+            self._known[key] = self._summed_joints(items, world)
+        return self._known[key]
+
+    def _summed_joints(self, items: tuple[Term, ...], world: World) -> Value:
         """For each array, the most specific item says which completions of the data the event holds in."""
         # A lone variable that the world leaves out is summed over, like an entry among "others".
         missing = [d.entry for d in self.model.draws if not d.cell.index and d.name not in world.scalars]

@@ -81,11 +81,14 @@ class Facts:
     def about(self, term: Term) -> Iterator[Term]:
         """The conditions that mention a name of the term, with its own subscripts filled in."""
         for variable in variables(term):
-            for fact in self._by_name.get(variable.key, ()):
-                if not isinstance(fact, Each):
-                    yield fact
-                elif len(fact.entry.index) == len(variable.index):
-                    yield fact.at(variable.index)
+            yield from self._about_entry(variable)
+
+    def _about_entry(self, entry: Var) -> Iterator[Term]:
+        for fact in self._by_name.get(entry.key, ()):
+            if not isinstance(fact, Each):
+                yield fact
+            elif len(fact.entry.index) == len(entry.index):
+                yield _instance(fact, entry.index)
 
     def integer(self, term: Term) -> bool:
         if isinstance(term, Num):
@@ -252,7 +255,14 @@ class Facts:
         for sign, side in ((NEGATIVE, -term), (POSITIVE, term)):
             if signs & sign and rows and contradictory([*rows, self._row(side, True)]):
                 signs &= ~sign
-        if signs & NULL and rows and contradictory([*rows, self._row(term, False), self._row(-term, False)]):
+        # The inequalities are convex, so if both signs are possible then 0 is too.
+        is_one_sided = not (signs & POSITIVE and signs & NEGATIVE)
+        if (
+            signs & NULL
+            and is_one_sided
+            and rows
+            and contradictory([*rows, self._row(term, False), self._row(-term, False)])
+        ):
             signs &= ~NULL
         if signs & POSITIVE and signs & NEGATIVE and isinstance(term, Add) and "mul" in term.heads:
             factored = factor_content(term)
@@ -324,7 +334,8 @@ class Facts:
                 for ceiling in self._ceilings(unknown):
                     rows.append(self._row(ceiling - unknown, False))
                     pending += summands(ceiling)
-            for fact in self.about(unknown):
+            # What is known of a subscript says nothing of the entry.
+            for fact in self._about_entry(unknown) if isinstance(unknown, Var) else self.about(unknown):
                 if fact.head in ("eq", "lt", "le") and fact not in used:
                     used.add(fact)
                     gap = _gap(fact)
@@ -349,6 +360,9 @@ def sharpened(condition: Term, facts: Facts) -> Term:
         if facts.holds(le(high, low + step)):
             return eq(high, low + step) if isinstance(low, Num) else eq(low, high - step)
     return condition
+
+
+_instance = lru_cache(maxsize=4096)(Each.at)
 
 
 @lru_cache(maxsize=4096)
