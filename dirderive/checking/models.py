@@ -49,6 +49,12 @@ def in_model(script: Script, chain: Chain, claims: Sequence[Numbered]) -> Verdic
             spent += Budget().turns - judge.world.budget.turns
             if spent > _TURNS * (1 if count > 2 else 4):
                 break
+        # Matrices allow few worlds, and those may all lack a label that just one entry has.
+        about_labels = [(n, one.claim) for n, one in enumerate(claims) if "unused-labels" in one.claim.left.heads]
+        for judge in islice(judges, _WORLDS) if about_labels and source.dimensions else ():
+            for place, claim in about_labels:
+                if found := judge.mismatch(claim):
+                    return Verdict("refuted", "", _counterexample(source, judge.world, found), count, place)
     except Undecided as error:
         return Verdict("unknown", str(error), step=place)
     if not count:

@@ -33,7 +33,21 @@ def complete(
     _check_given(model, target, given or (), own.place if given == own.given else None)
     if limit is not None:
         _check_limit(model, limit, own.place if limit == own.limit else None)
+    if model.endless:
+        limit = _limit_of_a_process(model, kind, target, limit)
     return Question(kind, target, limit, given=tuple(name for name in given or () if name in model.priors))
+
+
+def _limit_of_a_process(model: Model, kind: str, target: str | None, limit: str | None) -> str | None:
+    if limit not in (None, model.endless):
+        raise Unsupported(f"there is no rule for a limit in '{limit}' of a model with a process")
+    if kind == "joint":
+        raise Unsupported("the labels of a process matter only up to their names; ask for the partition")
+    if kind != "posterior":
+        return model.endless
+    if any(model.endless in axis.high.free for axis in model.priors[target or ""].value_axes):
+        raise Unsupported(f"there is no rule for the posterior of '{target}', which has weights without end")
+    return None
 
 
 def _kind(model: Model, kind: str, target: str | None) -> str:

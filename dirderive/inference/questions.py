@@ -42,7 +42,8 @@ def answer(model: Model, question: Question) -> Script:
     if limit:
         _check_definitions(script, counts, limit)
     folded = [prior for prior in model.priors.values() if prior.name in counts.tallies and fold_of(model, prior)]
-    kept = [say("folded-intro", source=Call("all", Var(prior.name))) for prior in folded]
+    kept = [say("finite-form", size=Var(model.endless))] if model.endless else []
+    kept += [say("folded-intro", source=Call("all", Var(prior.name))) for prior in folded]
     kept += [
         say(key, names=[Call("all" if model.lines[name][0].cell.index else "one", Var(name)) for name in names])
         for key, names in (("are-given", question.given), ("must-stay", staying))

@@ -43,6 +43,7 @@ class Model:
     general: "tuple[Model, dict[Var, Term]] | None" = None
     as_typed: tuple[tuple[Term, Term], ...] = ()  # each formula in the lines, literally and collected
     declared_observed: tuple[str, ...] = ()
+    endless: str | None = None  # if the model was typed with a process, the size whose limit that is
 
     @cached_property
     def facts(self) -> Facts:

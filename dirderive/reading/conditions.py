@@ -39,7 +39,7 @@ def check_conditions(model: Model, line: Line) -> None:
 def plainest_conditions(model: Model) -> Model:
     """The model with each condition at its plainest, and without the branches that can never apply."""
     statements = []
-    for _, branches in groupby(model.statements, key=lambda line: (line.place, line.guard)):
+    for _, branches in groupby(model.statements, key=lambda line: (line.name, line.place, line.guard)):
         plain = [_plain_line(model, line) for line in branches]
         kept = [line for line in plain if ZERO not in line.conditions]
         if kept and kept[0].is_constraint:  # a distribution must stay, to say what the values are

@@ -1,10 +1,11 @@
 """The right side of a statement, `Family(arguments)`, or a switch between several."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from dirderive.errors import InputError, Place, suggestion
-from dirderive.families import domains, families, family_named, find_family
+from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.families import dirichlet, domains, families, family_named, find_family
 from dirderive.families.family import Family
 from dirderive.reading.formula import Parser
 from dirderive.reading.switches import Conjunction, ModelParser, alternatives, as_weighted_sum, both, branches
@@ -15,6 +16,10 @@ from dirderive.terms.typed import collected
 
 # These are real distributions, so the nearest name of ours would be no help.
 _BEYOND = frozenset("laplace lognormal cauchy studentt weibull halfnormal normalgamma".split())
+
+# A process is read like a distribution, and is then replaced by the finite model whose limit it is.
+RESTAURANT, STICKS = (replace(dirichlet.FAMILY, name=name, aliases=()) for name in ("CRP", "GEM"))
+_PROCESSES = {"crp": RESTAURANT, "gem": STICKS}
 
 
 @cache
@@ -127,10 +132,12 @@ def _distribution(parser: ModelParser) -> Branch:
 
 def _family(parser: Parser) -> Family:
     place, name = parser.place(), parser.name()
-    family = find_family(name) or _drawn_families().get(name.lower())
+    if name.lower() == "dp":
+        raise Unsupported("there is no rule for DP; for one process write z[i] ~ CRP(alpha)", place)
+    family = _PROCESSES.get(name.lower()) or find_family(name) or _drawn_families().get(name.lower())
     if family and family.is_drawn:
         return family
-    names = sorted({family.name for family in _drawn_families().values()})
+    names = sorted({family.name for family in (*_drawn_families().values(), *_PROCESSES.values())})
     known = f"; the distributions are {', '.join(names)}"
     hint = known if name.lower() in _BEYOND else suggestion(name, names) or known
     raise InputError(f"unknown distribution '{name}'{hint}", place)

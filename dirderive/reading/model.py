@@ -53,6 +53,7 @@ class Source:
     lines: list[Line] = field(default_factory=list)
     value_names: dict[str, tuple[str, Place]] = field(default_factory=dict)
     question: Question | None = None
+    endless: str | None = None
     observed: dict[str, Place] = field(default_factory=dict)
 
 

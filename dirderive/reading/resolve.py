@@ -14,6 +14,7 @@ from dirderive.reading.distributions import takes_a_size
 from dirderive.reading.inputs import ARITHMETIC, Inputs, outer_variables
 from dirderive.reading.model import Line, Source, parse_model
 from dirderive.reading.priors import merged_prior
+from dirderive.reading.processes import finite_form
 from dirderive.reading.shapes import Shapes
 from dirderive.reading.wellformed import check_model
 from dirderive.terms.build import integer, linear_in, transform, variables
@@ -35,8 +36,9 @@ def read_model(text: str, source: str = "") -> Model:
 
 
 def _read(text: str, source: str) -> Model:
-    parsed = parse_model(text, source)
-    model = replace(_resolved(parsed), as_typed=_as_typed(parsed, parse_model(text, source, LITERAL)))
+    typed = parse_model(text, source)
+    parsed = finite_form(typed)
+    model = replace(_resolved(parsed), as_typed=_as_typed(typed, parse_model(text, source, LITERAL)))
     sizes: dict[Var, Term] = {}
     lines = [_with_named_sizes(line, sizes) for line in parsed.lines]
     with suppress(Error):  # the numbers may fit each other, as 1..99 does in 1..100, where names would not
@@ -86,7 +88,7 @@ def _resolved(parsed: Source) -> Model:
     for name, place in parsed.observed.items():
         if name not in model.lines:
             raise InputError(f"'{name}' is not a drawn variable{suggestion(name, model.arrays)}", place)
-    model = plainest_conditions(replace(model, declared_observed=tuple(parsed.observed)))
+    model = plainest_conditions(replace(model, declared_observed=tuple(parsed.observed), endless=parsed.endless))
     check_model(model)
     return model.keeping(parsed.observed)
 

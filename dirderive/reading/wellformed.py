@@ -13,6 +13,8 @@ from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component, number_and_array, rank, row_of
 from dirderive.terms.nodes import ZERO, Loop, Term, Var, fresh, substitute
 
+_Statement = tuple[str, int]
+
 
 class _Read(NamedTuple):
     """`reader` reads `entry`, which `writer` defines when `facts` hold."""
@@ -179,23 +181,28 @@ def _after_descent(cycle: list[_Read]) -> Iterator[list[_Read]]:
                 yield [read for read, step in steps if not read.facts.positive(step)]
 
 
+def _statement(line: Variable) -> _Statement:
+    """The branches of a switch are one statement."""
+    return line.name, line.place.line
+
+
 def _cycles(reads: list[_Read]) -> list[list[_Read]]:
     """The reads within each strongly connected set of lines."""
-    edges: dict[int, set[int]] = {}
+    edges: dict[_Statement, set[_Statement]] = {}
     for read in reads:
-        edges.setdefault(read.reader.place.line, set()).add(read.writer.place.line)
-    reach: dict[int, set[int]] = {}
+        edges.setdefault(_statement(read.reader), set()).add(_statement(read.writer))
+    reach: dict[_Statement, set[_Statement]] = {}
     for start in edges:
         reach[start], pending = set(), [start]
         while pending:
             new = edges.get(pending.pop(), set()) - reach[start]
             reach[start] |= new
             pending += new
-    cycles: dict[frozenset[int], list[_Read]] = {}
+    cycles: dict[frozenset[_Statement], list[_Read]] = {}
     for read in reads:
-        if read.reader.place.line in reach.get(read.writer.place.line, ()):
+        if _statement(read.reader) in reach.get(_statement(read.writer), ()):
             members = frozenset(
-                line for line in reach[read.reader.place.line] if read.reader.place.line in reach.get(line, ())
+                line for line in reach[_statement(read.reader)] if _statement(read.reader) in reach.get(line, ())
             )
             cycles.setdefault(members, []).append(read)
     return list(cycles.values())

@@ -44,6 +44,8 @@ def model_world(script: Script, data: Data, at: Index | None, infinite: bool) ->
         data, sizes = _with_columns(data, line, question.limit if infinite else None)
     elif question.limit and infinite:
         sizes[question.limit] = _PLENTY
+    elif model.endless and model.endless not in data:
+        sizes[model.endless] = _PLENTY
     last = target is not None and any(not isinstance(i, Var) or i.key in model.inputs for i in target.index)
     if target and last:  # one run of exchangeable draws: the entry at any position may as well be the last
         data, at = _moved_last(data, target, at)
