@@ -1,5 +1,6 @@
 """Switches, guards, masks, blocks and predictions, against `urns`."""
 
+import math
 import pickle
 from fractions import Fraction as F
 from pathlib import Path
@@ -105,7 +106,7 @@ def test_the_predictive_of_a_dirichlet_process_mixture():
     """An existing cluster's Student t with 3 degrees of freedom, and the prior's with 2, each with weight 1/2."""
     data = {"N": 2, "alpha": 1, "m": 0, "kappa": 1, "a": 1, "b": 1, "z": [1, None], "x": [0, 0], "i": 2}
     found = dd.derive("dp-gaussian-mixture", "x", of="predictive", limit="K").value(data)
-    assert found == pytest.approx((2 / (3.141592653589793 * 3**0.5) + 1 / 4) / 2)
+    assert found == pytest.approx((2 / (math.pi * 3**0.5) + 1 / 4) / 2)
 
 
 def test_a_lone_variable_has_a_predictive():
@@ -211,3 +212,51 @@ def test_a_block_has_a_limit_in_one_of_its_labels():
     weights = {(1, 0): 1, (1, 1): 2 * F(9, 16), ("new", 0): 1, ("new", 1): 2 * F(4, 9)}
     found = dd.derive(ZERO_INFLATED, "z, on", limit="K").probabilities(data, 2)
     assert found == {key: weight / sum(weights.values()) for key, weight in weights.items()}
+
+
+@pytest.mark.parametrize("draw", ["Bernoulli(p if z[i] else 0)", "Binomial(1, p if z[i] else 0)"])
+def test_a_parameter_that_leaves_one_value_is_a_known_value(draw):
+    model = f"p ~ Beta(1, 1)\nz[i] ~ Bernoulli(1/2) for i in 1..N\ny[i] ~ {draw} for i in 1..N"
+    assert dd.derive(model, "z").probabilities({"N": 1, "z": [0], "y": [0]}, 1) == {0: F(2, 3), 1: F(1, 3)}
+    with pytest.raises(dd.InputError, match=r"y\[1\] = 1 has probability 0"):
+        dd.derive(model, "p").cases["mean"].value({"N": 1, "z": [0], "y": [1]})
+
+
+@pytest.mark.parametrize(
+    ("priors", "mean"),
+    [
+        ("m ~ Normal(0, 1)\nn ~ Normal(1, 1)", "m if s else n"),
+        ("mu[k] ~ Normal(k - 1, 1) for k in 1..2", "mu[1] if s else mu[2]"),
+    ],
+)
+def test_one_switch_for_all_the_data(priors, mean):
+    model = f"{priors}\ns ~ Bernoulli(1/2)\nx[t] ~ Normal({mean}, 1) for t in 1..T"
+    chances = dd.derive(model, "s").probabilities({"T": 1, "x": [0]}, ())
+    assert chances[1] / chances[0] == pytest.approx(math.exp(1 / 4))
+
+
+def test_a_change_point():
+    model = "s ~ Uniform(1..T)\nm ~ Normal(0, 1)\nn ~ Normal(0, 1)\nx[t] ~ Normal(m if t <= s else n, 1) for t in 1..T"
+    derivation = dd.derive(model, "s")
+    chances = derivation.probabilities({"T": 2, "x": [0, 0]}, ())
+    assert chances[1] / chances[2] == pytest.approx(3**0.5 / 2)
+    assert "p(x^(m) | s)" in derivation.render("text")
+
+
+@pytest.mark.parametrize("draw", ["0 if z[i] == 7 else Poisson(r[z[i]])", "Poisson(1 if i > 50 else r[z[i]])"])
+def test_a_switch_at_a_large_number_is_checked(draw):
+    model = LABELS.replace("K", "7") + f"r[k] ~ Gamma(a, b) for k in 1..7\nx[i] ~ {draw} for i in 1..N"
+    assert dd.derive(model, "z").verdict.status == "proved"
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        "p ~ Beta(2, 1)\nq ~ Beta(1, 2)\ny[i,j] ~ Bernoulli(p if z[i] == z[j] else q)",
+        "e[k,l] ~ Beta(2, 1) if k == l else Beta(1, 2) for k in 1..K, l in 1..K\ny[i,j] ~ Bernoulli(e[z[i], z[j]])",
+    ],
+)
+def test_equality_of_labels_leaves_them_interchangeable(edges):
+    model = LABELS.replace("alpha", "alpha/K") + edges + " for i in 1..N, j in i+1..N"
+    data = {"N": 2, "alpha": 1, "z": [1, None], "y": [[None, 1], [None, None]]}
+    assert dd.derive(model, "z", limit="K").probabilities(data, 2) == {1: F(2, 3), "new": F(1, 3)}

@@ -52,7 +52,7 @@ class Judge:
         for loop in varying:
             low, high = world(loop.low), world(loop.high)
             if isinstance(low, int) and isinstance(high, int) and low <= high:
-                values = range(low, min(high, low + 5) + 1)
+                values = sorted({*range(low, min(high, low + 5) + 1), high})
                 self.settings = [{**others, loop.index.name: value} for others in self.settings for value in values]
 
     def values(self, term: Term) -> list[Value]:

@@ -12,14 +12,17 @@ from dirderive.numeric.exact import Undefined
 from dirderive.numeric.matrices import Matrix
 from dirderive.terms.build import le, lt
 from dirderive.terms.matrices import component, number_and_array, rank
-from dirderive.terms.nodes import Loop, Num, Term, Var, big, substitute
+from dirderive.terms.nodes import ONE, Call, Loop, Num, Term, Var, big, substitute
 
+_ENDLESS = 10**20
 _TYPICAL = Num(Fraction(1, 2))  # for a prior's variable, which has no value in a data set
 
 
 class Ranges:
     def __init__(self, model: Model) -> None:
-        self._tests = [(line, *test) for line in model.statements if not line.is_given for test in _tests(model, line)]
+        lines = (line for line in model.statements if not line.is_given)
+        tests = ((line, *test) for line in lines for test in _tests(model, line))
+        self._tests = [(line, argument, test, [*map(_shortened, loops)]) for line, argument, test, loops in tests]
 
     def first_broken(self, world: World) -> str:
         """What is out of range, or nothing."""
@@ -34,11 +37,16 @@ class Ranges:
         return ""
 
 
+def _shortened(loop: Loop) -> Loop:
+    """Labels without end are interchangeable, so three of them stand for all."""
+    return loop._replace(high=Call("cases", loop.low + 2, lt(_ENDLESS, loop.high), loop.high, ONE))
+
+
 def _passes(test: Term, world: World, where: tuple[Term, ...]) -> bool:
     try:
         value = world(test) if all(map(world, where)) else 1
     except Undefined as error:
-        return "not available" in str(error)  # it reads the entry that is being resampled
+        return str(error).endswith(("not available", "has no value"))  # it reads the entry that is being resampled
     return value.is_definite if isinstance(value, Matrix) else bool(value)
 
 
@@ -50,7 +58,7 @@ def _tests(model: Model, line: Variable) -> Iterator[tuple[Term, Term, tuple[Loo
         is_plain = isinstance(argument, Var) and model.inputs.get(argument.key) != "size"
         if line.is_masked and line.label:
             weight = component(argument, line.label.index)
-            yield argument, le(0, weight), (*line.loops, line.label)
+            yield weight, le(0, weight), (*line.loops, line.label)
             yield argument, lt(0, big("sum", weight, line.label)), line.loops
             continue
         if domain.name == "real" or (is_plain and not _is_given(model, argument)):
@@ -63,7 +71,11 @@ def _tests(model: Model, line: Variable) -> Iterator[tuple[Term, Term, tuple[Loo
             tests = domain.conditions(component(term, line.label.index) if line.label else term)
         for test in tests:
             if not any(source.key in test.free for source in model.sources(line)):
-                yield argument, test, _loops_for(test, line)
+                yield (
+                    component(argument, line.label.index) if domain.is_listed and line.label else argument,
+                    test,
+                    _loops_for(test, line),
+                )
     for test in line.family.needs(*line.distribution.arguments()):
         if not any(source.key in test.free for source in model.sources(line)):
             yield test.parts[-1] if test.parts else test, test, _loops_for(test, line)

@@ -19,12 +19,13 @@ from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Budget, Entries, Index, Scalars, World
 from dirderive.numeric.exact import Undecided, Undefined, Value
-from dirderive.terms.build import variables
+from dirderive.terms.build import integer, le, variables
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.nodes import Term, Var
 
 _SMALL = 1500  # turns of the loops that fill a world
 _PATIENCE = 40
+_FAR = 5  # sizes up to this come by chance
 _DIMENSIONS = (2, 3, 1)
 
 
@@ -161,6 +162,24 @@ def _positions(chain: Chain, world: World, position: list[Term]) -> list[Index]:
     return [cell for cell in shared if all(map(world.but(dict(zip(names, cell, strict=True))), conditions))]
 
 
+def _worth_trying(first: int, last: int, conditions: Iterable[Term]) -> list[int]:
+    """The first few values, and those beside a number in a condition."""
+    numbers = (integer(side) for condition in conditions for side in condition.parts)
+    near = (number + step for number in numbers if number is not None for step in (-1, 0, 1))
+    return sorted({*range(first, min(last, first + 4) + 1), *(value for value in near if first <= value <= last)})
+
+
+def _sizes_needed(model: Model, chain: Chain) -> Iterator[Term]:
+    """A position beyond 50 needs a loop that goes so far."""
+    for line in model.arrays[chain.resampled[0].name][:1] if chain.resampled else ():
+        ends: dict[Term, Term] = {loop.index: loop.high for loop in line.loops if line.entry == chain.resampled[0]}
+        for condition in (c for c in chain.where if c.head in ("le", "eq")):
+            least, index = sorted(condition.parts, key=lambda side: bool(side.free))
+            is_lower_bound = condition.head == "eq" or condition.parts[0] == least
+            if is_lower_bound and (integer(least) or 0) > _FAR and index in ends and len(model.arrays[line.name]) == 1:
+                yield le(least, ends[index])
+
+
 def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> tuple[Worlds, Iterator[World]]:
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
@@ -175,7 +194,7 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
     own |= {prior.cell.key for prior in model.priors.values()}
     mentioned = frozenset().union(*(term.free for term in (*lines, *chain.where)))
     # A condition on a defined name or on an index can only be tested once the world is whole.
-    conditions = [*model.conditions, *chain.where, *chain.assumed]
+    conditions = [*model.conditions, *_sizes_needed(model, chain), *chain.where, *chain.assumed]
     early = [fact for fact in conditions if own.isdisjoint(fact.free)]
     worlds = Worlds(model, early, [given.term for given in script.inputs])
     definitions = [d for d in script.definitions if model is script.model or d.name.key in mentioned]
@@ -195,7 +214,7 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
                 first, last = world(low), world(high)
                 if not isinstance(first, int) or not isinstance(last, int) or last < first:
                     break
-                world.scalars[index.name] = point.random.randint(first, min(last, first + 4))
+                world.scalars[index.name] = point.random.choice(_worth_trying(first, last, chain.where))
             else:
                 if all(world(c) for c in (*chain.where, *chain.assumed) if not isinstance(c, Each)):
                     yield world

@@ -4,6 +4,7 @@ from dirderive.families import domains
 from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric.exact import Value, minus, total
+from dirderive.terms.nodes import ONE, ZERO
 
 
 def polya_urn(prior: list[Value], x: int) -> Value:
@@ -19,5 +20,6 @@ FAMILY = Family(
     (Parameter("p", domains.PROBABILITY),),
     domains.BINARY,
     kernel=lambda x, p: p**x * (1 - p) ** (1 - x),
+    certain=lambda p: p if p in (ZERO, ONE) else None,
     textbook=Textbook(lambda x, p: p if x else minus(1, p), one_step={"Beta": polya_urn}),
 )

@@ -4,7 +4,7 @@ from dirderive.families import domains
 from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric.exact import Value, minus, product
-from dirderive.terms.nodes import ZERO, Call
+from dirderive.terms.nodes import ONE, ZERO, Call
 
 
 def textbook_density(x: Value, n: Value, p: Value) -> Value:
@@ -20,5 +20,6 @@ FAMILY = Family(
     domains.COUNTS,
     kernel=lambda x, n, p: Call("binomial", n, x) * p**x * (1 - p) ** (n - x),
     bounds=lambda n, p: (ZERO, n),
+    certain=lambda n, p: n * p if p in (ZERO, ONE) else None,
     textbook=Textbook(textbook_density),
 )

@@ -94,6 +94,7 @@ class Family:
     mean_needs: Callable[..., list[Term]] = _no_conditions
     needs: Callable[..., list[Term]] = _no_conditions  # beyond each parameter's domain
     bounds: Callable[..., tuple[Term, Term | None]] | None = None  # of a value, if the parameters set them
+    certain: Callable[..., Term | None] | None = None  # the only value, if the parameters leave no other
     total: Callable[..., Term] | None = None  # what the entries of a value add up to
     # Keywords for the last argument, each with the way from that argument to the parameter.
     spellings: Mapping[str, Callable[[Term], Term]] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric.exact import minus, product
 from dirderive.terms.build import lt
+from dirderive.terms.nodes import ONE, ZERO
 
 FAMILY = Family(
     "Geometric",
@@ -12,5 +13,6 @@ FAMILY = Family(
     domains.COUNTS,
     kernel=lambda x, p: p * (1 - p) ** x,
     needs=lambda p: [lt(0, p)],
+    certain=lambda p: ZERO if p == ONE else None,
     textbook=Textbook(lambda x, p: product((numbers.power(minus(1, p), x), p))),
 )

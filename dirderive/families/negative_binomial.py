@@ -5,7 +5,7 @@ from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric.exact import Value, minus, product, total
 from dirderive.terms.build import gamma, lt
-from dirderive.terms.nodes import Call, Term
+from dirderive.terms.nodes import ONE, ZERO, Call, Term
 
 
 def kernel(x: Term, r: Term, p: Term) -> Term:
@@ -25,5 +25,6 @@ FAMILY = Family(
     needs=lambda r, p: [lt(0, p)],
     aliases=("NegBinomial", "NegBin"),
     symbol="NB",
+    certain=lambda r, p: ZERO if p == ONE else None,
     textbook=Textbook(textbook_density),
 )

@@ -5,7 +5,7 @@ from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric.exact import Value, product, scaled, total
 from dirderive.terms.build import distributed, exp
-from dirderive.terms.nodes import Call
+from dirderive.terms.nodes import ZERO, Call
 
 
 def textbook_density(x: Value, rate: Value) -> Value:
@@ -26,5 +26,6 @@ FAMILY = Family(
     (Parameter("rate", domains.NONNEGATIVE),),
     domains.COUNTS,
     kernel=lambda x, rate: distributed(rate, x) * exp(-rate) / Call("factorial", x),
+    certain=lambda rate: ZERO if rate == ZERO else None,
     textbook=Textbook(textbook_density, one_step={"Gamma": negative_binomial}),
 )

@@ -14,7 +14,7 @@ from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.kernel.script import Definition
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
-from dirderive.terms.build import le, lt, transform, ungroup, variables
+from dirderive.terms.build import le, lt, subterms, transform, ungroup, variables
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component, row_of, tidied
 from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Term, Var, add, big, call, fresh, substitute
@@ -63,7 +63,9 @@ def _unequal_rows(model: Model, prior: Variable, size: Term) -> list[Term]:
     culprits: list[Term] = [source for source in model.sources(prior) if source not in by_label]
     for argument in prior.arguments:
         entry = component(argument, prior.label.index) if prior.family.support.is_listed and prior.label else argument
-        if substitute(entry, by_label).free & indices:
+        # Whether two labels are equal does not depend on how they are numbered.
+        alike = {c: Var("#") for c in subterms(entry) if c.head in ("eq", "ne") and set(map(repr, c.parts)) <= indices}
+        if substitute(substitute(entry, by_label), alike).free & indices:
             culprits.append(entry)
     return culprits
 
@@ -87,7 +89,6 @@ def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
         found.append(draw.entry if draw.is_given else row_of(draw.reads[1]))
     others = [substitute(argument, dict.fromkeys(sources, Var("#"))) for argument in draw.arguments]
     others = [] if draw.is_constraint and draw.name in labelled else others
-    # Whether two labels are equal does not depend on how they are numbered.
     others += [c for c in draw.conditions if c.head not in ("eq", "ne") or not all(map(is_label, c.parts))]
     for source in sources:
         prior, index = model.priors[source.name], list(row_of(source).index)

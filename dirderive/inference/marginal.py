@@ -53,7 +53,9 @@ def sections(steps: Sequence[Elimination], counts: Counts, integrates_last: bool
         if step is steps[-1] and not integrates_last:
             return [*blocks, Heading(say("heading-factors", source=source)), product_chain(step, counts)]
         blocks += [Heading(say("heading-integrate", source=source)), product_chain(step, counts)]
-        if (symbol := (row.index, tuple(counts.model.arrays_below(row.name)))) not in explained:
+        if (
+            symbol := (row if counts.model.shares_arrays(row.name) else row.index, *counts.model.arrays_below(row.name))
+        ) not in explained:
             blocks.append(say("draws-that-depend", draws=Call("draws", row), source=source))
             explained.add(symbol)
         blocks.append(integral_chain(step, counts))

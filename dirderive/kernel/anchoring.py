@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
 from dirderive.kernel.prose import Described, Law, Message, Quantity, Quote
-from dirderive.terms.build import is_indicator
+from dirderive.terms.build import counts_conditions
 from dirderive.terms.nodes import ONE, Add, Big, Mul, Term, Var
 
 _OF_THE_MODEL = frozenset(
@@ -42,7 +42,7 @@ class Anchors:
         if isinstance(term, Mul):
             factors = term.factors.items()
             return term.coefficient == 1 and all(
-                self.is_statement(b) and (n == ONE or is_indicator(n)) for b, n in factors
+                self.is_statement(b) and (n == ONE or counts_conditions(n)) for b, n in factors
             )
         return term.head in _OF_THE_MODEL
 

@@ -129,6 +129,11 @@ class Model:
         names = {prior.name for prior in group}
         return [draw for draw in self.draws if any(source.name in names for source in self.sources(draw))]
 
+    def shares_arrays(self, name: str) -> bool:
+        """Whether an array that draws from this prior's group has other draws as well."""
+        own = self.draws_in(self.group_of(name))
+        return any(draw not in own and draw.name in {other.name for other in own} for draw in self.draws)
+
     def arrays_below(self, name: str) -> list[str]:
         """The arrays that depend on a prior, directly or through other priors."""
         below = {name}

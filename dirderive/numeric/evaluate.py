@@ -13,7 +13,7 @@ from dirderive.numeric.functions import FUNCTIONS, exp, gamma, gamma_quotient, p
 from dirderive.numeric.integrals import derivative, integrate
 from dirderive.numeric.matrices import Array, Matrix, added, inverse, multiple
 from dirderive.numeric.probing import probed_integral
-from dirderive.terms.build import is_indicator, subterms
+from dirderive.terms.build import counts_conditions, is_indicator, subterms
 from dirderive.terms.matrices import number_and_array, rank, row_of
 from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Rational, Term, Var, powers
 from dirderive.terms.typed import LITERAL, operands
@@ -276,6 +276,8 @@ def _power(base: Term, exponent: Term) -> Code:
     x, n = compiled(base), compiled(exponent)
     if exponent == ONE:
         return x
+    if counts_conditions(exponent):  # a factor that is switched off is not read
+        return lambda world: power(x(world), count) if (count := n(world)) else 1
     if base == E:
         return lambda world: exp(n(world))
     if base.head not in ("gamma", "factorial"):

@@ -51,9 +51,15 @@ def read_branches(parser: ModelParser) -> list[Branch]:
             found += [typed._replace(arguments=arguments, when=way) for way in both(applies, [inner], place)]
         parser.check_count(len(found))
         if is_last:
-            return _with_exclusions(found, place)
+            return _with_exclusions([*map(_known_if_certain, found)] if len(found) > 1 else found, place)
         parser.expect("else")
         still_open = both(still_open, alternatives(condition, place, holds=False), place)
+
+
+def _known_if_certain(branch: Branch) -> Branch:
+    """Bernoulli(0) is the known value 0."""
+    value = branch.family.certain and branch.family.certain(*map(collected, branch.arguments))
+    return Branch(family_named("point"), (value,), when=branch.when) if value else branch
 
 
 def _with_exclusions(found: list[Branch], place: Place) -> list[Branch]:

@@ -21,7 +21,7 @@ def merged_prior(lines: Sequence[Line]) -> Line:
     for line in lines[1:]:
         if (line.family, line.spelling, _size(line)) != (first.family, first.spelling, _size(first)):
             cause = (
-                f"the prior of '{first.entry.name}' must have the same family and size in all its lines and branches"
+                f"the prior of '{first.entry.name}' must have the same family, keyword and size wherever it is written"
             )
             raise Unsupported(cause, line.place())
     sizes = _facts_of_sizes(lines)

@@ -234,6 +234,8 @@ class _Resolver:
             owner = self.defined.get(name.name, [line])[0]
             if name.name in self.defined and owner.family.support.is_whole and not owner.is_given:
                 cause = f"so it is not conjugate as the {parameter.name} of a {line.family.name}"
+                if owner.family.support is domains.BINARY:
+                    cause += f"; use a switch, as in '… if {name} else 0'"
                 raise Unsupported(f"'{name.name}' is random, {cause}", line.place(name.name))
 
     def _check_known_value(self, line: Line) -> None:

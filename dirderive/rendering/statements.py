@@ -38,6 +38,10 @@ def symbol_of(family: Family) -> Box:
     return Box(family.symbol, letters, 0.95 * len(letters))
 
 
+def _has_several(draws: Sequence[Term]) -> bool:
+    return any(draw.head == "several" for draw in draws)
+
+
 class StatementPrinter(Printer):
     def statement(self, term: Term, size: Size) -> Box:
         head, args = term.head, term.parts
@@ -60,7 +64,7 @@ class StatementPrinter(Printer):
             given = Call("list", *args[1].parts, *self._labels_above(args[0]))
             return plain("p") + fenced(self._given(self.event(Call("draws", args[0])), given))
         if head == "predictive":
-            return self._predictive(args[1].parts, args[2].parts)
+            return self._predictive(args[0].parts[0], args[1].parts, args[2].parts)
         if head == "law":
             return self._distribution(args[0], size, self(args[1], Size.TEXT) + RELATIONS["|"])
         if head[0].isupper() and find_family(head):
@@ -79,14 +83,17 @@ class StatementPrinter(Printer):
         read = {entry.name for draw in model.draws_in(model.group_of(row.name)) for entry in draw.reads}
         return [array for array in observed(model) if repr(array.parts[0]) in read.difference(own)]
 
-    def _predictive(self, events: Sequence[Term], draws: Sequence[Term]) -> Box:
+    def _predictive(self, root: Term, events: Sequence[Term], draws: Sequence[Term]) -> Box:
         """The removed draws, given the events, the other labels, and the remaining draws."""
         chosen = [event for event in events if event.head == "is"]
         others = [Call("others", event.parts[0]) for event in chosen if event.parts[0].parts]
         given = [self.event(event) for event in (*chosen, *others)]
         for name in dict.fromkeys(entry.name for draw in draws if isinstance(entry := draw.parts[0], Var)):
             given.append(scripted(self.notation.name(name, [], bold=True), None, NEGATIVE))
-        return plain("p") + fenced(join(COMMA, map(self.event, draws)) + RELATIONS["|"] + join(COMMA, given))
+        # Where an array draws from several groups of priors, the letter says whose draws these are.
+        is_shared = self.notation.model and self.notation.model.shares_arrays(repr(root))
+        letter = scripted(plain("p"), self.script(root)) if is_shared and _has_several(draws) else plain("p")
+        return letter + fenced(join(COMMA, map(self.event, draws)) + RELATIONS["|"] + join(COMMA, given))
 
     def _distribution(self, term: Term, size: Size, opening: Box = EMPTY) -> Box:
         """`opening` goes before the parameters."""
@@ -170,4 +177,6 @@ class StatementPrinter(Printer):
         assert model
         names = model.arrays_below(row.name)
         above = fenced(join(TIGHT_COMMA, map(self.script, row.index))) if row.index else None
+        if model.shares_arrays(row.name):
+            above = fenced(self.script(row))
         return join(COMMA, (scripted(self.notation.name(name, [], bold=True), None, above) for name in names))

@@ -213,6 +213,11 @@ def is_indicator(term: Term) -> bool:
     return term.head in CONDITIONS or (isinstance(term, Mul) and all(base.head in CONDITIONS for base in term.factors))
 
 
+def counts_conditions(term: Term) -> bool:
+    """Whether the term is an indicator, or a sum of them."""
+    return all(scale == 1 and is_indicator(part) for part, scale in summands(term).items()) and term != ZERO
+
+
 def is_over_numbers(node: Big) -> bool:
     """Whether a sum or product involves no array, so that it may have a closed form."""
     return not any(key.endswith("[]") for key in node.body.free)

@@ -107,7 +107,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tu
     require(world, model.facts)
     world.scalars.update(sizes)
     for name, array in uses(model).items():
-        entries = _shaped(name, _item(data, name), world, array, blank)
+        entries = _shaped(name, None if (name, ()) in blank else _item(data, name), world, array, blank)
         if array[0][0]:
             world.arrays[name] = entries
         elif () in entries:
