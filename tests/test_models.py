@@ -15,7 +15,13 @@ from dirderive.reading.formula import parse_formula as term
 from dirderive.terms.build import transform
 from dirderive.terms.nodes import ZERO, substitute
 
-FINITE = {name: text for name, path in built_ins().items() if "->" not in (text := path.read_text())}
+# Limits, and the forms that test_structure.py covers, are left out.
+TEXTS = {name: path.read_text() for name, path in built_ins().items()}
+FINITE = {
+    name: text
+    for name, text in TEXTS.items()
+    if not re.search(r"->| if | where |min\(|derive conditional of \w+,|0\.\.1", text)
+}
 PUBLISHED = {
     "second-order chain": """
         pi ~ Dirichlet(a, K)

@@ -19,7 +19,7 @@ TOPICAL_NGRAMS = """
 theta[d]   ~ Dirichlet(alpha, K) for d in 1..D
 phi[k]     ~ Dirichlet(beta, V)  for k in 1..K
 psi[k,v]   ~ Beta(a, b)          for k in 1..K, v in 1..V
-sigma[k,v] ~ Dirichlet(gamma, V) for k in 1..K, v in 1..V
+sigma[k,v] ~ Dirichlet(eta, V) for k in 1..K, v in 1..V
 z[d,i] ~ Categorical(theta[d]) for d in 1..D, i in 1..M[d]
 x[d,i] ~ Bernoulli(psi[z[d,i-1], w[d,i-1]]) if i > 1 else 0 for d in 1..D, i in 1..M[d]
 w[d,i] ~ Categorical(sigma[z[d,i], w[d,i-1]] if i > 1 and x[d,i] else phi[z[d,i]]) for d in 1..D, i in 1..M[d]
@@ -28,7 +28,7 @@ HMM_LDA = """
 theta[d] ~ Dirichlet(alpha, K) for d in 1..D
 phi[k]   ~ Dirichlet(beta, V)  for k in 1..K
 psi[s]   ~ Dirichlet(a, V)     for s in 2..S
-pi[s]    ~ Dirichlet(gamma, S) for s in 1..S
+pi[s]    ~ Dirichlet(eta, S) for s in 1..S
 z[d,i] ~ Categorical(theta[d]) for d in 1..D, i in 1..M[d]
 c[d,i] ~ Uniform(1..S) if i == 1 else Categorical(pi[c[d,i-1]]) for d in 1..D, i in 1..M[d]
 w[d,i] ~ Categorical(phi[z[d,i]] if c[d,i] == 1 else psi[c[d,i]]) for d in 1..D, i in 1..M[d]
@@ -48,7 +48,7 @@ z[i]  ~ Categorical(pi) for i in 1..T
 on[i] ~ Bernoulli(rho)  for i in 1..T
 x[i]  ~ Poisson(r[z[i]]) if on[i] else 0 for i in 1..T
 """
-INPUTS = {"alpha": F(2, 3), "beta": F(1, 2), "gamma": F(7, 5), "kappa": 3, "a": F(3, 2), "b": F(4, 5)}
+INPUTS = {"alpha": F(2, 3), "beta": F(1, 2), "eta": F(7, 5), "kappa": 3, "a": F(3, 2), "b": F(4, 5)}
 INPUTS |= {"K": 2, "V": 3, "S": 3, "D": 2, "T": 4, "M": [4, 1]}
 TWO, THREE, BIT = (1, 2), (1, 2, 3), (0, 1)
 # Each model, what it adds to the inputs, and its blocks with their values.
@@ -129,7 +129,7 @@ def test_a_blocked_sampler_is_tested():
         def weight(mood, topic):
             in_mood = [z for e, label, z, _ in seen if (e, label) == (d, mood)]
             said = [w for _, label, z, w in seen if (label, z) == (mood, topic)]
-            own = (len(in_mood) + data["gamma"]) * (in_mood.count(topic) + data["alpha"])
+            own = (len(in_mood) + data["eta"]) * (in_mood.count(topic) + data["alpha"])
             word = (said.count(data["w"][d][i]) + data["beta"]) / (len(said) + data["V"] * data["beta"])
             return own * word / (len(in_mood) + slip + data["K"] * data["alpha"])
 
