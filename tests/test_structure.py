@@ -236,7 +236,8 @@ def test_one_switch_for_all_the_data(priors, mean):
 
 
 def test_a_change_point():
-    model = "s ~ Uniform(1..T)\nm ~ Normal(0, 1)\nn ~ Normal(0, 1)\nx[t] ~ Normal(m if t <= s else n, 1) for t in 1..T"
+    model = "s ~ Uniform(1..T)\nm ~ Normal(0, 1)\nn ~ Normal(0, 1)\n"
+    model += "x[t] ~ Normal(m if t <= s else n, 1) for t in 1..T"
     derivation = dd.derive(model, "s")
     chances = derivation.probabilities({"T": 2, "x": [0, 0]}, ())
     assert chances[1] / chances[2] == pytest.approx(3**0.5 / 2)
