@@ -20,10 +20,22 @@ import sympy
 from sympy.core.cache import clear_cache
 
 import dirderive as dd
-from dirderive.checking import cited, defined, functions, intervals
+from dirderive.checking import cited, defined
 from dirderive.files import built_ins
+from dirderive.numeric import exact, functions, intervals
+from dirderive.terms import facts
 
-CACHES = (cited.check_identity, defined._passes, functions._small_gamma, intervals._atom)
+CACHES = (
+    cited.check_identity,
+    defined._passes,
+    functions._small_gamma,
+    functions._small_gamma_quotient,
+    functions._small_reciprocal_gamma,
+    intervals._atom,
+    exact._small_ratio,
+    facts._gap,
+    facts._instance,
+)
 
 
 def seconds(call, runs=3):
@@ -133,7 +145,7 @@ def command_line(rng):
     def run(*arguments):
         return process(sys.executable, "-m", "dirderive", *arguments)
 
-    for command in ("--help", "derive crp", "derive lda"):
+    for command in ("--help", "derive crp", "derive lda", "derive dp-mv-gaussian-mixture"):
         report(f"`dirderive {command}`", run(*command.split()))
     slowest = max(((run("derive", name), name) for name in built_ins()), key=lambda pair: pair[0])
     report(f"`dirderive derive {slowest[1]}`, the slowest built-in", slowest[0])

@@ -261,3 +261,16 @@ def test_equality_of_labels_leaves_them_interchangeable(edges):
     model = LABELS.replace("alpha", "alpha/K") + edges + " for i in 1..N, j in i+1..N"
     data = {"N": 2, "alpha": 1, "z": [1, None], "y": [[None, 1], [None, None]]}
     assert dd.derive(model, "z", limit="K").probabilities(data, 2) == {1: F(2, 3), "new": F(1, 3)}
+
+
+@pytest.mark.parametrize("loop", ["j in i+1..T", "j in 1..T where j != i"])
+def test_a_row_for_each_sender_reads_only_the_edges_that_exist(loop):
+    model = f"""
+    p ~ Beta(a, b)
+    x[j] ~ Bernoulli(p) for j in 1..T
+    w[k,l] ~ Dirichlet(beta, V) for k in 0..1, l in 1..T
+    y[i,j] ~ Categorical(w[x[j], i]) for i in 1..T, {loop}
+    """
+    state, derivation = Urns(model, INPUTS, Random(1)), dd.derive(model, "x")
+    for at in state.positions(["x"]):
+        assert close(derivation.probabilities(state.data(), at), state.conditional(["x"], at, [BIT]))

@@ -10,8 +10,23 @@ from dirderive.inference.counts import Counts
 from dirderive.kernel.chain import Chain, Detail
 from dirderive.kernel.prose import Message, say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.terms.build import group, ungroup, variables
-from dirderive.terms.nodes import CONDITIONS, ONE, Call, Num, Template, Term, Var, from_powers, mul, powers, substitute
+from dirderive.terms.build import group, subterms, ungroup, variables
+from dirderive.terms.nodes import (
+    CONDITIONS,
+    ONE,
+    ZERO,
+    Big,
+    Call,
+    Num,
+    Template,
+    Term,
+    Var,
+    big,
+    from_powers,
+    mul,
+    powers,
+    substitute,
+)
 
 
 def merged(chain: Chain, ratios: list[Term], changes: dict[str, Template], is_aside: bool) -> Chain:
@@ -39,9 +54,21 @@ def cancelled(chain: Chain, counts: Counts, increments: Collection[str], reason:
     return replace(chain, steps=(*chain.steps[:start], *steps))
 
 
-@rule("prod", needs="eq", outermost_first=True)
+@rule("prod", needs="eq le lt ne", outermost_first=True)
 def cancel_unchanged(term: Term, context: Context) -> Term | None:
+    assert isinstance(term, Big)
+    if restricted := _where_it_changes(term):
+        return restricted
     return indicators.cancel_unchanged.rewrite(term, context) or indicators.set_apart.rewrite(term, context)
+
+
+def _where_it_changes(node: Big) -> Term | None:
+    """If the factors are 1 unless an inequality holds, the product runs over that. Elsewhere an entry may not exist."""
+    inner = {part.loop.index.name for part in subterms(node.body) if isinstance(part, Big)}
+    for test in (part for part in subterms(node.body) if part.head in ("le", "lt", "ne")):
+        if node.loop.index.name in test.free and not test.free & inner and substitute(node.body, {test: ZERO}) == ONE:
+            return big("prod", substitute(node.body, {test: ONE}), node.loop, (*node.where, test))
+    return None
 
 
 @rule("mul", needs="rf", cites={"": "rf(x, n + m) = rf(x, n)*rf(x + n, m) if x, n, m > 0"})
