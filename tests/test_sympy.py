@@ -49,7 +49,11 @@ class Everywhere:
         return 1
 
 
-@pytest.mark.parametrize("name", built_ins())
+# These are slow, and have no kind of line that the others lack.
+ALIKE = ("dp-gaussian-mixture", "sentiment-topics", "twitter-lda")
+
+
+@pytest.mark.parametrize("name", [name for name in built_ins() if name not in ALIKE])
 def test_every_line_can_be_computed_with(name):
     derivation = dd.derive(name)
     for step in (step for part in (derivation, *derivation.cases.values()) for step in part.steps):
