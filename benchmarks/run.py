@@ -201,8 +201,23 @@ def warm(rng):
     row("`crp` displayed in a notebook", f"{spent * 1e3:.0f} ms", f"{spent / base:.2f} of importing SymPy")
 
 
+def chains(rng):
+    print("\n| Hidden Markov model, derived and checked | Time |\n|---|---|")
+    for order in (1, 2, 3):
+        rows, earlier = "abc"[:order], ", ".join(f"z[t-{lag}]" for lag in range(order, 0, -1))
+        model = f"""
+        A[{",".join(rows)}] ~ Dirichlet(alpha, K) for {", ".join(f"{row} in 1..K" for row in rows)}
+        B[k] ~ Dirichlet(beta, V) for k in 1..K
+        pi ~ Dirichlet(alpha, K)
+        z[t] ~ Categorical(pi) for t in 1..{order}
+        z[t] ~ Categorical(A[{earlier}]) for t in {order + 1}..T
+        x[t] ~ Categorical(B[z[t]]) for t in 1..T
+        """
+        row(f"order {order}", f"{seconds(lambda: dd.derive(model).verdict):.2f} s")  # noqa: B023
+
+
 if __name__ == "__main__":
-    sections = {"sympy": beside_sympy, "scaling": scaling, "cli": command_line, "warm": warm}
+    sections = {"sympy": beside_sympy, "scaling": scaling, "cli": command_line, "warm": warm, "chains": chains}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
