@@ -213,7 +213,7 @@ def chains(rng):
         z[t] ~ Categorical(A[{earlier}]) for t in {order + 1}..T
         x[t] ~ Categorical(B[z[t]]) for t in 1..T
         """
-        row(f"order {order}", f"{seconds(lambda: dd.derive(model).verdict):.2f} s")  # noqa: B023
+        print(f"| order {order} | {seconds(lambda: dd.derive(model).verdict):.2f} s |")  # noqa: B023
 
 
 if __name__ == "__main__":
