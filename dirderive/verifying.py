@@ -22,7 +22,7 @@ from dirderive.posing import pose_limit
 from dirderive.reading.implied import real_domain
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
 from dirderive.symbolic.names import with_arrays_renamed
-from dirderive.terms.build import eq, in_range, subterms, ungroup, whole
+from dirderive.terms.build import eq, scope_of, subterms, ungroup
 from dirderive.terms.conditions import Fact, condition_of
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, Big, Term, powers
@@ -64,8 +64,7 @@ def _side(side: Formula, source: str, reader: Reader, arrays: Mapping[str, str])
 def _conditions_of_result(script: Script) -> Iterator[Fact]:
     chain = script.main
     yield from conditions_of(script, chain)
-    for loop in chain.varying:
-        yield from (whole(loop.index), *in_range(loop.index, loop))
+    yield from scope_of(chain.varying)
     for name, body, _ in script.definitions:
         if not name.index and isinstance(body, Big) and body.body.head == "lt" and body.loop.high == script.used_labels:
             # The labels in use are numbered from 1.

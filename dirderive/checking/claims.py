@@ -7,7 +7,7 @@ from dirderive.checking.lines import Claim, tends
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain, Step
 from dirderive.kernel.prose import Equation, Lines, Message
 from dirderive.kernel.script import Script
-from dirderive.terms.build import in_range, nest, whole
+from dirderive.terms.build import nest, scope_of
 from dirderive.terms.conditions import Fact
 from dirderive.terms.nodes import MINUS_ONE, ONE, ZERO, Call, Term
 from dirderive.terms.typed import LITERAL
@@ -25,7 +25,7 @@ class Numbered(NamedTuple):
 def conditions_of(script: Script, chain: Chain) -> list[Fact]:
     """Where the chain is said to hold: what the user declared, and what the page adds."""
     declared = script.model.conditions if script.model else script.conditions
-    ranges = [c for loop in chain.over for c in (whole(loop.index), *in_range(loop.index, loop))]
+    ranges = scope_of(chain.over)
     return [*declared, *ranges, *chain.where, *chain.assumed]
 
 

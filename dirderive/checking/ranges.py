@@ -8,7 +8,7 @@ from dirderive.families import domains
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import World
-from dirderive.numeric.exact import Undefined
+from dirderive.numeric.exact import Missing, Undefined
 from dirderive.numeric.matrices import Matrix
 from dirderive.terms.build import le, lt
 from dirderive.terms.matrices import component, number_and_array, rank
@@ -45,8 +45,10 @@ def _shortened(loop: Loop) -> Loop:
 def _passes(test: Term, world: World, where: tuple[Term, ...]) -> bool:
     try:
         value = world(test) if all(map(world, where)) else 1
-    except Undefined as error:
-        return str(error).endswith(("not available", "has no value"))  # it reads the entry that is being resampled
+    except Missing:
+        return True  # it reads the entry that is being resampled
+    except Undefined:
+        return False
     return value.is_definite if isinstance(value, Matrix) else bool(value)
 
 

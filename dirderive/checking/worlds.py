@@ -155,10 +155,11 @@ def renumber(world: World, script: Script) -> dict[Value, Value]:
 def _positions(chain: Chain, world: World, position: list[Term]) -> list[Index]:
     """Those that all the resampled arrays have, and that meet the chain's conditions on sizes and subscripts."""
     names = [repr(index) for index in position]
-    first, *others = ([cell[: len(names)] for cell in world.arrays[entry.name]] for entry in chain.resampled)
+    arrays = (world.arrays[entry.name] for entry in chain.resampled)
+    first, *others = (dict.fromkeys(cell[: len(names)] for cell in array) for array in arrays)
     known = {*names, *world.scalars, *(f"{name}[]" for name in world.arrays)} - {e.name for e in chain.resampled}
     conditions = list(takewhile(lambda condition: condition.free <= known, chain.where))
-    shared = (cell for cell in dict.fromkeys(first) if all(cell in cells for cells in others))
+    shared = (cell for cell in first if all(cell in cells for cells in others))
     return [cell for cell in shared if all(map(world.but(dict(zip(names, cell, strict=True))), conditions))]
 
 
@@ -170,14 +171,26 @@ def _worth_trying(first: int, last: int, conditions: Iterable[Term]) -> list[int
 
 
 def _sizes_needed(model: Model, chain: Chain) -> Iterator[Term]:
-    """A position beyond 50 needs a loop that goes so far."""
-    for line in model.arrays[chain.resampled[0].name][:1] if chain.resampled else ():
-        ends: dict[Term, Term] = {loop.index: loop.high for loop in line.loops if line.entry == chain.resampled[0]}
-        for condition in (c for c in chain.where if c.head in ("le", "eq")):
-            least, index = sorted(condition.parts, key=lambda side: bool(side.free))
-            is_lower_bound = condition.head == "eq" or condition.parts[0] == least
-            if is_lower_bound and (integer(least) or 0) > _FAR and index in ends and len(model.arrays[line.name]) == 1:
-                yield le(least, ends[index])
+    """If a case is about the positions from 51 on, say, the loop over them must reach 51."""
+    if not chain.resampled:
+        return
+    target = chain.resampled[0]
+    line, *others = model.arrays[target.name]
+    if others or line.entry != target:
+        return
+    for loop in line.loops:
+        for condition in chain.where:
+            if (least := _least_value(loop.index, condition)) is not None and least > _FAR:
+                yield le(least, loop.high)
+
+
+def _least_value(index: Var, condition: Term) -> int | None:
+    """The n in n ≤ index, n = index or index = n."""
+    if condition.head in ("le", "eq") and condition.parts[1] == index:
+        return integer(condition.parts[0])
+    if condition.head == "eq" and condition.parts[0] == index:
+        return integer(condition.parts[1])
+    return None
 
 
 def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> tuple[Worlds, Iterator[World]]:

@@ -15,12 +15,12 @@ from dirderive.inference.joint import Joint, derive_joint, is_counted_draw, upda
 from dirderive.inference.positions import Case, position_cases, position_of, value_branches
 from dirderive.inference.removal import involving
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain, Detail
-from dirderive.kernel.events import observed, over_the_rest, probability
+from dirderive.kernel.events import observed, over_the_rest, probability, stated
 from dirderive.kernel.prose import Described, Dropped, Message, say
 from dirderive.kernel.script import Block, Definition
 from dirderive.model.graph import Model
 from dirderive.model.resampled import Resampled
-from dirderive.terms.build import group, in_range, nest, rebound, ungroup, whole
+from dirderive.terms.build import group, nest, rebound, scope_of, ungroup, whole
 from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Num, Template, Term, Var, fresh, mul, powers, substitute
 
 
@@ -112,8 +112,7 @@ class Resampling:
         return [self._conditional(case, main=case is cases[0]) for case in cases]
 
     def _scope(self, case: Case) -> tuple[Term, ...]:
-        ranges = (c for loop in self.varying for c in (whole(loop.index), *in_range(loop.index, loop)))
-        return (*map(whole, self.resampled.position), *case.where, *ranges)
+        return (*map(whole, self.resampled.position), *case.where, *scope_of(self.varying))
 
     def _everything(self, resampled: Resampled) -> Term:
         """The joint, with these values."""
@@ -139,7 +138,7 @@ class Resampling:
             varying=self.varying,
         )
         chain, everything = start, self._everything(resampled)
-        if any(item.head != "others" or item.parts[0].parts for item in self.given):
+        if stated(self.given):
             chain = chain.then(say("conditional-probability"), everything / probability(self.given))
         # If nothing else depends on the entries, the remaining draws are all that is given.
         is_exact = all(map(self._is_own, case.groups))
@@ -151,15 +150,11 @@ class Resampling:
             weights = [chain.term]
         else:
             statement = over_the_rest(everything, resampled.events)
-            chain, predictions, weights = chain.then(reason, statement, relation), [], []
-            parts += [say("branches-intro", weight=statement)] if main else []
-            for branch in branches:
-                cited, own = self._branch(start, branch, scope)
-                parts += [say("in-branch", conditions=own.where[len(start.where) :]), *cited, own]
-                weights.append(own.term)
-            parts.append(say("all-branches"))
-            chain = replace(chain, facts=chain.facts.given(*self.counts.facts.all))
-            chain = chain.then(say("recall"), _by_branch(branches, weights))
+            parts, weights = self._weights_by_branch(start, branches, scope)
+            if main:
+                parts.insert(0, say("branches-intro", weight=statement))
+            chain = replace(chain, facts=chain.facts.given(*self.counts.facts.all)).then(reason, statement, relation)
+            chain, predictions = chain.then(say("recall"), _by_branch(branches, weights)), []
         weight = chain.term
         constant, moving = split_common_constants(weights, resampled.symbol_names)
         if not is_exact and constant != ONE:
@@ -184,6 +179,18 @@ class Resampling:
         is_below = scale == 1 and all(exponent == -ONE for exponent in factors.values())
         factor = Dropped(1 / constant if is_below else constant, is_below)
         return say("drop-denominator" if is_below else "drop-constant", factor=factor, value=self.resampled.symbols)
+
+    def _weights_by_branch(
+        self, start: Chain, branches: list[Case], scope: tuple[Term, ...]
+    ) -> tuple[list[Block], list[Term]]:
+        """The part of the page that works out each branch, and the branches' results."""
+        parts: list[Block] = []
+        weights = []
+        for branch in branches:
+            cited, own = self._branch(start, branch, scope)
+            parts += [say("in-branch", conditions=branch.where), *cited, own]
+            weights.append(own.term)
+        return [*parts, say("all-branches")], weights
 
     def _branch(self, start: Chain, branch: Case, scope: tuple[Term, ...]) -> tuple[list[Chain], Chain]:
         """The weight of the values in one branch, after the predictions that it cites. A single value is put in."""

@@ -10,7 +10,7 @@ from dirderive.inference.draws import Draws, primed, tally_sum, with_ends
 from dirderive.kernel.events import drawn
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
-from dirderive.terms.build import eq, in_range, nest, solve_unit, transform, variables, whole
+from dirderive.terms.build import eq, in_range, nest, scope_of, solve_unit, transform, variables
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import row_of
 from dirderive.terms.nodes import ONE, ZERO, Loop, Term, Var, substitute
@@ -96,7 +96,7 @@ class Rows(NamedTuple):
 
     @property
     def scope(self) -> list[Term]:
-        return [*(c for loop in self.loops for c in (whole(loop.index), *in_range(loop.index, loop))), *self.where]
+        return [*scope_of(self.loops), *self.where]
 
 
 def parents_in(model: Model, terms: Iterable[Term]) -> list[Var]:
@@ -130,7 +130,7 @@ def within(factor: Factor, rows: Rows, model: Model, facts: Facts) -> Factor | N
         assert row is not None
         if row[place] != wanted:
             factor = _at_subscript(factor, row[place], wanted, rows.line, model)
-    inside = facts.given(*(c for loop in factor.loops for c in (whole(loop.index), *in_range(loop.index, loop))))
+    inside = facts.given(*scope_of(factor.loops))
     where, tests = ([decide(condition, inside) for condition in part] for part in (factor.where, factor.tests))
     if ZERO in (*where, *tests):
         return None

@@ -83,17 +83,19 @@ def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
         return isinstance(term, Var) and term.name in labelled
 
     found: list[Term] = [draw.entry for loop in (*draw.loops, *draw.value_axes) if size.free & loop.high.free]
-    if draw.is_constraint and draw.name in labelled:
+    if draw.is_constraint and draw.name in labelled:  # a label may be a copy of another, but no fixed one
         found += [value for value in draw.arguments if not is_label(value)]
-    elif draw.name in labelled and not sources and draw.family.support is not domains.RANGE:
-        found.append(draw.entry if draw.is_given else row_of(draw.reads[1]))
-    others = [substitute(argument, dict.fromkeys(sources, Var("#"))) for argument in draw.arguments]
-    others = [] if draw.is_constraint and draw.name in labelled else others
+        others = []
+    else:
+        if draw.name in labelled and not sources and draw.family.support is not domains.RANGE:
+            found.append(draw.entry if draw.is_given else row_of(draw.reads[1]))
+        others = [substitute(argument, dict.fromkeys(sources, Var("#"))) for argument in draw.arguments]
     others += [c for c in draw.conditions if c.head not in ("eq", "ne") or not all(map(is_label, c.parts))]
     for source in sources:
         prior, index = model.priors[source.name], list(row_of(source).index)
         if fold := fold_of(model, prior):
-            prior, (index[fold.small], index[fold.large]) = fold.square, index[fold.small].parts
+            prior = fold.square
+            index[fold.small], index[fold.large] = index[fold.small].parts  # the two labels under the min
         for axis, row in zip(prior.axes, index, strict=False):
             if (axis[1:] == (ONE, size) and bool(size.free or is_label(row))) != is_label(row):
                 found.append(row)

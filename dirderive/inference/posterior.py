@@ -19,7 +19,7 @@ from dirderive.kernel.events import observed, posterior_mean, probability
 from dirderive.kernel.prose import Law, say
 from dirderive.kernel.script import Block, Heading, Remark, Script
 from dirderive.model.variable import Variable
-from dirderive.terms.build import gamma, group, in_range, lt, separate, ungroup, variables, whole
+from dirderive.terms.build import gamma, group, lt, scope_of, separate, ungroup, variables
 from dirderive.terms.matrices import component, span
 from dirderive.terms.nodes import ONE, Call, Integral, Loop, Term, Var, big, fresh, substitute
 
@@ -100,7 +100,7 @@ def _typical_entry(prior: Variable, counts: Counts, start: Chain) -> tuple[Var, 
     taken = counts.taken | counts.model.names
     index = fresh(next((name for name in "ijlvurspq" if name not in taken), prior.label.index.name), taken)
     loop = Loop(index, *prior.label[1:])
-    facts = start.facts.given(whole(index), *in_range(index, loop))
+    facts = start.facts.given(*scope_of([loop]))
     return Var(prior.name, (*prior.entry.index, index)), replace(start, over=(*start.over, loop), facts=facts)
 
 

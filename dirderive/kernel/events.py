@@ -1,6 +1,6 @@
 """The left-hand sides of derivations: statements that the checker evaluates from the model alone."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from dirderive.model.graph import Model
 from dirderive.terms.nodes import Call, Term, Var
@@ -43,3 +43,8 @@ def observed(model: Model, without: Collection[str] = ()) -> list[Term]:
     """Each drawn array as a whole."""
     names = {draw.name: bool(draw.cell.index) for draw in model.draws if draw.name not in without}
     return [Call("all" if array else "one", Var(name)) for name, array in names.items()]
+
+
+def stated(items: Iterable[Term]) -> list[Term]:
+    """The items that say something. A lone variable has no other entries."""
+    return [item for item in items if item.head != "others" or item.parts[0].parts]

@@ -7,7 +7,7 @@ from dirderive.errors import Place
 from dirderive.families import domains, given
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family
-from dirderive.terms.build import eq, in_range, solve_unit, variables, whole
+from dirderive.terms.build import eq, in_range, scope_of, solve_unit, variables
 from dirderive.terms.matrices import span
 from dirderive.terms.nodes import ONE, ZERO, Integral, Loop, Term, Var, substitute
 
@@ -104,7 +104,7 @@ class Variable:
     @property
     def scope(self) -> tuple[Term, ...]:
         """What is true of the loop indices."""
-        return tuple(c for loop in self.loops for c in (whole(loop.index), *in_range(loop.index, loop)))
+        return scope_of(self.loops)
 
     def solved(self, index: tuple[Term, ...]) -> tuple[dict[Var, Term], list[Term]]:
         """The loop values that give the entry this index, and the conditions that it is defined here.

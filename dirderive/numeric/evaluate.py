@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
-from dirderive.numeric.exact import Atom, Undecided, Undefined, Value, atom, constant, product, scaled, total
+from dirderive.numeric.exact import Atom, Missing, Undecided, Undefined, Value, atom, constant, product, scaled, total
 from dirderive.numeric.functions import FUNCTIONS, exp, gamma, gamma_quotient, power, reciprocal_gamma, sign
 from dirderive.numeric.integrals import derivative, integrate
 from dirderive.numeric.matrices import Array, Matrix, added, inverse, multiple
@@ -31,7 +31,7 @@ class Entries(dict[Index, Value]):
         self.name = name
 
     def __missing__(self, index: Index) -> Value:
-        raise Undefined(f"{self.name}{list(index)} is not available")
+        raise Missing(f"{self.name}{list(index)} is not available")
 
     def row_sums(self) -> dict[Index, Value]:
         rows: dict[Index, list[Value]] = {}
@@ -85,7 +85,7 @@ class Scalars(dict[str, Value]):
 
     def __missing__(self, name: str) -> Value:
         if name not in self.defined:
-            raise Undefined(f"{name} has no value")
+            raise Missing(f"{name} has no value")
         return self.defined[name]()
 
 

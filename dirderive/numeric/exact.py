@@ -26,6 +26,10 @@ class Undefined(Exception):
     """The term has no real value at this point."""
 
 
+class Missing(Undefined):
+    """The term reads a name or an entry that the world lacks."""
+
+
 class Undecided(Exception):
     """The checker ran out of budget or precision. This is never a pass and never a refutation."""
 

@@ -30,6 +30,7 @@ from dirderive.numeric.matrices import MATRIX_FUNCTIONS, Array, Matrix, multiple
 from dirderive.terms.nodes import Rational, absolute, reduced
 
 PI = constant("pi")
+_CACHED = 1000  # gammas are kept for arguments whose numerator is below this
 _SMALL = 20  # a gamma below this is quickest by itself
 
 
@@ -122,7 +123,7 @@ def gamma(x: Value) -> Value:
         return constant("gamma", x)
     if isinstance(x, int) and x <= 0:
         raise Undefined(f"Γ has a pole at {x}")
-    return _small_gamma(x.numerator, x.denominator) if abs(x.numerator) < 1000 else _shifted_gamma(x)
+    return _small_gamma(x.numerator, x.denominator) if abs(x.numerator) < _CACHED else _shifted_gamma(x)
 
 
 @lru_cache(maxsize=4096)
@@ -138,21 +139,23 @@ def _shifted_gamma(x: Rational) -> Value:
 
 def reciprocal_gamma(x: Value) -> Value:
     """1/Γ, which is 0 at the poles of Γ."""
-    if isinstance(x, Exact) or abs(x.numerator) >= 1000:
-        return 0 if isinstance(x, int) and x <= 0 else raised(gamma(x), -1)
+    if isinstance(x, int) and x <= 0:
+        return 0
+    if isinstance(x, Exact) or abs(x.numerator) >= _CACHED:
+        return raised(gamma(x), -1)
     return _small_reciprocal_gamma(x.numerator, x.denominator)
 
 
 @lru_cache(maxsize=4096)
 def _small_reciprocal_gamma(numerator: int, denominator: int) -> Value:
-    return 0 if denominator == 1 and numerator <= 0 else raised(_small_gamma(numerator, denominator), -1)
+    return raised(_small_gamma(numerator, denominator), -1)
 
 
 def gamma_quotient(arguments: list[tuple[Value, Rational]]) -> Value:
     """∏ Γ(x)^±1."""
     small = []
     for x, side in arguments:
-        if isinstance(x, Exact) or not 0 < x.numerator < 1000:
+        if isinstance(x, Exact) or not 0 < x.numerator < _CACHED:
             return _gamma_quotient(arguments)
         small.append((x.numerator, x.denominator, side))
     return _small_gamma_quotient(tuple(small))

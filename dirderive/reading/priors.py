@@ -9,7 +9,7 @@ from dirderive.model.graph import escapes
 from dirderive.model.variable import Variable
 from dirderive.reading.distributions import takes_a_size
 from dirderive.reading.model import Line
-from dirderive.terms.build import in_range, le, variables, whole
+from dirderive.terms.build import le, scope_of, variables, whole
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import sizes_in
 from dirderive.terms.nodes import Loop, Term, Var, add, fresh, mul, substitute
@@ -27,7 +27,7 @@ def merged_prior(lines: Sequence[Line]) -> Line:
     sizes = _facts_of_sizes(lines)
     loops = _all_rows(lines, sizes)
     index = tuple(loop.index for loop in loops)
-    facts = sizes.given(*(c for loop in loops for c in (whole(loop.index), *in_range(loop.index, loop))))
+    facts = sizes.given(*scope_of(loops))
     pieces = [_piece(line, index, facts) for line in lines]
     _check_cover(lines, [conditions for conditions, _ in pieces], facts)
     count = len(first.family.parameters)

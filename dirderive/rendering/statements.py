@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dirderive.families import domains, find_family
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family
-from dirderive.kernel.events import observed
+from dirderive.kernel.events import observed, stated
 from dirderive.rendering.boxes import (
     COMMA,
     DOTS,
@@ -51,7 +51,7 @@ class StatementPrinter(Printer):
             return upright("E") + fenced(self._given(self.inner(args[0], size), args[1]), "[]")
         if head == "P":
             letter = "P" if self.notation.model and self.notation.model.is_discrete(args[0].parts) else "p"
-            return plain(letter) + fenced(self._given(self._events(args[0]), args[1]))
+            return plain(letter) + fenced(self._given(join(COMMA, map(self.event, stated(args[0].parts))), args[1]))
         if head == "over-the-rest":
             return Box(r"\tilde{p}", "p̃", 0.55) + fenced(join(COMMA, map(self.event, args[1].parts)))
         if head == "named":
@@ -70,10 +70,6 @@ class StatementPrinter(Printer):
         if head[0].isupper() and find_family(head):
             return self._distribution(term, Size.TEXT)
         return self.event(term)
-
-    def _events(self, events: Term) -> Box:
-        """A lone variable has no other entries."""
-        return join(COMMA, (self.event(e) for e in events.parts if e.head != "others" or e.parts[0].parts))
 
     def _labels_above(self, row: Term) -> list[Term]:
         """The other random arrays that the draws from a prior depend on."""
@@ -135,7 +131,7 @@ class StatementPrinter(Printer):
         return join(COMMA, (self(substitute(term, {loop.index: at}), Size.TEXT) if at else DOTS for at in places))
 
     def _given(self, event: Box, given: Term) -> Box:
-        items = [self.event(item) for item in given.parts if item.head != "others" or item.parts[0].parts]
+        items = [self.event(item) for item in stated(given.parts)]
         items = items if len(items) <= 6 else [*items[:4], DOTS, items[-1]]
         return event + RELATIONS["|"] + join(COMMA, items) if items else event
 

@@ -91,6 +91,11 @@ def in_range(value: Term, loop: Loop) -> tuple[Term, Term]:
     return le(loop.low, value), le(value, loop.high)
 
 
+def scope_of(loops: Iterable[Loop]) -> tuple[Term, ...]:
+    """That each index is a whole number in its range."""
+    return tuple(condition for loop in loops for condition in (whole(loop.index), *in_range(loop.index, loop)))
+
+
 def group(term: Term) -> Term:
     """The same value, kept as one visible factor that does not merge with its neighbours."""
     return call("group", term)
