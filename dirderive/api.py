@@ -9,14 +9,15 @@ from typing import Any
 
 from dirderive.algebra import simplify as simplifier
 from dirderive.derivation import Derivation
-from dirderive.errors import InputError
+from dirderive.errors import InputError, Unsupported
 from dirderive.files import built_in, built_ins, read_file
 from dirderive.kernel.chain import Chain
 from dirderive.model.graph import Model, Question
 from dirderive.posing import of_formula, pose_limit, with_problem
+from dirderive.reading.analysis import ready_for_analysis
 from dirderive.reading.problem import Assumptions, Formula, Reader
 from dirderive.reading.tokens import spelled
-from dirderive.terms.build import ne, variables
+from dirderive.terms.build import ANALYSIS, ne, variables
 from dirderive.terms.nodes import ZERO
 
 ModelSource = str | PathLike[str]
@@ -90,7 +91,9 @@ def simplify(formula: Formula, *, assume: Assumptions = ()) -> Derivation:
     given = reader.input(formula)
     simplifier.check_defined(given.term)
     problem = reader.problem([given.term], assume)
-    chain = simplifier.simplify(Chain(given.term, problem.facts, may_assume=True), problem.definitions)
+    given = ready_for_analysis(given, problem)
+    chain = simplifier.without_analysis(Chain(given.term, problem.facts, may_assume=True))
+    chain = simplifier.simplify(chain, problem.definitions)
     return of_formula(problem, given, chain)
 
 
@@ -112,6 +115,8 @@ def seating(partition_probability: Formula, *, assume: Assumptions = ()) -> Deri
             name.key in ("n", "K[]", "N[]") or (name.index and (name.name != "n" or len(name.index) > 1))
         ):
             raise InputError(f"{name} has no meaning here: write the table sizes n[j], their number K and their sum N")
+    if term.heads & ANALYSIS:
+        raise Unsupported("a partition's probability must be in closed form; simplify it first")
     if term == ZERO:
         raise InputError("0 is not the probability of a partition")
     problem = reader.problem([term, CUSTOMERS.body, CUSTOMERS.name], assume, (*FACTS, ne(term, 0)))

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dirderive.algebra.limit import approach, take_limit
-from dirderive.algebra.simplify import check_defined, spell_out
+from dirderive.algebra.simplify import check_defined, simplify, spell_out, without_analysis
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, suggestion
 from dirderive.kernel.chain import Approach, Chain, Detail
 from dirderive.kernel.prose import say
 from dirderive.kernel.script import Input, Script
+from dirderive.reading.analysis import ready_for_analysis
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
 from dirderive.terms.nodes import Term, Var
 
@@ -42,12 +43,18 @@ class PosedLimit:
     def spelled_out(self, term: Term) -> Term:
         return spell_out(self.problem.definitions)(term, self.problem.facts)
 
+    def worked_out(self) -> Chain:
+        return without_analysis(Chain(self.given.term, self.problem.facts, may_assume=True))
+
     def derive(self) -> Derivation:
         problem, name = self.problem, self.towards.variable.name
-        chain = Chain(self.given.term, problem.facts, may_assume=True)
+        chain, towards = self.worked_out(), self.towards
+        if chain.steps:  # what converges only on one side is approached from that side
+            chain = simplify(chain)
+            towards = approach(towards.variable, towards.point, chain.facts)
         if any(name in self.spelled_out(definition.body).free for definition in problem.definitions):
             chain = chain.apply(spell_out(problem.definitions))
-        return of_formula(problem, self.given, take_limit(chain, self.towards))
+        return of_formula(problem, self.given, take_limit(chain, towards))
 
 
 def pose_limit(formula: Formula, var: Any, to: Formula, assume: Assumptions, expected: Formula = None) -> PosedLimit:
@@ -65,4 +72,4 @@ def pose_limit(formula: Formula, var: Any, to: Formula, assume: Assumptions, exp
     problem = reader.problem([given.term, variable, point, *([claimed.term] if claimed else [])], assume)
     if any(definition.name == variable for definition in problem.definitions):
         raise InputError(f"{variable} is defined by an assumption, so it is not free to tend to {point}")
-    return PosedLimit(problem, given, approach(variable, point, problem.facts), claimed)
+    return PosedLimit(problem, ready_for_analysis(given, problem), approach(variable, point, problem.facts), claimed)

@@ -7,22 +7,23 @@ from functools import partial, reduce
 from itertools import combinations
 from typing import Any
 
-from dirderive.algebra.simplify import check_defined, joins
+from dirderive.algebra.simplify import check_defined, joins, without_analysis
 from dirderive.checking.claims import conditions_of
 from dirderive.checking.formulas import try_claim
 from dirderive.checking.lines import Claim, tends
 from dirderive.checking.switches import Branch
 from dirderive.checking.verdict import Verdict
 from dirderive.derivation import Derivation
-from dirderive.errors import InputError, Unsupported
+from dirderive.errors import Divergent, InputError, Unsupported
 from dirderive.kernel.chain import EQUAL, TENDS, Chain
 from dirderive.kernel.later import Later
 from dirderive.kernel.script import Definition, Input, Script, Style
 from dirderive.posing import pose_limit
+from dirderive.reading.analysis import ready_for_analysis
 from dirderive.reading.implied import real_domain
 from dirderive.reading.problem import Assumptions, Formula, Problem, Reader
 from dirderive.symbolic.names import with_arrays_renamed
-from dirderive.terms.build import eq, scope_of, subterms, ungroup
+from dirderive.terms.build import ANALYSIS, eq, scope_of, subterms, ungroup
 from dirderive.terms.conditions import Fact, condition_of
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, Big, Term, powers
@@ -46,9 +47,11 @@ def verify(left: Formula, right: Formula, *, assume: Assumptions = ()) -> Verdic
     scripts = [derivation._checked for derivation in derivations]
     brought = [fact for script in scripts for fact in _conditions_of_result(script)]
     problem = reader.problem([side.term for side in sides], assume, brought, _definitions(scripts))
-    verdict = _equal(*sides, problem)
+    first, second = (ready_for_analysis(side, problem) for side in sides)
+    compare = _equal_by_analysis if ANALYSIS & (first.term.heads | second.term.heads) else _equal
+    verdict = compare(first, second, problem)
     if verdict.status in ("proved", "checked"):
-        verdict = replace(verdict, needs=_one_sided(*sides, problem))
+        verdict = replace(verdict, needs=tuple(dict.fromkeys((*verdict.needs, *_one_sided(first, second, problem)))))
     return verdict
 
 
@@ -92,6 +95,31 @@ def _equal(left: Input, right: Input, problem: Problem) -> Verdict:
     elif verdict.status != "refuted":  # with no proof, the numbers must carry more weight
         verdict = test(_POINTS, unproved=True, impossible=partial(_is_impossible, problem.facts))
     verdict = _allowing_for_rounding(verdict, problem)
+    relation = "≠" if verdict.status == "refuted" else EQUAL
+    return replace(verdict, statement=Later(_statement, left.term, relation, right.term, problem.styles))
+
+
+def _equal_by_analysis(left: Input, right: Input, problem: Problem) -> Verdict:
+    """A quadrature has few digits, so the sides are also compared in closed form where the rules find one."""
+    try:
+        chains = [without_analysis(Chain(side.term, problem.facts, may_assume=True)) for side in (left, right)]
+    except Divergent:
+        raise
+    except Unsupported:
+        return _equal(left, right, problem)
+    assumed = [fact for chain in chains for fact in chain.assumed]
+    narrowed = replace(problem, facts=problem.facts.given(*assumed), known=problem.known.given(*assumed))
+    first, second = (Input(chain.term, chain.term) for chain in chains)
+    verdict = _equal(first, second, narrowed)
+    for side, chain in zip((left, right), chains, strict=True):
+        claim = Claim(side.literal, EQUAL, chain.term)
+        if try_claim(claim, narrowed.conditions, problem.definitions, _POINTS_WITH_A_PROOF).status != "checked":
+            return _equal(left, right, problem)
+    if assumed and verdict.status != "refuted":  # the sides may have values beyond what the rules assumed
+        claim = Claim(left.literal, EQUAL, right.literal)
+        beyond = try_claim(claim, problem.conditions, problem.definitions, _POINTS_WITH_A_PROOF)
+        needs = tuple(spell_condition(condition_of(fact)) for fact in assumed)
+        verdict = beyond if beyond.status == "refuted" else replace(verdict, needs=needs)
     relation = "≠" if verdict.status == "refuted" else EQUAL
     return replace(verdict, statement=Later(_statement, left.term, relation, right.term, problem.styles))
 
@@ -152,7 +180,7 @@ def verify_limit(
         critical = _edges(derivation._checked.main)
     if verdict is None:
         sides = (1,) if "oo" in towards.point.heads else (1, -1)
-        term = posed.spelled_out(posed.given.term)
+        term = posed.spelled_out(posed.worked_out().term)
         claim = tends(term, claimed.term, towards._replace(sides=sides), problem.conditions, unproved=True)
         claim = claim._replace(critical=(*critical, *_rates(term, towards.variable.name)))
         impossible = partial(_is_impossible, problem.facts)

@@ -3,14 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from dirderive.algebra.rules import closed_forms, elementary, factorials, gamma, indicators, logs, loops
+from dirderive.algebra.rules import (
+    closed_forms,
+    elementary,
+    factorials,
+    finite_sums,
+    gamma,
+    indicators,
+    logs,
+    loops,
+    stirling,
+)
 from dirderive.algebra.rules.cost import cost
 from dirderive.errors import InputError
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.rule import RULES, Context, Rule, rule
 from dirderive.kernel.script import Definition
 from dirderive.terms.algebra import TooLarge, is_zero
-from dirderive.terms.build import integer
+from dirderive.terms.build import ANALYSIS, integer
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, ZERO, Add, Big, Mul, Term, substitute, summands
 
@@ -26,6 +36,7 @@ ALWAYS = (
     factorials.reciprocal_pole,
     factorials.evaluate,
     logs.evaluate_harmonic,
+    stirling.evaluate_stirling,
     indicators.sift_product,
     elementary.cancel,
     gamma.absorb,
@@ -34,6 +45,9 @@ ALWAYS = (
 )
 # Each detour starts with its first rule, and is tried only if that one fits.
 DETOURS: tuple[tuple[Rule, ...], ...] = (
+    (finite_sums.binomial_theorem,),
+    (finite_sums.vandermonde,),
+    (stirling.stirling_sum,),
     (loops.merge,),
     (loops.split_off, loops.merge),
     (loops.shift_index, loops.merge),
@@ -87,6 +101,15 @@ def check_defined(term: Term) -> None:
         inverted = isinstance(term, Mul) and (integer(term.factors.get(part, ONE)) or 0) < 0
         if not part.heads.isdisjoint(("gamma", "factorial", "log")):
             check_defined(part.parts[0] if inverted and part.head in ("gamma", "factorial") else part)
+
+
+def without_analysis(chain: Chain) -> Chain:
+    """The chain, continued until it has no derivative, integral or infinite sum."""
+    if chain.term.heads.isdisjoint(ANALYSIS):
+        return chain
+    from dirderive.algebra.analysis import worked_out
+
+    return worked_out(chain)
 
 
 def settle(chain: Chain, rules: Sequence[Rule] = ALWAYS) -> Chain:
@@ -176,6 +199,8 @@ def joins(start: Chain, right: Term, definitions: Sequence[Definition] = ()) -> 
     left = start.head
     if left == right:
         return True
+    if ANALYSIS & (left.heads | right.heads):
+        return False
     try:
         sides = [spell_out(definitions)(side, start.facts) for side in (left, right)] if definitions else [left, right]
         goals = [(sides[0] - sides[1], ZERO)]

@@ -13,12 +13,13 @@ from dirderive.checking.seating import seating_oracle
 from dirderive.checking.verdict import Verdict
 from dirderive.kernel.chain import EQUAL, UNPROVED, Chain
 from dirderive.kernel.script import Script
-from dirderive.terms.build import le, variables, whole
+from dirderive.terms.build import ANALYSIS, le, variables, whole
 from dirderive.terms.conditions import Fact, fact_about
 from dirderive.terms.nodes import ONE, Call, Term, Var
 from dirderive.terms.typed import is_literal
 
 _POINTS, _POINTS_FOR_AN_INPUT = 24, 12
+_POINTS_FOR_ANALYSIS = 8  # each of these costs hundreds of values
 
 
 def check_script(script: Script) -> Verdict:
@@ -58,10 +59,16 @@ def _as_typed(script: Script) -> Iterator[Verdict]:
     """Each input against its literal form, in which no constructor has collected anything."""
     formulas = [Claim(given.literal, EQUAL, given.term) for given in script.inputs if is_literal(given.literal)]
     if formulas:
-        yield Trial(formulas, script.conditions, script.definitions, _POINTS_FOR_AN_INPUT).verdict()
+        conditions = [*script.conditions, *(script.assumed if _needs_analysis(script) else ())]
+        wanted = 3 if _needs_analysis(script) else _POINTS_FOR_AN_INPUT
+        yield Trial(formulas, conditions, script.definitions, wanted).verdict()
     if script.model and script.model.as_typed:
         arguments = [Claim(_entrywise(typed), EQUAL, _entrywise(term)) for typed, term in script.model.as_typed]
         yield Trial(arguments, _counting([claim.left for claim in arguments]), (), 3).verdict()
+
+
+def _needs_analysis(script: Script) -> bool:
+    return any(given.literal.heads & ANALYSIS for given in script.inputs)
 
 
 def _entrywise(term: Term) -> Term:
@@ -85,7 +92,8 @@ def _check_chain(script: Script, chain: Chain, first: int) -> Verdict:
         verdict = in_model(script, chain, claims)
     else:
         conditions = conditions_of(script, chain)
-        trial = Trial([one.claim for one in claims], conditions, script.definitions, _POINTS, seating_oracle)
+        wanted = _POINTS_FOR_ANALYSIS if _needs_analysis(script) else _POINTS
+        trial = Trial([one.claim for one in claims], conditions, script.definitions, wanted, seating_oracle)
         verdict = trial.verdict()
     return verdict if verdict.step is None else _placed(verdict, chain, claims[verdict.step], first)
 

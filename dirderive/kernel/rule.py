@@ -12,7 +12,7 @@ from dirderive.terms.algebra import TooLarge
 from dirderive.terms.build import in_range, variables, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import Big, Loop, Term
+from dirderive.terms.nodes import Big, Definite, Loop, Term
 
 
 @dataclass
@@ -26,6 +26,10 @@ class Context:
 
     def inside(self, loop: Loop, where: tuple[Term, ...] = ()) -> Context:
         return Context(self.facts.inside(loop, where), self.may_assume, self.assumed, self.bound | {loop.index.name})
+
+    def under(self, integral: Definite) -> Context:
+        facts = self.facts.between(integral.variable, integral.low, integral.high)
+        return Context(facts, self.may_assume, self.assumed, self.bound | {integral.variable.name})
 
     def require(self, *conditions: Term) -> bool:
         """Whether the conditions hold, or can be assumed and are now on record."""
@@ -86,6 +90,8 @@ class Rule:
         if isinstance(term, Big):
             inner = context.inside(term.loop, term.where)
             new = [self.everywhere(part, inner if place == 2 else context) for place, part in enumerate(old)]
+        elif isinstance(term, Definite):
+            new = [self.everywhere(term.body, context.under(term)), *(self.everywhere(end, context) for end in old[1:])]
         else:
             new = [part if part.heads.isdisjoint(self.at) else self.everywhere(part, context) for part in old]
         if not all(map(is_, old, new)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from dirderive.numeric.exact import Atom, Missing, Undecided, Undefined, Value, atom, constant, product, scaled, total
@@ -15,7 +15,22 @@ from dirderive.numeric.matrices import Array, Matrix, added, inverse, multiple
 from dirderive.numeric.probing import probed_integral
 from dirderive.terms.build import counts_conditions, is_indicator, subterms
 from dirderive.terms.matrices import number_and_array, rank, row_of
-from dirderive.terms.nodes import MINUS_ONE, ONE, Add, Big, E, Integral, Mul, Num, Rational, Term, Var, powers
+from dirderive.terms.nodes import (
+    ENDLESS,
+    MINUS_ONE,
+    ONE,
+    Add,
+    Big,
+    Definite,
+    E,
+    Integral,
+    Mul,
+    Num,
+    Rational,
+    Term,
+    Var,
+    powers,
+)
 from dirderive.terms.typed import LITERAL, operands
 
 Index = tuple[Value, ...]
@@ -176,6 +191,8 @@ def _compile(term: Term) -> Code:
         return _sum((part, 1 if sign == ONE else -1) for part, sign in operands(term))
     if term.head == "times":
         return _product(1, _literal_factors(term))
+    if term.head == "derivative" or isinstance(term, Definite) or (isinstance(term, Big) and term.loop.high == ENDLESS):
+        return _by_analysis(term)
     if isinstance(term, Big):
         return _loop(term)
     if isinstance(term, Integral):
@@ -189,6 +206,16 @@ def _compile(term: Term) -> Code:
         first, second = args
         return lambda world: function(first(world), second(world))
     return lambda world: function(*[arg(world) for arg in args])
+
+
+def _by_analysis(term: Term) -> Code:
+    from dirderive.numeric import analysis  # it loads FLINT
+
+    if isinstance(term, Definite):
+        return partial(analysis.integral_value, term)
+    if isinstance(term, Big):
+        return partial(analysis.series_value, term)
+    return partial(analysis.derivative_value, term)
 
 
 def _variable(name: str, index: list[Code]) -> Code:

@@ -84,6 +84,11 @@ def constant(kind: str, argument: Hashable = None, exponent: Rational = 1) -> Ex
     return Exact({frozenset({(atom(kind, argument), exponent)}): 1})
 
 
+def error_within(radius: Value) -> Exact:
+    """An unknown between −radius and radius. Each is new, so that two errors never cancel."""
+    return Exact({frozenset({(Atom("error", radius), 1)}): 1})
+
+
 def terms_of(value: Value) -> dict[Monomial, Rational]:
     return value.terms if isinstance(value, Exact) else {UNIT: value} if value else {}
 

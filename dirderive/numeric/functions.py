@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil
 from typing import Any
 
@@ -132,6 +132,8 @@ def _small_gamma(numerator: int, denominator: int) -> Value:
 
 
 def _shifted_gamma(x: Rational) -> Value:
+    if x < -longest_run.get():  # by the reflection formula
+        return quotient(PI, product((sin(scaled(PI, x)), _shifted_gamma(1 - x))))
     start, steps = _anchor(x)
     first = 1 if start == 1 else constant("pi", None, start) if start * 2 == 1 else constant("gamma", start)
     return product((first, rising(start, steps)))
@@ -253,6 +255,19 @@ def multigamma(size: Value, x: Value) -> Value:
     return product((power(PI, reduced(Fraction(size * (size - 1), 4))), *gammas))
 
 
+def stirling(kind: int, n: Value, k: Value) -> Value:
+    """The number of permutations of n things with k cycles (kind 1), or of partitions into k blocks (kind 2)."""
+    if not isinstance(n, int) or not isinstance(k, int) or n < 0:
+        raise Undefined("a Stirling number needs whole numbers, the first not negative")
+    if not 0 <= k <= n:
+        return 0
+    if n > longest_run.get():
+        raise Undecided("a Stirling number is too large to evaluate")
+    from flint import fmpz
+
+    return abs(int(fmpz.stirling_s1(n, k) if kind == 1 else fmpz.stirling_s2(n, k)))
+
+
 def average(summed: Array, weight: Array) -> Array:
     """It is 0 where there is nothing to average."""
     if weight == 0:
@@ -275,6 +290,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "loggamma": loggamma,
     "polygamma": polygamma,
     "harmonic": harmonic,
+    "stirling1": partial(stirling, 1),
+    "stirling2": partial(stirling, 2),
     "rf": rising,
     "ff": falling,
     "binomial": binomial,

@@ -14,6 +14,7 @@ from dirderive.numeric.exact import (
     atom,
     constant,
     distribute,
+    error_within,
     minus,
     monomial_value,
     product,
@@ -32,6 +33,13 @@ def derivative(f: Callable[[Rational], Value]) -> Value:
     """f′(0), as an estimate whose interval allows for the error."""
     slope = scaled(minus(f(_STEP), f(-_STEP)), 1 / (2 * _STEP))
     return constant("estimate", slope) if slope != 0 else 0
+
+
+def slope_with_error(f: Callable[[Rational], Value], step: Fraction) -> Value:
+    """f′(0) by a central difference. A second one, over twice the step, shows how far off it may be."""
+    near, far = (scaled(minus(f(h), f(-h)), 1 / (2 * h)) for h in (step, 2 * step))
+    gap = minus(near, far)
+    return total((near, error_within(scaled(gap, 4)))) if gap != 0 else near
 
 
 def integrate(integrand: Value, domain: str, rows: Iterable[list[Atom]]) -> Value:

@@ -10,8 +10,18 @@ from typing import Any
 
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
-from dirderive.numeric.exact import Atom, Exact, Undecided, Undefined, Value, constant, plainly_positive
-from dirderive.terms.nodes import MAX_BITS, Rational, bits
+from dirderive.numeric.exact import (
+    Atom,
+    Exact,
+    Undecided,
+    Undefined,
+    Value,
+    constant,
+    error_within,
+    plainly_positive,
+    total,
+)
+from dirderive.terms.nodes import MAX_BITS, Rational, bits, reduced
 
 Ball = Any  # a midpoint and a radius
 ESTIMATE_BITS = 150  # the relative accuracy of an "estimate" atom
@@ -57,6 +67,28 @@ def _enclose(value: Value, precision: int) -> Ball:
     if not result.is_finite():
         raise _Blurred
     return result
+
+
+def ball_of(value: Value) -> Ball:
+    """An enclosure at the precision in force. It is not finite if that precision is too low."""
+    try:
+        return _enclose(value, ctx.prec)
+    except _Blurred:
+        return arb.nan()
+
+
+def exactly(point: Ball) -> Rational:
+    """The midpoint of a ball."""
+    mantissa, exponent = map(int, point.mid().man_exp())
+    if abs(exponent) > _MOST_PRECISION:
+        raise Undecided("a number is too large or too small to evaluate")
+    return reduced(mantissa * Fraction(2) ** exponent)
+
+
+def with_error(centre: Ball, error: Ball) -> Value:
+    """A value that is known only to lie within `error` of `centre`."""
+    radius = exactly((abs(error) + centre.rad()).abs_upper())
+    return total((exactly(centre), error_within(radius) if radius else 0))
 
 
 def _raised(x: Ball, exponent: Rational) -> Ball:
@@ -113,6 +145,7 @@ def _estimate(x: Ball) -> Ball:
 _FUNCTIONS: dict[str, Any] = {
     "base": lambda x: x,
     "estimate": _estimate,
+    "error": lambda x: arb(0, 1) * x,
     "exp": lambda x: _bounded(x).exp(),
     "log": _log,
     "gamma": lambda x: _bounded(x).gamma(),
@@ -189,7 +222,7 @@ def _precision_to_tell(value: Exact) -> int:
 def _extremeness(base: Atom, exponent: Rational) -> float:
     """How many bits from 1 an argument or an exponent is. That far out, a function is almost its own series."""
     sizes = [_rough_size(exponent)]
-    if base.kind != "estimate" and isinstance(base.argument, Value):
+    if base.kind not in ("estimate", "error") and isinstance(base.argument, Value):
         size = _rough_size(base.argument)
         sizes.append(None if base.kind in ("base", "log") else size)
     return max((abs(size) for size in sizes if size is not None), default=0)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from dirderive.errors import Error, InputError, Place, Unsupported, suggestion
 from dirderive.reading.tokens import MOST_CHARACTERS, Token, place_of, tokens
 from dirderive.terms.nodes import (
+    ENDLESS,
     EULER,
     HALF,
     INFINITY,
@@ -15,6 +16,7 @@ from dirderive.terms.nodes import (
     PI,
     ZERO,
     Call,
+    Definite,
     E,
     Loop,
     Num,
@@ -25,9 +27,11 @@ from dirderive.terms.nodes import (
     powers,
     summands,
 )
-from dirderive.terms.typed import COLLECTING, Collecting
+from dirderive.terms.typed import COLLECTING, Collecting, collected
 
 MOST_DEPTH = 50
+MOST_DERIVATIVES = 4
+NOT_A_SERIES = "there are no rules for infinite products, or for sums that do not run from a number up to oo"
 _TOO_LARGE = "this number has more than 3,900 digits"
 
 
@@ -42,7 +46,7 @@ def _log(build: Collecting, x: Term, base: Term | None = None) -> Term:
 # Each function, with the numbers of arguments that it takes.
 FUNCTIONS: dict[str, tuple[Callable[..., Term], tuple[int, ...]]] = {
     **{head: (_plain(head), (1,)) for head in ("gamma", "loggamma", "factorial", "sin", "cos", "abs")},
-    **{head: (_plain(head), (2,)) for head in ("rf", "ff", "binomial", "beta", "polygamma")},
+    **{head: (_plain(head), (2,)) for head in ("rf", "ff", "binomial", "beta", "polygamma", "stirling1", "stirling2")},
     "harmonic": (_plain("harmonic"), (1, 2)),
     "risingfactorial": (_plain("rf"), (2,)),
     "fallingfactorial": (_plain("ff"), (2,)),
@@ -59,7 +63,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Term], tuple[int, ...]]] = {
     "ne": (lambda build, a, b: build.call("ne", a, b), (2,)),
 }
 _BEYOND = (
-    "zeta erf erfc floor ceiling ceil max min sinh cosh tanh atan asin acos integral limit hyper sign besselj "
+    "zeta erf erfc floor ceiling ceil max min sinh cosh tanh atan asin acos limit hyper sign besselj "
     "logit expit ilogit inv_logit logistic sigmoid softmax probit log1p log2 log10 expm1 mod round"
 )
 # Each comparison as the head of its node, and whether its sides change places.
@@ -228,6 +232,10 @@ class Parser:
         name = token.text.lower()
         if name in ("sum", "product"):
             return self._big("sum" if name == "sum" else "prod")
+        if name in ("integral", "integrate"):
+            return self._integral()
+        if name in ("derivative", "diff"):
+            return self._derivative()
         if name == "piecewise":
             return Call("cases", *(part for piece in self.listed(self._piece, ")") for part in piece.parts))
         if name not in self.functions:
@@ -264,14 +272,54 @@ class Parser:
             bounds = self.listed(self.sum, ")")
             if len(bounds) != 2:
                 raise InputError("a range is written (index, first, last)", self.place(start))
-            if any("oo" in bound.heads for bound in bounds):
-                raise Unsupported("there are no rules for infinite sums and products", self.place(start))
+            if "oo" in bounds[0].heads or ("oo" in bounds[1].heads and (head, bounds[1]) != ("sum", INFINITY)):
+                raise Unsupported(NOT_A_SERIES, self.place(start))
             if any(isinstance(bound, Num) and not isinstance(bound.value, int) for bound in bounds):
                 raise InputError("the bounds of a range must be integers", self.place(start))
-            body = self.build.loop(head, body, Loop(index, *bounds))
+            body = self.build.loop(head, body, Loop(index, *map(as_an_end, bounds)))
             if not self.accept(","):
                 self.expect(")")
                 return body
+
+    def _integral(self) -> Term:
+        body = self.sum()
+        self.expect(",")
+        while True:
+            start = self.next
+            if not self.accept("("):
+                raise Unsupported("an integral needs its ends, as in Integral(x**2, (x, 0, 1))", self.place())
+            variable, *ends = self.listed(self.sum, ")")
+            if len(ends) != 2 or not isinstance(variable, Var) or variable.index:
+                raise InputError("the range of an integral is written (name, from, to)", self.place(start))
+            body = Definite(body, variable, *map(as_an_end, ends))
+            if not self.accept(","):
+                self.expect(")")
+                return body
+
+    def _derivative(self) -> Term:
+        """Derivative(f, x), and for higher ones (f, x, y), (f, x, 2) or (f, (x, 2))."""
+        body, start = self.sum(), self.next
+        self.expect(",")
+        names: list[Term] = []
+        while not names or self.accept(","):
+            for item in self.listed(self.sum, ")") if self.accept("(") else [self.sum()]:
+                if isinstance(item, Var):
+                    names.append(item)
+                elif names and isinstance(item, Num) and item.value in range(1, MOST_DERIVATIVES + 1):
+                    names += names[-1:] * (int(item.value) - 1)
+                else:
+                    cause = f"a derivative takes names, each with an order from 1 to {MOST_DERIVATIVES}, not {item}"
+                    raise InputError(cause, self.place(start))
+        self.expect(")")
+        for name in names:
+            body = Call("derivative", body, name)
+        return body
+
+
+def as_an_end(term: Term) -> Term:
+    """The end of a range, with ±oo as no end at all."""
+    plain = collected(term) if "oo" in term.heads else term
+    return {INFINITY: ENDLESS, -INFINITY: -ENDLESS}.get(plain, term)
 
 
 def parse_formula(text: str, source: str = "", variables: tuple[str, ...] = (), build: Collecting = COLLECTING) -> Term:

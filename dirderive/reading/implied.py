@@ -4,10 +4,22 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import reduce
 
 from dirderive.errors import Unsupported
-from dirderive.terms.build import in_range, integer, is_indicator, le, lt, ne, nonpole, variables, whole
+from dirderive.terms.build import (
+    STIRLING_NUMBERS,
+    in_range,
+    integer,
+    is_indicator,
+    le,
+    lt,
+    ne,
+    nonpole,
+    subterms,
+    variables,
+    whole,
+)
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import MINUS_ONE, ONE, Big, Loop, Mul, Num, Term, Var, summands
+from dirderive.terms.nodes import ENDLESS, MINUS_ONE, ONE, Big, Loop, Mul, Num, Term, Var, summands
 from dirderive.terms.typed import collected, operands
 
 
@@ -25,9 +37,9 @@ def implied_facts(terms: Sequence[Term], facts: Facts, sized: Collection[str] = 
                     counted.append(whole(name))
                 elif isinstance(name, Var) and name.index and all(i in {lp.index for lp in loops} for i in name.index):
                     counted.append(Each(name, whole(name)))
-    declared, facts = facts, facts.given(*counted)
+    declared, facts = facts, facts.given(*counted, *(fact for term in terms for fact in _in_stirling_numbers(term)))
     for node, loops in nodes:
-        if isinstance(node, Big) and not any(_bound(end, loops) for end in node.loop[1:]):
+        if isinstance(node, Big) and not any(_bound(end, loops) or end == ENDLESS for end in node.loop[1:]):
             length = node.loop.high - node.loop.low + 1
             if any(_unbounded(name, declared) for name in variables(length)):
                 facts = _adding(facts, le(0, length))
@@ -35,6 +47,15 @@ def implied_facts(terms: Sequence[Term], facts: Facts, sized: Collection[str] = 
         facts = _adding(facts, *in_range(subscript, loop))
     defined = (condition for term in terms for condition in _defined(term))
     return facts.given(*(condition for condition in defined if condition.free))
+
+
+def _in_stirling_numbers(term: Term) -> Iterator[Fact]:
+    if term.heads.isdisjoint(STIRLING_NUMBERS):
+        return
+    for node in (node for node in subterms(term) if node.head in STIRLING_NUMBERS):
+        for name in (name for argument in node.parts for name in summands(argument)):
+            if isinstance(name, Var) and name.key in term.free:
+                yield whole(name) if name.free <= term.free else Each(name, whole(name))
 
 
 def require_forward(terms: Sequence[Term], from_sympy: Collection[Loop], facts: Facts, declared: Facts) -> None:
@@ -123,6 +144,8 @@ def _defined(term: Term) -> Iterator[Term]:
         return
     if term.head in ("gamma", "factorial", "beta"):
         yield from (nonpole(x + 1 if term.head == "factorial" else x) for x in term.parts)
+    if term.head in STIRLING_NUMBERS:
+        yield le(0, term.parts[0])
     if term.head in ("log", "loggamma"):
         yield lt(0, term.parts[0])
     for part in term.parts:
@@ -134,7 +157,7 @@ def real_domain(literal: Term, facts: Facts) -> list[Term]:
 
     `facts` are what the user declared, and which names are integers. What follows from them is left out.
     """
-    if literal.head == "cases":
+    if literal.head in ("cases", "integral"):
         return []
     if isinstance(literal, Big):
         index, low, high = literal.loop

@@ -11,8 +11,25 @@ from dirderive.errors import InputError, Unsupported
 from dirderive.kernel.script import Style
 from dirderive.reading import symbols
 from dirderive.reading.floats import meant_by
+from dirderive.reading.formula import MOST_DERIVATIVES, NOT_A_SERIES, as_an_end
 from dirderive.terms.build import le
-from dirderive.terms.nodes import EULER, INFINITY, MAX_BITS, ONE, PI, ZERO, Call, E, Loop, Num, Term, Var, bits, fresh
+from dirderive.terms.nodes import (
+    EULER,
+    INFINITY,
+    MAX_BITS,
+    ONE,
+    PI,
+    ZERO,
+    Call,
+    Definite,
+    E,
+    Loop,
+    Num,
+    Term,
+    Var,
+    bits,
+    fresh,
+)
 from dirderive.terms.typed import COLLECTING, Collecting
 
 # Each SymPy function, with the head of its node and the numbers of arguments that it may have.
@@ -116,6 +133,10 @@ class _Reading:
             return self.build.power(self(expr.base), self(expr.exp))
         if isinstance(expr, sympy.Sum | sympy.Product) and all(len(limit) == 3 for limit in expr.limits):
             return self._loops(expr)
+        if isinstance(expr, sympy.Integral) and all(len(limit) == 3 for limit in expr.limits):
+            return self._integral(expr)
+        if isinstance(expr, sympy.Derivative):
+            return self._derivative(expr)
         if isinstance(expr, sympy.Piecewise):
             return self._cases(expr)
         if expr.is_Relational or isinstance(expr, BooleanFunction) or expr in (sympy.true, sympy.false):
@@ -143,6 +164,8 @@ class _Reading:
         head, counts = FUNCTIONS.get(getattr(expr, "base_class", type(expr)), ("", ()))
         if len(expr.args) in counts:
             return self.build.call(head, *map(self, expr.args))
+        if getattr(expr, "own_head", None):  # a function that SymPy lacks, from one of our own results
+            return Call(expr.own_head, *map(self, expr.args))
         if head == "log":
             return self.build.quotient(*(Call("log", self(arg)) for arg in expr.args))
         if head == "beta":
@@ -158,15 +181,32 @@ class _Reading:
     def _loops(self, expr: Any) -> Term:
         body, head = self(expr.function), "sum" if isinstance(expr, sympy.Sum) else "prod"
         for index, low, high in expr.limits:
-            if high.is_infinite or low.is_infinite:
-                raise Unsupported("there are no rules for infinite sums and products")
+            if low.is_infinite or (high.is_infinite and (head, high) != ("sum", sympy.oo)):
+                raise Unsupported(NOT_A_SERIES)
             clamped = isinstance(high, sympy.Max) and len(high.args) == 2 and low - 1 in high.args
             if clamped:  # it is empty, not reversed, below its start
                 (high,) = set(high.args) - {low - 1}
-            loop = Loop(self.importer.name(index), self(low), self(high))
-            if not clamped:
+            loop = Loop(self.importer.name(index), self(low), as_an_end(self(high)))
+            if not clamped and not high.is_infinite:
                 self.importer.loops.add(loop)
             body = self.build.loop(head, body, loop)
+        return body
+
+    def _integral(self, expr: Any) -> Term:
+        body = self(expr.function)
+        for variable, *ends in expr.limits:
+            if not isinstance(variable, sympy.Symbol):
+                raise Unsupported(f"the variable of an integral is a symbol, not {variable}")
+            body = Definite(body, self.importer.name(variable), *(as_an_end(self(end)) for end in ends))
+        return body
+
+    def _derivative(self, expr: Any) -> Term:
+        body = self(expr.expr)
+        for variable, order in expr.variable_count:
+            if not isinstance(self(variable), Var) or order not in range(MOST_DERIVATIVES + 1):
+                raise Unsupported(f"there are no rules for {expr}")
+            for _ in range(order):
+                body = Call("derivative", body, self(variable))
         return body
 
     def _cases(self, expr: Any) -> Term:

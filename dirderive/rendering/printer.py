@@ -25,7 +25,7 @@ from dirderive.rendering.boxes import (
 from dirderive.rendering.matrices import MATRIX_NOTATION
 from dirderive.rendering.notation import Notation
 from dirderive.rendering.products import Factor, Product, is_open, is_stacked, over_a_number, product_of
-from dirderive.terms.build import integer, is_indicator
+from dirderive.terms.build import STIRLING_NUMBERS, integer, is_indicator
 from dirderive.terms.matrices import rank, row_of
 from dirderive.terms.nodes import (
     CONDITIONS,
@@ -34,6 +34,7 @@ from dirderive.terms.nodes import (
     ZERO,
     Add,
     Big,
+    Definite,
     E,
     Integral,
     Mul,
@@ -62,6 +63,7 @@ _CONSTANTS = {
     "e": plain("e"),
     "euler": Box(r"\gamma_{\mathrm{E}}", "γ_E", 1.1),
     "oo": Box(r"\infty", "∞", 1),
+    "endless": Box(r"\infty", "∞", 1),
 }
 _GAMMA, _PSI = Box(r"\Gamma", "Γ", 0.63), Box(r"\psi", "ψ", 0.7)
 _OPERATORS = {head: Box("\\" + head, head, 1.5) for head in ("log", "sin", "cos", "exp", "min", "max")}
@@ -284,6 +286,10 @@ class Printer:
     def integral(self, node: Integral, size: Size) -> tuple[Box, Box]:
         sign = Box(r"\int", "∫", 1.0, 1)
         whole = not node.variable.index and node.variable.name + "[]" in node.body.free
+        if isinstance(node, Definite):
+            return scripted(sign, self.script(node.low), self.script(node.high)) + Box(" ", " ", 0.2), (
+                Box(r" \, d", " d", 0.75) + self(node.variable)
+            )
         if node.domain in ("unit", "positive") and not whole:
             sign = scripted(sign, plain("0"), plain("1") if node.domain == "unit" else _CONSTANTS["oo"])
         variable = self.variable(node.variable, bold=whole or node.domain == "simplex" or node.size != ZERO)
@@ -384,6 +390,10 @@ class Printer:
             return scripted(plain("H"), self.script(args[0]), fenced(self.script(args[1])) if args[1:] else None)
         if head == "abs":
             return fenced(self.inner(args[0], size), "||")
+        if head in STIRLING_NUMBERS:
+            return self._stirling(term, size)
+        if head == "derivative":
+            return self._derivative(term, size)
         if head == "slope":
             t = self(args[1])
             inside = Box(rf"\frac{{\partial}}{{\partial {t.tex}}} ", f"∂/∂{t.text} ", 1.6, 2) + self.operand(
@@ -400,6 +410,25 @@ class Printer:
         if head in MATRIX_NOTATION:
             return MATRIX_NOTATION[head](self, *args, size)
         return self.statement(term, size)
+
+    def _stirling(self, term: Term, size: Size) -> Box:
+        self.met[term.head] = None
+        letter = upright("s" if term.head == "stirling1" else "S")
+        return letter + fenced(join(COMMA, (self.inner(part, size) for part in term.parts)))
+
+    def _derivative(self, term: Term, size: Size) -> Box:
+        names = []
+        while term.head == "derivative":
+            term, name = term.parts
+            names.append(name)
+        sign = Box(r"\partial ", "∂", 0.6)
+        above = scripted(sign, None, plain(str(len(names)))) if len(names) > 1 else sign
+        below = join(
+            THIN, (sign + self.power(name, Num(names.count(name)), Size.TEXT) for name in dict.fromkeys(names))
+        )
+        operator = Box(rf"\frac{{{above.tex}}}{{{below.tex}}} ", f"{above.text}/{below.text} ", below.width + 0.4, 2)
+        is_one_piece = not isinstance(term, Add | Mul | Big | Integral)
+        return operator + (self(term, size) if is_one_piece else fenced(self.inner(term, size), "[]"))
 
     def statement(self, term: Term, size: Size) -> Box:
         """A node that is no formula, such as P(…)."""

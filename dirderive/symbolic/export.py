@@ -17,12 +17,14 @@ from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import rank
 from dirderive.terms.nodes import (
     CONDITIONS,
+    ENDLESS,
     ONE,
     TWO_PI,
     ZERO,
     Add,
     Big,
     Call,
+    Definite,
     Integral,
     Mul,
     Num,
@@ -34,8 +36,9 @@ from dirderive.terms.nodes import (
 )
 
 _FUNCTIONS = {head: function for function, (head, _) in importer.FUNCTIONS.items()} | {"beta": nodes.beta}
+_FUNCTIONS |= {"stirling1": nodes.stirling1, "stirling2": nodes.stirling2}
 _RELATIONS = {head: relation for relation, head in importer.RELATIONS.items()}
-_CONSTANTS = {term: constant for constant, term in importer.CONSTANTS.items()}
+_CONSTANTS = {term: constant for constant, term in importer.CONSTANTS.items()} | {ENDLESS: sympy.oo}
 _INERT = GAMMA_FAMILY | {"var", "add", "mul"}  # SymPy leaves these as we build them
 _ORDER = cmp_to_key(sympy.Basic.compare)
 
@@ -112,6 +115,8 @@ class _Export:
             return sympy.Piecewise(*zip(map(self, node.parts[::2]), map(self._truth, node.parts[1::2]), strict=True))
         if node.head in ("min", "max"):
             return (sympy.Min if node.head == "min" else sympy.Max)(*map(self, node.parts))
+        if node.head == "derivative":
+            return sympy.Derivative(*map(self, node.parts))
         if node.head == "slope":
             body, t = map(self, node.parts)
             return sympy.Subs(sympy.Derivative(body, t), t, 0)
@@ -160,11 +165,13 @@ class _Export:
         if node.where:
             body = sympy.Piecewise((body, sympy.And(*map(inside._truth, node.where))), (neutral, True))
         index, low, high = map(self, node.loop)
-        if not self.facts.holds(le(node.loop.low - 1, node.loop.high)):
+        if node.loop.high != ENDLESS and not self.facts.holds(le(node.loop.low - 1, node.loop.high)):
             high = sympy.Max(high, low - 1)  # SymPy does not take a reversed range as empty
         return kind(body, (index, low, high))
 
     def _integral(self, node: Integral) -> Any:
+        if isinstance(node, Definite):
+            return sympy.Integral(self(node.body), tuple(map(self, (node.variable, node.low, node.high))))
         name = node.variable.name
         if node.domain == "simplex" or node.size != ZERO or (not node.variable.index and name + "[]" in node.body.free):
             return nodes.RegionIntegral(self(node.body), sympy.Symbol(_flat_name(node.variable)))

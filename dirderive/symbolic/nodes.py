@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy
 from sympy.core.symbol import Str
+from sympy.functions.combinatorial.numbers import stirling
 
 from dirderive.kernel.script import Style
 from dirderive.rendering.boxes import Box
@@ -97,6 +98,44 @@ class _WritesCode:
         return self._pythoncode(printer)
 
     _numpycode = _mpmathcode = _lambdacode = _source
+
+
+class _StirlingNumber(_WritesCode, sympy.Function):
+    """SymPy has these for whole numbers only, and none with symbols in it."""
+
+    kind: int
+    is_integer = is_nonnegative = True
+
+    @classmethod
+    def eval(cls, n: Any, k: Any) -> Any:
+        if n.is_Integer and k.is_Integer and n >= 0:
+            return stirling(n, k, kind=cls.kind) if k >= 0 else sympy.S.Zero
+        return None
+
+    def _eval_evalf(self, precision: int) -> Any:
+        return self.eval(*self.args)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        tex = rf"\mathrm{{{'sS'[self.kind - 1]}}}\left({', '.join(map(printer._print, self.args))}\right)"
+        return tex if exp is None else f"{tex}^{{{exp}}}"
+
+    def _pythoncode(self, printer: Any) -> str:
+        n, k = map(printer._print, self.args)
+        return (
+            f"int(__import__('sympy').functions.combinatorial.numbers.stirling(int({n}), int({k}), kind={self.kind}))"
+        )
+
+
+class stirling1(_StirlingNumber):
+    """The unsigned Stirling number of the first kind."""
+
+    kind, own_head = 1, "stirling1"
+
+
+class stirling2(_StirlingNumber):
+    """The Stirling number of the second kind."""
+
+    kind, own_head = 2, "stirling2"
 
 
 class NumberPi(_WritesCode, sympy.UnevaluatedExpr):

@@ -31,6 +31,10 @@ from dirderive.terms.nodes import (
 GAMMA_FAMILY = frozenset(("gamma", "factorial", "binomial", "beta", "rf", "ff"))
 
 
+STIRLING_NUMBERS = frozenset(("stirling1", "stirling2"))  # those of the first kind are unsigned
+ANALYSIS = frozenset(("derivative", "integral", "endless"))  # these are worked out before any other rule runs
+
+
 def gamma(x: Term) -> Term:
     return Call("gamma", x)
 
@@ -78,6 +82,14 @@ PROPERTIES: dict[str, Callable[[Term], Term]] = {
     "nonpositive": lambda x: le(x, 0),
     "nonzero": lambda x: ne(x, 0),
 }
+
+
+def above_zero(term: Term) -> Term:
+    """The condition that the term is positive, as a reader would write it: a > 1, and not a − 1 > 0."""
+    negative = add(*(part * -scale for part, scale in summands(term).items() if scale < 0))
+    if negative == ZERO and term.free:
+        negative = Num(-offset(term))
+    return lt(negative, term + negative)
 
 
 def negation(condition: Term) -> Term:

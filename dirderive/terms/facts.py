@@ -8,12 +8,13 @@ from itertools import permutations
 from operator import or_
 
 from dirderive.terms.algebra import factor_content
-from dirderive.terms.build import eq, in_range, integer, le, negation, offset, variables, whole
+from dirderive.terms.build import STIRLING_NUMBERS, eq, in_range, integer, le, lt, negation, offset, variables, whole
 from dirderive.terms.conditions import Each, Fact, condition_of
 from dirderive.terms.constants import constant_sign
 from dirderive.terms.linear import Inequality, contradictory
 from dirderive.terms.nodes import (
     CONDITIONS,
+    ENDLESS,
     EULER,
     ONE,
     PI,
@@ -70,6 +71,15 @@ class Facts:
             self._inside[loop, where] = Facts((*kept, whole(index), *in_range(index, loop), *where))
         return self._inside[loop, where]
 
+    def between(self, variable: Var, low: Term, high: Term) -> Facts:
+        """The facts in an integrand, where its variable hides any outer name like it."""
+        if high == -ENDLESS or low == ENDLESS or self.holds(lt(high, low)):
+            low, high = high, low
+        kept = (fact for fact in self.all if variable.name not in fact.free)
+        bounds = (lt(low, variable), lt(variable, high))
+        is_hidden = variable.name in low.free | high.free
+        return Facts((*kept, *(bound for bound in bounds if "endless" not in bound.heads and not is_hidden)))
+
     @cached_property
     def _by_name(self) -> dict[str, list[Fact]]:
         table: dict[str, list[Fact]] = {}
@@ -107,7 +117,7 @@ class Facts:
             return all(map(self.integer, term.parts))
         if term.head in ("binomial", "rf", "ff"):
             return all(map(self.integer, term.parts)) and self.nonnegative(term.parts[1])
-        return term.head in CONDITIONS or any(
+        return term.head in CONDITIONS | STIRLING_NUMBERS or any(
             fact.head == "integer" and fact.parts[0] == term for fact in self.about(term)
         )
 
@@ -216,7 +226,7 @@ class Facts:
         # A model has only positive definite matrices, and densities only inside their support.
         if head in ("det", "multigamma", "law") or (head == "abs" and self.nonzero(args[0])):
             return POSITIVE
-        if head in ("quadratic", "trace"):
+        if head in ("quadratic", "trace", *STIRLING_NUMBERS):
             return NULL | POSITIVE
         if head in CONDITIONS or head == "abs":
             return NULL | POSITIVE

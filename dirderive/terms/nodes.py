@@ -282,6 +282,28 @@ class Integral(Term):
         return Integral, (self.body, self.variable, self.domain, self.size)
 
 
+class Definite(Integral):
+    """An integral over one number, from `low` to `high`. Either end may be `ENDLESS`, or its negative."""
+
+    __slots__ = ("high", "low")
+
+    def __init__(self, body: Term, variable: Var, low: Term, high: Term) -> None:
+        self.body, self.variable, self.low, self.high = body, variable, low, high
+        self.domain, self.size = "between", ZERO
+        self._seal((body, variable, low, high), self.parts)
+        self.free = body.free - {variable.name} | low.free | high.free
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return (self.body, self.low, self.high)
+
+    def rebuilt(self, parts: list[Term]) -> Term:
+        return Definite(parts[0], self.variable, parts[1], parts[2])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Definite, (self.body, self.variable, self.low, self.high)
+
+
 ZERO: Term = Num(0)
 ONE: Term = Num(1)
 MINUS_ONE: Term = Num(-1)
@@ -291,6 +313,7 @@ PI: Term = Call("pi")
 TWO_PI: Term = Call("two-pi")  # one constant, so that its powers stay together in a Gaussian density
 EULER: Term = Call("euler")
 INFINITY: Term = Call("oo")
+ENDLESS: Term = Call("endless")  # the end of a range that has none; unlike INFINITY, it is never a value
 CONDITIONS = frozenset(("eq", "ne", "lt", "le", "differ", "integer", "nonpole"))
 
 
@@ -482,6 +505,8 @@ def substitute(term: Term, values: Mapping[Old, Term], arrays: Mapping[str, Temp
             return subterms[node]
         if isinstance(node, Big):
             return under_binder(node)
+        if isinstance(node, Definite):
+            return under_integral(node)
         parts = [visit(part) for part in node.parts]
         if isinstance(node, Var) and node.key in templates:
             return templates[node.key].at(parts)
@@ -501,5 +526,11 @@ def substitute(term: Term, values: Mapping[Old, Term], arrays: Mapping[str, Temp
             index = renamed
         body, *where = (substitute(part, inner, templates) for part in scoped)
         return big(node.head, body, Loop(index, visit(low), visit(high)), where)
+
+    def under_integral(node: Definite) -> Term:
+        incoming = triggers.union(*map(_FREE, subterms.values()), *map(_FREE, templates.values()))
+        variable = fresh(node.variable.name, incoming | node.free)
+        body = substitute(node.body, {node.variable: variable})
+        return Definite(visit(body), variable, visit(node.low), visit(node.high))
 
     return visit(term)

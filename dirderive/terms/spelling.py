@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Integral, Mul, Num, Term, Var, from_powers, powers
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Definite, Integral, Mul, Num, Term, Var, from_powers, powers
 
 _RELATIONS = {"ne": "!=", "lt": "<", "le": "<="}
 _STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope", "drawn", "marginal", "predictive"))
@@ -10,6 +10,8 @@ _NAMES = {
     "eq": "KroneckerDelta",
     "sum": "Sum",
     "prod": "Product",
+    "derivative": "Derivative",
+    "endless": "oo",
     "e": "exp(1)",
     "euler": "EulerGamma",
     "two-pi": "(2*pi)",
@@ -31,6 +33,8 @@ def spell(term: Term, label: Callable[[Term], str] | None = None) -> str:
     name = _NAMES.get(term.head, term.head)
     if isinstance(term, Big):
         return f"{name}({spell(term.body)}, ({_listed((*term.loop, *term.where))}))"
+    if isinstance(term, Definite):
+        return f"Integral({spell(term.body)}, ({_listed((term.variable, term.low, term.high))}))"
     if isinstance(term, Integral):
         return f"Integral({_listed((term.body, term.variable))})"
     if term.head == "cases":

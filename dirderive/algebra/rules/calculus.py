@@ -1,12 +1,11 @@
 """Linearity of expectation, and differentiation with respect to an exponent."""
 
 from dirderive.algebra.rules.aggregation import as_part
-from dirderive.algebra.rules.logs import polygamma
-from dirderive.errors import Unsupported
+from dirderive.algebra.rules.derivatives import derivative
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.model.variable import Variable
-from dirderive.terms.build import addends, body_at, integer, log, separate
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, Mul, Term, Var, add, big, fresh, powers, substitute
+from dirderive.terms.build import addends, body_at, integer, separate
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, Term, Var, add, big, fresh, powers, substitute
 
 
 def linearity_in(prior: Variable) -> Rule:
@@ -63,38 +62,3 @@ def differentiate(term: Term, context: Context) -> Term | None:
     body, t = term.parts
     assert isinstance(t, Var)
     return substitute(derivative(body, t), {t: ZERO})
-
-
-def derivative(term: Term, t: Var) -> Term:
-    if t.name not in term.free:
-        return ZERO
-    if term == t:
-        return ONE
-    if isinstance(term, Add):
-        return add(*(derivative(part, t) * scale for part, scale in term.terms.items()))
-    if isinstance(term, Big) and term.head == "sum":
-        return big("sum", derivative(term.body, t), term.loop, term.where)
-    if term.head == "group":
-        return derivative(term.parts[0], t)
-    if term.head == "polygamma":
-        return Call("polygamma", term.parts[0] + 1, term.parts[1]) * derivative(term.parts[1], t)
-    if isinstance(term, Mul):
-        # Gammas go by their logarithmic derivative; any other factor may be 0, so it goes by the product rule.
-        slopes = term.factors.items()
-        if any(t.name in exponent.free and t.name in base.free for base, exponent in slopes):
-            raise Unsupported(f"there is no rule for the derivative of {term}")
-        exponentials = (term * log(b) * derivative(e, t) for b, e in slopes if t.name in e.free)
-        gammas = add(*(e * _log_slope(b, t) for b, e in slopes if b.head in ("gamma", "prod")))
-        others = (term / b * e * derivative(b, t) for b, e in slopes if b.head not in ("gamma", "prod"))
-        return add(term * gammas, *others, *exponentials)
-    return term * _log_slope(term, t)
-
-
-def _log_slope(term: Term, t: Var) -> Term:
-    if t.name not in term.free:
-        return ZERO
-    if term.head == "gamma":
-        return polygamma(0, term.parts[0]) * derivative(term.parts[0], t)
-    if isinstance(term, Big) and term.head == "prod":
-        return big("sum", derivative(term.body, t) / term.body, term.loop, term.where)
-    raise Unsupported(f"there is no rule for the derivative of {term}")
