@@ -74,6 +74,8 @@ def derive(
 ) -> Derivation:
     """Derive the conditional, predictive, joint, posterior or partition (`of`) of `target`, as `limit` grows.
 
+    `of` may also be clusters, sticks or estimate.
+
     `given` names parameters that are not integrated out. What is left out comes from the model's own `derive` line.
 
     >>> derive("gamma-poisson").cases["mean"].value({"a": 2, "b": 3, "N": 2, "x": [4, 1]})

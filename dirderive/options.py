@@ -9,7 +9,11 @@ from dirderive.files import DETAILS
 
 def add_question(parser: ArgumentParser) -> None:
     parser.add_argument("--for", dest="target", metavar="NAME", help="the variable or parameter to derive for")
-    parser.add_argument("--of", metavar="KIND", help="conditional, predictive, joint, posterior or partition")
+    parser.add_argument(
+        "--of",
+        metavar="KIND",
+        help="conditional, predictive, joint, posterior, partition, clusters, sticks or estimate",
+    )
     parser.add_argument("--limit", metavar="SIZE", help="send this size to infinity")
     parser.add_argument("--given", action="append", metavar="NAME", help="do not integrate this parameter out; repeats")
 

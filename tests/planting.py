@@ -28,6 +28,15 @@ def planted(derivation, number, change):
     return Derivation(swapped(script))
 
 
+def with_each_step_wrong(script, change):
+    """For each step, also of the parts: its rule, its script, and its chain up to that step, which is wrong."""
+    for part in (script, *script.parts):
+        for chain in part.chains:
+            for place, step in enumerate(chain.steps):
+                steps = (*chain.steps[:place], replace(step, term=change(chain, step)))
+                yield step.rule, part, replace(chain, steps=steps)
+
+
 def all_steps(derivation):
     return [step for chain in derivation._script.chains for step in chain.steps]
 

@@ -165,7 +165,7 @@ def test_a_limit_is_never_guessed(formula, to, cause):
         ("Product(a + j, (j, 0, n - 1))", "gamma(a + n)/gamma(a)", "proved"),
         ("Product(x[k], (k, 1, K))", "Product(x[i], (i, 1, K))", "proved"),
         ("gamma(a)*gamma(a + 1/3)*gamma(a + 2/3)", "2*pi*3**(1/2 - 3*a)*gamma(3*a)", "proved"),
-        ("Sum(binomial(n, j)*rf(a, j)*rf(b, n - j), (j, 0, n))", "rf(a + b, n)", "checked"),
+        ("Sum(binomial(n, j)*rf(a, j)*rf(b, n - j), (j, 0, n))", "rf(a + b, n)", "proved"),
         ("Product(a + j, (j, 1, n))", "gamma(a + n)/gamma(a)", "refuted"),
         ("binomial(n, 2*m)*binomial(m, 5)", "0", "refuted"),
         ("KroneckerDelta(2*n, 3*m + 11)", "0", "refuted"),

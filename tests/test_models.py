@@ -20,7 +20,7 @@ TEXTS = {name: path.read_text() for name, path in built_ins().items()}
 FINITE = {
     name: text
     for name, text in TEXTS.items()
-    if not re.search(r"->| if | where |min\(|derive conditional of \w+,|0\.\.1", text)
+    if not re.search(r"->|\.\.oo| if | where |min\(|derive conditional of \w+,|0\.\.1", text)
 }
 PUBLISHED = {
     "second-order chain": """

@@ -27,6 +27,11 @@ OTHERS = {
     "seating": lambda: dd.seating(
         "Product(t + j*d, (j, 1, K - 1))*Product(rf(1 - d, n[j] - 1), (j, 1, K))/rf(t + 1, N - 1)"
     ),
+    "clusters": lambda: dd.derive("crp", of="clusters", limit="c"),
+    "sticks": lambda: dd.derive("crp", of="sticks", limit="c"),
+    "estimate": lambda: dd.derive("lda", "alpha", of="estimate"),
+    "concentration": lambda: dd.derive("alpha ~ Gamma(a, b)\nz[i] ~ CRP(alpha) for i in 1..N", "alpha"),
+    "analysis": lambda: dd.simplify("diff(Integral(x**a, (x, 0, 1)), a, 2) + Sum(stirling1(n, k), (k, 0, oo))"),
     "second-order": lambda: dd.derive(PUBLISHED["second-order chain"]),
     "odd title": lambda: dd.derive(
         f"# {TITLE}\nmy_rate ~ Gamma(shape, rate_0)\nx[i] ~ Poisson(my_rate) for i in 1..N", "my_rate"
@@ -130,7 +135,7 @@ def test_japanese():
     )
     for one in map(derivation, built_ins()):
         words = set(re.findall(f"[{string.ascii_lowercase}]{{4,}}", one.render("text", "ja", detail="full")))
-        assert words <= {"ernoulli", "oisson", "amma", "niform", "witter"}
+        assert words <= {"ernoulli", "oisson", "amma", "niform", "witter", "itman", "erman"}
 
 
 def test_dialects():

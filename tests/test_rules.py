@@ -15,6 +15,7 @@ from properties import (
     typo_property,
 )
 
+import dirderive.algebra.analysis
 import dirderive.algebra.simplify  # noqa: F401  (declares the rules)
 from dirderive.checking.cited import check_identity
 from dirderive.checking.formulas import try_claim
@@ -37,7 +38,7 @@ def posed(rule):
 def test_a_rules_identity_holds(name):
     problem = posed(RULES[name])
     left, right = problem.terms
-    assert try_claim(Claim(left, "=", right), problem.conditions).status == "checked"
+    assert try_claim(Claim(left, "=", right), problem.conditions, wanted=12).status == "checked"
     assert try_claim(Claim(left, "=", right + 1), problem.conditions).status == "refuted"
 
 
@@ -53,7 +54,7 @@ def test_a_rule_derives_its_identity(name):
     left, right = problem.terms
     found = RULES[name].exhaust(left, Context(problem.facts))
     assert found != left
-    assert try_claim(Claim(found, "=", right), problem.conditions).status == "checked"
+    assert try_claim(Claim(found, "=", right), problem.conditions, wanted=12).status == "checked"
 
 
 @pytest.mark.parametrize("seed", range(60))

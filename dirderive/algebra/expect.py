@@ -36,7 +36,7 @@ _MERGE_PRODUCTS = replace(loops.merge, at=frozenset(("mul",)))
 
 def cancel_integrals(chain: Chain, *totals: Rule) -> Chain:
     """From a ratio of two conjugate integrals to its lowest terms."""
-    term = transform(ungroup(chain.term), lambda node: factorials.gamma_ratio(node) if node.head == "beta" else node)
+    term = factorials.betas_in_gammas(ungroup(chain.term))
     if "beta" in chain.term.heads:
         chain = chain.then(say("to-gamma"), term, cites=factorials.to_gamma.cites)
     for tidy in (

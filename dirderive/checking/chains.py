@@ -24,7 +24,7 @@ _POINTS_FOR_ANALYSIS = 8  # each of these costs hundreds of values
 
 def check_script(script: Script) -> Verdict:
     points, doubt = 0, None
-    for verdict in _verdicts(script):
+    for verdict in (verdict for part in (script, *script.parts) for verdict in _verdicts(part)):
         if verdict.status == "refuted":
             return verdict
         if verdict.status == "unknown" and doubt is None:
@@ -32,7 +32,7 @@ def check_script(script: Script) -> Verdict:
         points += verdict.points
     if doubt is not None:
         return doubt
-    steps = [step for chain in script.chains for step in chain.steps]
+    steps = [step for part in (script, *script.parts) for chain in part.chains for step in chain.steps]
     if any(step.rule == UNPROVED for step in steps):
         return Verdict("checked", "the numbers agree, though the last step could not be derived", points=points)
     if not steps:

@@ -10,7 +10,7 @@ from dirderive.families.family import Family
 from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import World
 from dirderive.numeric.exact import Value
-from dirderive.terms.matrices import component
+from dirderive.terms.matrices import component, sizes_in
 from dirderive.terms.nodes import Term, Var
 
 _LABEL = Var("#label")
@@ -27,6 +27,9 @@ def value_in(domain: Domain, term: Term, size: Term | None, world: World) -> Any
         return world(term)
     if term.head == "list":
         return [world(entry) for entry in term.parts]
+    if term.head == "joined":  # a vector, and one more entry
+        vector, last = term.parts
+        return [*value_in(domain, vector, sizes_in(vector)[0], world), world(last)]
     assert size is not None
     entry, inside, values = _entry(term), world.but({}), []
     for inside.scalars[_LABEL.name] in world.span(1, world(size)):

@@ -60,8 +60,11 @@ def _collect(
     loops: tuple[Loop, ...],
     where: tuple[Term, ...] = (),
 ) -> None:
+    terms = list(terms)
+    known = {key.removesuffix("[]") for term in terms for key in term.free}
     for entry in (variable for term in terms for variable in variables(term)[::-1]):
-        if entry.index and entry.key in model.inputs:
+        is_summed = any(name.name not in known for name in variables(entry))  # another line has these entries
+        if entry.index and entry.key in model.inputs and not is_summed:
             # A subscript that is itself data stands for every value that it could take.
             data = [v for part in entry.index for v in variables(part) if v.name in model.arrays]
             spans = {v: Loop(Var(f"#{n}"), *(e or ONE for e in model.values_of(v))) for n, v in enumerate(data)}
@@ -76,7 +79,7 @@ def _collect(
                 if loop.index.name in needed:
                     kept.insert(0, loop)
                     needed |= loop.low.free | loop.high.free
-            dropped = {loop.index.name for loop in loops if loop not in kept}
+            dropped = {entry.key, *(loop.index.name for loop in loops if loop not in kept)}
             use = Use(index, tuple(kept), tuple(condition for condition in where if not condition.free & dropped))
             if use not in found.setdefault(entry.name, []):
                 found[entry.name].append(use)

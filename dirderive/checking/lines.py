@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dirderive.checking.defined import iterate
-from dirderive.kernel.chain import PROPORTIONAL, TENDS, Approach
+from dirderive.kernel.chain import AT_LEAST, PROPORTIONAL, TENDS, Approach
 from dirderive.numeric.evaluate import World, chosen_case
-from dirderive.numeric.exact import Value, product, total
+from dirderive.numeric.exact import Value, minus, product, total
 from dirderive.numeric.functions import agree, as_number, quotient, sign
 from dirderive.terms.conditions import Fact
 from dirderive.terms.nodes import INFINITY, ONE, Loop, Term, substitute
@@ -45,8 +45,9 @@ def tends(left: Term, right: Term, approach: Approach, conditions: Iterable[Fact
 class Judge:
     """Compares lines in a world, at each value of `varying`. It evaluates each line once."""
 
-    def __init__(self, world: World, varying: Iterable[Loop] = ()) -> None:
-        self.world = world
+    def __init__(self, world: World, varying: Iterable[Loop] = (), moved: World | None = None) -> None:
+        """`moved` is the world at another value of a real variable, which ∝ is then proportional in."""
+        self.world, self._moved = world, moved and Judge(moved)
         self._known: dict[int, tuple[Term, list[Value]]] = {}  # by `id`, so as not to rely on the terms' equality
         self.settings: list[dict[str, Value]] = [{}]
         for loop in varying:
@@ -71,10 +72,12 @@ class Judge:
                 signs = [sign(self.world(substitute(s, {INFINITY: ONE}))) * ("oo" in s.heads) for s in sides]
                 return None if signs[0] == signs[1] else Mismatch(repr(sides[0]), repr(sides[1]), {})
         left, right = self.values(claim.left), self.values(claim.right)
+        if claim.relation == PROPORTIONAL and self._moved:
+            return self._proportional(left + self._moved.values(claim.left), right + self._moved.values(claim.right))
         if claim.relation == PROPORTIONAL:
             return self._proportional(left, right)
         for a, b, setting in zip(left, right, self.settings, strict=True):
-            if not agree(a, b):
+            if not (sign(minus(a, b)) >= 0 if claim.relation == AT_LEAST else agree(a, b)):
                 return Mismatch(as_number(a), as_number(b), setting)
         return None
 

@@ -18,7 +18,6 @@ from dirderive.numeric.evaluate import Index, World
 from dirderive.numeric.exact import Undecided, Undefined, Value, product
 from dirderive.numeric.integrals import symbolic_integral
 from dirderive.numeric.probing import probed_integral
-from dirderive.terms.matrices import row_of
 from dirderive.terms.nodes import Var
 
 Row = tuple[str, Index]
@@ -71,6 +70,10 @@ def _can_read(entries: list[Var], world: World) -> bool:
     return True
 
 
+def _row(model: Model, entry: Var) -> Var:
+    return Var(entry.name, entry.index[: len(model.priors[entry.name].entry.index)])
+
+
 def prior_at(prior: Variable, index: Index) -> Draw:
     return Draw(prior, dict(zip(map(repr, prior.entry.index), index, strict=True)))
 
@@ -81,7 +84,7 @@ class Evidence:
     def __init__(self, model: Model, world: World, draws: Iterable[Draw], fixed: Collection[Row] = ()) -> None:
         self._model, self._world, self._fixed = model, world, fixed
         self._order = {prior.name: place for place, prior in enumerate(p for group in model.groups for p in group)}
-        self._sources = {id(line): [row_of(source) for source in model.sources(line)] for line in model.statements}
+        self._sources = {id(line): [_row(model, source) for source in model.sources(line)] for line in model.statements}
         self._buckets: dict[Row, Bucket] = {}
         self._plain: list[Draw] = []
         self._roots: list[Row] = []

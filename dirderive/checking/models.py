@@ -7,6 +7,7 @@ from itertools import islice
 from dirderive.checking.claims import Numbered
 from dirderive.checking.defined import Tally
 from dirderive.checking.lines import Judge, Mismatch
+from dirderive.checking.moving import moved
 from dirderive.checking.verdict import Counterexample, Verdict
 from dirderive.checking.worlds import Worlds, chain_worlds
 from dirderive.kernel.chain import TENDS, Chain
@@ -27,7 +28,7 @@ def in_model(script: Script, chain: Chain, claims: Sequence[Numbered]) -> Verdic
     if not claims:
         return Verdict("checked")
     source, worlds = chain_worlds(script, chain, [side for one in claims if one.in_prose for side in one.claim.terms])
-    judges: Iterator[Judge] = (Judge(world, chain.varying) for world in worlds)
+    judges: Iterator[Judge] = (Judge(world, chain.varying, moved(script, chain, world)) for world in worlds)
     if script.inputs:  # the names in a user's formula take only values at which it is defined
         judges = (judge for judge in judges if _has_value(chain.head, judge))
     count, place, spent, largest = 0, 0, 0.0, 0

@@ -52,6 +52,7 @@ class Oracle:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._known: dict[object, Value] = {}
+        self.cluster_laws: dict[Value, list[Value]] = {}  # by the number of labels
 
     def __call__(self, node: Term, world: World) -> Value:
         meanings = {
@@ -65,10 +66,17 @@ class Oracle:
             "named": self._information,
             "unused-labels": self._unused,
             "over-the-rest": self._over_the_rest,
+            "up-to-scale": self._up_to_scale,
+            "seats-at": self._seats,
+            "seats-new": self._seats,
         }
-        if node.head not in meanings:
+        if node.head in meanings:
+            return meanings[node.head](node, world)
+        from dirderive.checking.processes import MEANINGS
+
+        if node.head not in MEANINGS:
             raise Undecided(f"{node.head} cannot be evaluated")
-        return meanings[node.head](node, world)
+        return MEANINGS[node.head](self, node, world)
 
     def _conditional(self, node: Term, world: World) -> Value:
         event, given = (part.parts for part in node.parts)
@@ -126,6 +134,23 @@ class Oracle:
             self._known["rest"] = self._remaining(self.model.draws, node.parts[1].parts, world)
         return quotient(world(node.parts[0]), self._known["rest"])
 
+    def _up_to_scale(self, node: Term, world: World) -> Value:
+        """A real variable's density given all the others is the joint, but for a constant."""
+        self._require_whole((node.parts[0], *node.parts[1].parts), world)
+        return self.joint(world, {})
+
+    def _seats(self, node: Term, world: World) -> Value:
+        """The chance of a label given the other labels alone."""
+        name, index = _located(node, world)
+        lines = self.model.draws_in(self.model.group_of(self.model.sources(self.model.arrays[name][0])[0].name))
+        is_new = node.head == "seats-new"
+        label = (
+            1 + max(cast(set[int], self._labels(node.parts[1], world)), default=0) if is_new else world(node.parts[1])
+        )
+        return quotient(
+            self._evidence(lines, _changed(world, {name: {index: label}})), self._remaining(lines, (), world)
+        )
+
     def _evidence(
         self, lines: Iterable[Variable], world: World, only_readable: bool = False, without: Sequence[Row] = ()
     ) -> Value:
@@ -142,7 +167,7 @@ class Oracle:
     def _law(self, node: Term, world: World) -> Value:
         law, at = node.parts
         family, parameters = family_named(law.head), parameters_in(law, world)
-        if family.support.is_listed and not rank(at):
+        if family.support.is_listed and not rank(at) and at.head != "joined":
             assert isinstance(at, Var)
             at = self._at_row(self.model.priors[at.name], at)
         size = at.parts[-1].parts[1] if rank(at) else None
@@ -279,6 +304,9 @@ class Oracle:
             yield from (({name: dict(cells)}, 1) for cells in dict.fromkeys(shuffled))
             return
         used = list(self._labels(line.high or ZERO, world))
+        if line.high in self.model.discounted:  # its draws have the probability of their partition
+            yield {}, 1
+            return
         if perm(len(labels), len(used)) > _MOST_LISTED:
             yield {}, perm(len(labels), len(used))
             return

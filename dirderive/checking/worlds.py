@@ -149,7 +149,19 @@ def renumber(world: World, script: Script) -> dict[Value, Value]:
         new = {label: number for number, label in enumerate(labels, 1)}
         for name in names:
             world.arrays[name] = Entries(name, {cell: new[value] for cell, value in world.arrays[name].items()})
+        _reorder(world, script.model, script.used_labels, new)
     return {number: label for label, number in new.items()}
+
+
+def _reorder(world: World, model: Model, size: Term, new: dict[Value, Value]) -> None:
+    """What the data holds for each label moves with that label. The unused labels follow the used ones."""
+    for name, (line, *_) in model.arrays.items():
+        if places := line.places_of(size):
+            unused = (label for label in world.span(1, world(size)) if label not in new)
+            order = new | {label: number for number, label in enumerate(unused, len(new) + 1)}
+            cells = world.arrays[name].items()
+            moved = {tuple(order[i] if n in places else i for n, i in enumerate(cell)): x for cell, x in cells}
+            world.arrays[name] = Entries(name, moved)
 
 
 def _positions(chain: Chain, world: World, position: list[Term]) -> list[Index]:
@@ -207,7 +219,7 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
     own |= {prior.cell.key for prior in model.priors.values()}
     mentioned = frozenset().union(*(term.free for term in (*lines, *chain.where)))
     # A condition on a defined name or on an index can only be tested once the world is whole.
-    conditions = [*model.conditions, *_sizes_needed(model, chain), *chain.where, *chain.assumed]
+    conditions = [*model.conditions, *script.conditions, *_sizes_needed(model, chain), *chain.where, *chain.assumed]
     early = [fact for fact in conditions if own.isdisjoint(fact.free)]
     worlds = Worlds(model, early, [given.term for given in script.inputs])
     definitions = [d for d in script.definitions if model is script.model or d.name.key in mentioned]
@@ -220,7 +232,9 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
                 world.scalars.update(zip(map(repr, position), point.random.choice(entries), strict=False))
             remove(model, world, chain.resampled)
             if model is script.model:
-                renumber(world, script)
+                in_use = renumber(world, script)
+                if script.used_labels in model.discounted:  # one unused label stands for a new cluster
+                    world.scalars[repr(script.used_labels)] = len(in_use) + 1
             worlds.add_parameters(world, point, mentioned)
             world = define(world, definitions)
             for index, low, high in chain.over:

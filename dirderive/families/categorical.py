@@ -1,11 +1,12 @@
 """Categorical(p): one of the labels 1..K."""
 
+from collections import Counter
 from typing import Any
 
 from dirderive.families import domains
 from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
-from dirderive.numeric.exact import Value, total
+from dirderive.numeric.exact import Value, minus, scaled, total
 from dirderive.terms.matrices import component
 from dirderive.terms.nodes import ONE
 
@@ -18,6 +19,18 @@ def polya_urn(prior: list[Any], x: int) -> Value:
     return chance
 
 
+def restaurant(prior: list[Any], x: int) -> Value:
+    """Seat one more customer at the table x. The sizes of the tables are kept after the two parameters."""
+    if len(prior) == 2:
+        prior.append(Counter([x]))
+        return 1
+    concentration, discount, sizes = prior
+    weight = minus(sizes[x], discount) if x in sizes else total((concentration, scaled(discount, len(sizes))))
+    chance = numbers.quotient(weight, total((concentration, sizes.total())))
+    sizes[x] += 1
+    return chance
+
+
 FAMILY = Family(
     "Categorical",
     (Parameter("probabilities", domains.SIMPLEX),),
@@ -26,5 +39,5 @@ FAMILY = Family(
     bounds=lambda p, label: (ONE, label.high),
     aliases=("Cat",),
     symbol="Cat",
-    textbook=Textbook(lambda x, p: p[x - 1], one_step={"Dirichlet": polya_urn}),
+    textbook=Textbook(lambda x, p: p[x - 1], one_step={"Dirichlet": polya_urn, "GEM": restaurant}),
 )

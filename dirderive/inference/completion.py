@@ -5,25 +5,25 @@ from collections.abc import Iterable
 from dirderive.errors import InputError, Place, Unsupported, suggestion
 from dirderive.model.graph import Model, Question
 
+_OWN_TARGETS = ("sticks", "estimate")  # these are not about the variable that the file's own question is about
+
 
 def complete(
     model: Model, kind: str | None, target: str | None, limit: str | None, given: tuple[str, ...] | None = None
 ) -> Question:
     """What the caller left out comes from the file, as long as the question is still the file's own."""
-    own = model.question or Question("conditional")
-    own = own._replace(kind=_kind(model, own.kind, own.target))
+    typed = model.question or Question("conditional")
+    own = typed._replace(kind=_kind(model, typed.kind, typed.target))
     if kind is None:
-        kind = own.kind if target in (None, own.target) else "conditional"
-    kind = _kind(model, kind, target or (own.target if kind == "conditional" and given else None))
+        kind = typed.kind if target in (None, own.target) else "conditional"
+        target_so_far = target or own.target
+    else:
+        target_so_far = target or (own.target if kind == "conditional" and given else None)
+    up_to_scale, kind = kind == "conditional" and target_so_far in model.priors, _kind(model, kind, target_so_far)
     if kind == own.kind and target in (None, own.target or target) and given in (None, own.given):
         limit, given = limit or own.limit, own.given
     place = own.place if target is None else None
-    if (
-        target is None
-        and (kind == "predictive") == (own.kind == "predictive")
-        and ((kind == "posterior") == (own.kind == "posterior") or own.kind == "joint")
-    ):
-        target = own.target
+    target = target or (own.target if _share_a_target(kind, own.kind) else None)
     if target is None and kind == "conditional" and model.priors and not any(d.is_finite for d in model.draws):
         kind = "posterior" if model.draws else kind  # there is no entry to resample
     target = target or _default_target(model, kind, given or ())
@@ -34,20 +34,32 @@ def complete(
     if limit is not None:
         _check_limit(model, limit, own.place if limit == own.limit else None)
     if model.endless:
-        limit = _limit_of_a_process(model, kind, target, limit)
-    return Question(kind, target, limit, given=tuple(name for name in given or () if name in model.priors))
+        limit = _limit_of_a_process(model, kind, target or "", limit)
+    kept = tuple(name for name in given or () if name in model.priors)
+    return Question(kind, target, limit, given=kept, up_to_scale=up_to_scale)
 
 
-def _limit_of_a_process(model: Model, kind: str, target: str | None, limit: str | None) -> str | None:
-    if limit not in (None, model.endless):
+def _share_a_target(kind: str, other: str) -> bool:
+    if kind == other:
+        return True
+    if {kind, other} & {"predictive", *_OWN_TARGETS}:
+        return False
+    return "posterior" not in (kind, other) or other == "joint"
+
+
+def _limit_of_a_process(model: Model, kind: str, target: str, limit: str | None) -> str:
+    """The size of the process that the target has most to do with."""
+    if limit not in (None, *model.endless):
         raise Unsupported(f"there is no rule for a limit in '{limit}' of a model with a process")
     if kind == "joint":
         raise Unsupported("the labels of a process matter only up to their names; ask for the partition")
-    if kind != "posterior":
-        return model.endless
-    if any(model.endless in axis.high.free for axis in model.priors[target or ""].value_axes):
-        raise Unsupported(f"there is no rule for the posterior of '{target}', which has weights without end")
-    return None
+    if kind == "partition" and len(model.endless) > 1:
+        raise Unsupported("there is no rule for the joint partition of two processes")
+    name = target.split(", ")[0]
+    related = [line for line in model.statements if any(entry.name == name for entry in line.reads)]
+    related.sort(key=lambda line: line.name != name)
+    sizes = (key for line in related for end in line.ends for key in end.free if key in model.endless)
+    return limit or next(sizes, model.endless[0])
 
 
 def _kind(model: Model, kind: str, target: str | None) -> str:
@@ -64,6 +76,10 @@ def _default_target(model: Model, kind: str, given: tuple[str, ...]) -> str | No
     """The first parameter; or a discrete variable that picks the rows of others."""
     if kind == "posterior":
         return next((name for name in model.priors if name not in given), None)
+    if kind == "sticks":
+        return next((name for name, prior in model.priors.items() if prior.family.support.is_listed), None)
+    if kind == "estimate":
+        return next(iter(_hyperparameters(model)), None)
     if not model.draws:
         raise InputError("the model has no draw, such as 's[k] ~ Categorical(pi) for k in 1..n'")
     if kind == "predictive":
@@ -76,12 +92,31 @@ def _default_target(model: Model, kind: str, given: tuple[str, ...]) -> str | No
     ).name
 
 
+def _hyperparameters(model: Model) -> list[str]:
+    return [key.removesuffix("[]") for key, kind in model.inputs.items() if kind == "hyperparameter"]
+
+
+def _possible_targets(model: Model, kind: str) -> tuple[str, list[str]]:
+    """What a target of this kind of question is, and those that the model has."""
+    if kind == "estimate":
+        return "a positive hyperparameter", _hyperparameters(model)
+    if kind == "sticks":
+        lines = (
+            line for line in model.statements if line.family.parameters[-1].domain.is_listed or line.family.is_process
+        )
+        return "a Dirichlet vector", [line.name for line in lines]
+    if kind == "posterior":
+        return "a parameter with a prior", [*model.priors]
+    return "a drawn variable", [draw.name for draw in model.draws]
+
+
 def _check_target(model: Model, kind: str, target: str, place: Place | None) -> None:
     if kind == "joint":
         return
-    known = [*model.priors] if kind == "posterior" else [draw.name for draw in model.draws]
+    what, known = _possible_targets(model, kind)
+    if kind == "estimate" and target in model.priors:
+        raise InputError(f"'{target}' has a prior, so it is not estimated; ask for its conditional", place)
     if target not in known:
-        what = "a parameter with a prior" if kind == "posterior" else "a drawn variable"
         raise InputError(f"'{target}' is not {what}{_hint(target, known)}", place)
     if kind in ("conditional", "partition") and (
         line := next((ln for ln in model.arrays[target] if not ln.is_finite), None)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dirderive.algebra.layout import regrouped
+from dirderive.errors import Unsupported
 from dirderive.families import domains
 from dirderive.inference.cancelling import cancelled, merged, split_common_constants
 from dirderive.inference.changes import Change, Changes
@@ -47,7 +48,11 @@ def is_sequence(model: Model) -> bool:
     if len(model.statements) != 2 or len(model.draws) != 1 or len(draw.loops) != 1 or not model.sources(draw):
         return False
     ((index, low, high),) = draw.loops
-    are_alike = draw.is_finite and not any(index.name in term.free for term in (*draw.arguments, *draw.conditions))
+    are_alike = (
+        draw.is_finite
+        and not model.discounted
+        and not any(index.name in term.free for term in (*draw.arguments, *draw.conditions))
+    )
     return are_alike and draw.entry.index == (index,) and low == ONE and isinstance(high, Var | Num)
 
 
@@ -223,7 +228,7 @@ class Resampling:
         counts = self.counts
         change = self._changes(removed, self.model.facts.given(*scope))
         named = self._changes.named(change) if is_main else {}
-        ratios = self._ratios_of_priors(change, named)
+        ratios = [*self._seatings(removed), *self._ratios_of_priors(change, named)]
         for draw, value, where in removed:
             if is_counted_draw(counts, draw) and (factor := likelihood(counts.model, draw, value)[1]) != ONE:
                 ratios.append(nest("prod", factor, draw.loops, where))
@@ -243,6 +248,17 @@ class Resampling:
             chain = chain.then(say("recall"), substitute(chain.term, {one.head: one.term for one in predictions}))
         return chain, predictions
 
+    def _seatings(self, removed: list[Draws]) -> list[Term]:
+        """A label from a Pitman–Yor process brings its chance given the other labels, derived elsewhere."""
+        seatings: list[Term] = []
+        for draws in removed:
+            if draws.draw.high in self.model.discounted and draws.draw.family.support is domains.LABELS:
+                if not self._is_own(draws) or self.model.arrays[draws.draw.name][0].when:
+                    cause = "there is no rule for the labels of a Pitman–Yor process under a switch"
+                    raise Unsupported(cause, draws.draw.place)
+                seatings.append(Call("seats-at", draws.draw.entry, draws.value))
+        return seatings
+
     def _ratios_of_priors(self, change: Change, named: dict[str, Definition]) -> list[Term]:
         """Each prior's factor of the joint at n⁻ + Δ, over that at n⁻."""
         restored = {
@@ -250,7 +266,7 @@ class Resampling:
             for key, (cell, body) in change.without.items()
         }
         ratios = []
-        for prior in change.priors:
+        for prior in (prior for prior in change.priors if not prior.family.is_process):
             factor = self.joint.factors[prior.name]
             if prior.name in change.unfolded:
                 factor = change.unfolded[prior.name].unfolded(factor, restored)

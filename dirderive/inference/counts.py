@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import count, permutations
 
+from dirderive.families import domains
 from dirderive.inference.conjugacy import is_counted
 from dirderive.inference.draws import all_of
 from dirderive.inference.tallies import Tally, tallies_of
@@ -165,3 +166,7 @@ class Counts:
             if definition.name.key in needed:
                 needed |= definition.template.free
         return [definition for key, definition in self.definitions.items() if key in needed]
+
+
+def has_labels_alone(model: Model) -> bool:
+    return len(model.draws) == 1 and model.draws[0].family.support is domains.LABELS

@@ -17,7 +17,20 @@ from dirderive.kernel.events import probability
 from dirderive.kernel.prose import Law, Message, Quantity, say
 from dirderive.kernel.script import Block, Heading, Remark, Script, Summary
 from dirderive.model.graph import Model
-from dirderive.terms.build import addends, eq, group, le, lt, nest, separate, ungroup, variables, whole, with_body
+from dirderive.terms.build import (
+    addends,
+    eq,
+    group,
+    le,
+    lt,
+    nest,
+    separate,
+    transform,
+    ungroup,
+    variables,
+    whole,
+    with_body,
+)
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import (
     INFINITY,
@@ -32,6 +45,7 @@ from dirderive.terms.nodes import (
     add,
     big,
     fresh,
+    from_powers,
     mul,
     powers,
     substitute,
@@ -60,6 +74,13 @@ def to_infinity(chain: Chain, size: Var, term_by_term: bool = False) -> Chain:
         laid_out = regrouped([limit_of(moving, Approach(size, INFINITY), chain.facts), constant])
         limit = limit.amended(laid_out) if "oo" not in laid_out.heads else limit
     return limit.amended(detail=Detail.BRIEF)
+
+
+def limit_term_by_term(chain: Chain, size: Var) -> Chain:
+    """For a sum whose length is fixed, though it has no closed form."""
+    limits = ungroup(_limit_of_each_term(chain.term, size, chain.facts))
+    reason = say("limit-of-terms", size=size, point=INFINITY)
+    return replace(chain, approach=Approach(size, INFINITY)).then(reason, limits, TENDS, Detail.BRIEF)
 
 
 def _limit_of_each_term(term: Term, size: Var, facts: Facts) -> Term:
@@ -109,7 +130,7 @@ def label_cases(
         facts=facts.given(le(1, occupancy), le(value, labels.used), *facts.about(occupancy)),
     )
     existing = existing.then(say("recall"), weight, relation, detail)
-    existing = to_infinity(existing.apply(labels.splitting()), limit, term_by_term=bool(finite.parts))
+    existing = _limit_if_needed(existing.apply(labels.splitting()), labels, limit, finite)
 
     # One unused label has limit 0, so they are gathered first.
     where = [eq(occupancy, 0)]
@@ -122,14 +143,16 @@ def label_cases(
     kept = substitute(weight, {share: group(share) for share in shares if limit.name in share.free})
     empty = labels.splitting(value)(labels.at_unused(kept, value, facts), facts)
     new = replace(new, facts=facts.given(*resampling.counts.facts.all))
-    if value.name in empty.free:
-        raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(empty)} differ")
+    gathered = labels.over_unused(empty, value)
     new = new.then(say("unused-counts", count=occupancy), big("sum", empty, varying, where))
     number = Quantity(Call("unused-labels", size), size - labels.used)
-    new = new.then(say("count-unused", number=number), _times(number.shown, empty, size))
-    new = to_infinity(new, limit, term_by_term=bool(finite.parts))
-
-    notes = _degeneracy(existing, new, finite.normalised, limit)
+    if value.name in empty.free:
+        new = replace(new, facts=facts.given(*resampling.counts.facts.all, lt(0, labels.unused_weight)))
+        new = new.then(say("gather-weights", rest=labels.unused_weight), gathered, detail=Detail.BRIEF)
+    else:
+        new = new.then(say("count-unused", number=number), _times(number.shown, empty, size))
+    new = _limit_if_needed(new, labels, limit, finite)
+    notes = _degeneracy(existing, new, finite.normalised, limit) + _lack_of_sharing(resampling.model, labels)
     rows = ((existing, say("row-existing", condition=in_use)), (new, say("row-new")))
     shared: tuple[Message, ...] = () if finite.normalised else (say("same-constant"),)
     shared += (say("numbered", used=labels.used),) * (labels.used.name in existing.term.free)
@@ -140,6 +163,50 @@ def label_cases(
     if not resampling.sequence and not labels.has_others(target, facts):
         return {"new": cases["new"]}, []
     return cases, [Heading(say("heading-result")), Summary(rows), *notes]
+
+
+def _limit_if_needed(chain: Chain, labels: Labels, limit: Var, finite: Conditional) -> Chain:
+    """Given the global weights, a label's conditional is the same for any number of labels."""
+    if labels.size in labels.counts.model.global_weights and limit.name not in chain.term.free:
+        return chain
+    chain = to_infinity(chain, limit, term_by_term=bool(finite.parts))
+    for size in labels.counts.model.endless:
+        chain = chain.amended(_under_its_product(chain.term, Var(size)))
+    return chain
+
+
+def _under_its_product(term: Term, size: Var) -> Term:
+    """A power of a second process's number of labels goes back into the product over those labels."""
+    factors = powers(ungroup(term))[1]
+    product = next((b for b, n in factors.items() if isinstance(b, Big) and b.loop.high == size and n == ONE), None)
+    raised = {base: n / size for base, n in factors.items() if size.name in n.free and size.name not in (n / size).free}
+    if not isinstance(product, Big) or not raised:
+        return term
+    each = from_powers(raised.items())
+    return (
+        ungroup(term) / from_powers((b, factors[b]) for b in raised) / product * with_body(product, product.body * each)
+    )
+
+
+def _lack_of_sharing(model: Model, labels: Labels) -> list[Message]:
+    """Rows that each spread their own weight over ever more labels come to have none in common."""
+    sources = (model.priors[row.name] for line in model.arrays[labels.name] for row in model.sources(line))
+    rows = [prior for prior in sources if prior.loops and labels.size.free & prior.arguments[0].free]
+    if not rows or labels.size in model.global_weights:
+        return []
+    return [say("no-sharing", source=Call("row", rows[0].entry))]
+
+
+def check_other_processes(script: Script, model: Model, limit: Var) -> None:
+    """The number of labels of a second process is not sent to infinity, so it may only be the end of a range."""
+
+    def without_ends(node: Term) -> Term:
+        return node.rebuilt([ONE, Var("#"), *node.parts[2:]]) if isinstance(node, Big) else node
+
+    results = [case.main.term for case in script.cases.values() if not case.main.varying] or [script.main.term]
+    for size in (size for size in model.endless if size != limit.name):
+        if any(size in transform(result, without_ends).free or "seats-at" in result.heads for result in results):
+            raise Unsupported("there is no rule for this question, as it involves the new labels of two processes")
 
 
 def _times(number: Term, weight: Term, size: Term) -> Term:

@@ -12,6 +12,7 @@ from dirderive.algebra.statistics import as_factor
 from dirderive.inference.conjugacy import is_counted, likelihood, posterior_family
 from dirderive.inference.counts import Counts
 from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.events import marginal
 from dirderive.kernel.prose import Equation, say
 from dirderive.kernel.rule import Context, Rule, rule
 from dirderive.kernel.script import Block, Heading
@@ -75,7 +76,8 @@ def in_rising_factorials(prior: Variable, counts: Counts) -> Term:
     """The integral over all of a masked prior's rows. Γ(0) has no value, but a rising factorial of 0 has."""
     assert prior.label
     (count, total), weight = counts.tallies[prior.name], component(prior.arguments[0], prior.label.index)
-    mass = pull_constants(big("sum", weight, prior.label), counts.facts.given(*prior.scope))
+    facts = counts.facts.given(*prior.scope)
+    mass = pull_constants(summing_weights(counts.model)(big("sum", weight, prior.label), facts), facts)
     row = big("prod", Call("rf", weight, count.name), prior.label) / Call("rf", mass, total.name)
     return nest("prod", row, prior.loops)
 
@@ -107,6 +109,22 @@ def summing_counts(counts: Counts) -> Rule:
     return sum_counts
 
 
+def summing_weights(model: Model) -> Rule:
+    @rule("sum")
+    def whole_sum(term: Term, context: Context) -> Term | None:
+        """Global weights add up to 1."""
+        assert isinstance(term, Big)
+        weights = model.global_weights.get(term.loop.high)
+        if weights is None or term.where or term.loop.low != ONE:
+            return None
+        for part in addends(term.body):
+            if term.loop.index.name not in (scale := part / Var(weights.name, (term.loop.index,))).free:
+                return scale + pull_constants(with_body(term, term.body - part), context.facts)
+        return None
+
+    return whole_sum
+
+
 def _totals(counts: Counts, priors: Iterable[Variable]) -> list[Equation]:
     equations = []
     for prior in priors:
@@ -125,11 +143,17 @@ def integrate(chain: Chain, counts: Counts, priors: list[Variable]) -> Chain:
     if summed is chain:
         return chain
     summed = summed.amended(reason=say("sum-counts", sums=_totals(counts, priors)))
-    return summed.apply(sift_sum)
+    return summed.apply(summing_weights(counts.model), sift_sum)
 
 
 def with_known_totals(chain: Chain, counts: Counts) -> Chain:
     return replace(chain, steps=tuple(replace(step, term=counts.shown(step.term)) for step in chain.steps))
+
+
+def _factor_of(prior: Variable, counts: Counts) -> Term:
+    if prior.family.is_process:
+        return marginal(prior.entry, [])
+    return in_rising_factorials(prior, counts) if prior.is_masked else integrated(prior, counts)
 
 
 def derive_joint(head: Term, counts: Counts) -> Joint:
@@ -144,16 +168,17 @@ def derive_joint(head: Term, counts: Counts) -> Joint:
         marginals |= {factor.product_of(factor.statement): factor.product_of(factor.term) for factor in left}
     plain = (draw for draw in model.draws if is_counted_draw(counts, draw))
     rest = [nest("prod", likelihood(model, draw, draw.value)[1], draw.loops, draw.conditions) for draw in plain]
-    of_priors = (in_rising_factorials(p, counts) if p.is_masked else integrated(p, counts) for p in priors)
-    factors = [*of_priors, *marginals, *(part for part in rest if part != ONE)]
+    factors = [*(_factor_of(prior, counts) for prior in priors), *marginals, *(part for part in rest if part != ONE)]
     used = [*priors, *(prior for group in updated_groups(model) for prior in group)]
     reason = say("integrate-out", names=[Call("all" if p.cell.index else "one", Var(p.name)) for p in used])
     chain = Chain(head, counts.facts).then(reason if used else say("independent-draws"), regrouped(factors))
-    if unmasked := [prior for prior in priors if not prior.is_masked]:
+    if unmasked := [prior for prior in priors if not prior.is_masked and not prior.family.is_process]:
         chain = integrate(chain.apply(collecting_counts(counts)), counts, unmasked)
     parts = [base.parts[0] for base in powers(chain.term)[1]] if len(factors) > 1 else [chain.term]
     by_name = {key: part for part in parts for key in part.free}
-    own = {prior.name: by_name[counts.tallies[prior.name][0].name.key] for prior in priors}
+    own = {
+        prior.name: by_name[counts.tallies[prior.name][0].name.key] for prior in priors if not prior.family.is_process
+    }
     if len(factors) == len(marginals) == 1 and chain.term.head == "marginal":
         chain = chain.amended(marginals[chain.term])  # the statement would only repeat the head
     elif marginals:
@@ -165,6 +190,7 @@ def density_blocks(counts: Counts, priors: Iterable[Variable]) -> list[Block]:
     chains: list[Block] = [
         say("masked-intro", source=Call("row", prior.entry)) if prior.is_masked else _density_chain(counts, prior)
         for prior in priors
+        if not prior.family.is_process
     ]
     return [Heading(say("heading-density")), *chains] if chains else []
 
@@ -173,6 +199,7 @@ def _density_chain(counts: Counts, prior: Variable) -> Chain:
     """A lone symmetric Dirichlet is reached from the general one, in the open."""
     chain, label = Chain(prior_density(prior), counts.facts, over=prior.loops), prior.label
     formula = pull_constants(prior.distribution.density(prior.value), counts.facts.given(*prior.scope))
+    formula = summing_weights(counts.model)(formula, counts.facts)
     where = Equation(big("sum", prior.cell, label), ONE) if label else prior.cell
     reason = say("density", support=say(f"on-{prior.family.support.name}", x=where))
     weight = prior.arguments[0]

@@ -1,6 +1,7 @@
 """Used and unused labels. The used ones are numbered 1, 2, …, which the model's symmetry allows."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from dirderive.algebra.rules import factorials, loops
 from dirderive.errors import Unsupported
@@ -11,13 +12,13 @@ from dirderive.inference.folding import fold_of
 from dirderive.inference.removal import other_entries
 from dirderive.kernel.prose import say
 from dirderive.kernel.rule import Context, Rule, rule
-from dirderive.kernel.script import Definition
+from dirderive.kernel.script import Definition, Style
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
-from dirderive.terms.build import le, lt, subterms, transform, ungroup, variables
+from dirderive.terms.build import eq, le, lt, subterms, transform, ungroup, variables
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component, row_of, tidied
-from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Term, Var, add, big, call, fresh, substitute
+from dirderive.terms.nodes import ONE, ZERO, Big, Call, Loop, Term, Var, add, big, call, fresh, substitute
 
 
 def is_feature_matrix(model: Model, name: str) -> bool:
@@ -45,7 +46,7 @@ def is_feature_matrix(model: Model, name: str) -> bool:
 def check_symmetric(model: Model, size: Term, features: bool) -> None:
     """Refuse a model in which one label is not like another."""
     for line in model.statements:
-        if line.name in model.priors:
+        if line.name in model.priors or line is model.global_weights.get(size):
             culprits = _unequal_rows(model, line, size)
         else:
             culprits = [] if features else _asymmetries(model, line, size)
@@ -63,6 +64,8 @@ def _unequal_rows(model: Model, prior: Variable, size: Term) -> list[Term]:
     culprits: list[Term] = [source for source in model.sources(prior) if source not in by_label]
     for argument in prior.arguments:
         entry = component(argument, prior.label.index) if prior.family.support.is_listed and prior.label else argument
+        if weights := model.global_weights.get(size):  # these are numbered as the labels are
+            entry = substitute(entry, {Var(weights.name, (Var(index),)): Var("#") for index in indices})
         # Whether two labels are equal does not depend on how they are numbered.
         alike = {c: Var("#") for c in subterms(entry) if c.head in ("eq", "ne") and set(map(repr, c.parts)) <= indices}
         if substitute(substitute(entry, by_label), alike).free & indices:
@@ -77,7 +80,7 @@ def _uses_labels_alike(model: Model, source: Var, indices: set[str], size: Term)
 
 def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
     """A label may pick a row of a prior that has one row for each label, and may do nothing else."""
-    labelled, sources = model.labelled_by(size), model.sources(draw)
+    labelled, sources, weights = model.labelled_by(size), model.sources(draw), model.global_weights.get(size)
 
     def is_label(term: Term) -> bool:
         return isinstance(term, Var) and term.name in labelled
@@ -87,7 +90,8 @@ def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
         found += [value for value in draw.arguments if not is_label(value)]
         others = []
     else:
-        if draw.name in labelled and not sources and draw.family.support is not domains.RANGE:
+        is_alike = draw.family.support is domains.RANGE or (weights is not None and weights.value in draw.arguments)
+        if draw.name in labelled and not sources and not is_alike:
             found.append(draw.entry if draw.is_given else row_of(draw.reads[1]))
         others = [substitute(argument, dict.fromkeys(sources, Var("#"))) for argument in draw.arguments]
     others += [c for c in draw.conditions if c.head not in ("eq", "ne") or not all(map(is_label, c.parts))]
@@ -103,11 +107,18 @@ def _asymmetries(model: Model, draw: Variable, size: Term) -> list[Term]:
     return found + [term for term in others if any(map(is_label, variables(term)))]
 
 
+def _is_multiple(term: Term, weight: Var) -> bool:
+    """Whether each branch is the weight times something that is free of its label."""
+    branches = term.parts[::2] if term.head == "cases" else [term]
+    return all(not (ungroup(branch) / weight).free & weight.index[0].free for branch in branches)
+
+
 class Labels:
     """`occupancy` counts the entries that have a label (or a column's ones); `used` is how many labels have any."""
 
     def __init__(self, counts: Counts, name: str, size: Term, resampled: Var | None = None) -> None:
         self.counts, self.size, self.name = counts, size, name
+        self.tables: set[str] = set()  # the arrays of table counts, which are 0 at an unused label
         self._at_unused: dict[str, Var] = {}
         model = counts.model
         self.features = model.arrays[name][0].family.support is domains.BINARY
@@ -157,6 +168,24 @@ class Labels:
     def occupancy_of(self, label: Term) -> Var:
         return Var(self.occupancy.name, (label,))
 
+    @cached_property
+    def unused_weight(self) -> Var:
+        """What the global weights give to all the unused labels together."""
+        name = self.counts.model.global_weights[self.size].name
+        rest = Var(self.counts.styled(f"{name}_rest", Style(f"{name}_u")))
+        body = big("sum", Var(name, (self.loop.index,)), self.loop, [eq(self.occupancy, 0)])
+        return self.counts.define(rest, body, say("unused-weight"))
+
+    def over_unused(self, term: Term, label: Var) -> Term:
+        """The sum, over the unused labels, of a term that is the same for them all but for their global weights."""
+        if label.name not in term.free:
+            return (self.size - self.used) * term
+        weights = self.counts.model.global_weights.get(self.size)
+        weight = Var(weights.name, (label,)) if weights else label
+        if not weights or not _is_multiple(ungroup(term), weight):
+            raise Unsupported(f"the unused labels cannot be gathered: their weights {ungroup(term)} differ")
+        return substitute(term, {weight: self.unused_weight})
+
     def know_numbered(self) -> None:
         """Record that each of the first labels is in use."""
         self.counts.know(self.occupancy, le(le(self.loop.index, self.used), self.occupancy))
@@ -170,6 +199,10 @@ class Labels:
         def empty(node: Term) -> Term:
             if label not in node.parts:
                 return node
+            if node.head == "seats-at":
+                return Call("seats-new", node.parts[0], self.size)
+            if isinstance(node, Var) and node.name in self.tables:
+                return ZERO
             if isinstance(node, Var) and (definition := self.counts.definitions.get(node.key)):
                 # A count is then 0, and an updated parameter is what it was before the update.
                 body = tidied(transform(definition.template.at(node.index), empty))
@@ -199,9 +232,7 @@ class Labels:
             if term.loop[1:] != (ONE, self.size) or term.where:
                 return None
             empty = self.at_unused(term.body, term.loop.index, context.inside(term.loop).facts)
-            if term.loop.index.name in empty.free:
-                raise Unsupported(f"the term {ungroup(empty)} of an unused label cannot be gathered")
-            return big("sum", term.body, term.loop._replace(high=self.used)) + (self.size - self.used) * empty
+            return big("sum", term.body, term.loop._replace(high=self.used)) + self.over_unused(empty, term.loop.index)
 
         return split_sum
 
@@ -222,3 +253,29 @@ class Labels:
             return big("prod", term.body, term.loop._replace(high=self.used), where) * empty ** (self.size - self.used)
 
         return split_used
+
+
+def growing_labels(counts: Counts, name: str, limit: Var, resampled: Var | None = None) -> Labels | None:
+    """The labels whose number grows with the limit: the target's own if they do, else another array's."""
+    for array in (name, *counts.model.arrays):
+        if (size := size_of(counts.model, array)) and limit.name in size.free:
+            return Labels(counts, array, size, resampled)
+    return None
+
+
+def size_of(model: Model, name: str) -> Term | None:
+    """How many labels, or columns, the array has."""
+    line = model.arrays[name][0]
+    if line.family.support is domains.BINARY:
+        return line.feature_axis[1].high if is_feature_matrix(model, name) else None
+    if not line.is_finite or line.high is None or not line.entry.index or (line.low != ONE and not line.is_given):
+        return None
+    return None if any(key.endswith("[]") for key in line.high.free) else line.high
+
+
+def label_count(model: Model, name: str) -> Term:
+    if (size := size_of(model, name)) is None:
+        raise Unsupported(
+            f"'{name}' has no partition: it must hold labels, or be a matrix z[i,k] ~ Bernoulli(pi[k]) alone"
+        )
+    return size

@@ -1,7 +1,7 @@
 """Which of a model's parameters can be integrated out for a question, and what to say if some cannot."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 from dirderive.errors import Unsupported
 from dirderive.inference.conjugacy import NotConjugate, contribution, is_counted, posterior_family
@@ -15,17 +15,35 @@ _MOST_SUGGESTED = 2  # parameters, before all of a group are suggested
 def planned(model: Model, question: Question) -> tuple[Model, list[str]]:
     """The model with the given parameters kept, and the others that must stay as well.
 
-    A user who gives none expects all to be integrated out, so then there is an error in place of those others.
+    A user who gives none expects all to be integrated out, so then there is an error in place of those others,
+    unless they are hyperparameters.
     """
     model, staying = model.keeping(question.given), list[str]()
     for group in model.groups:
         if (obstacle := _obstacle(model, group, question)) is None:
             continue
-        kept = next((names for names in _candidates(group, question) if _works(model, group, names, question)), None)
-        if kept is None or not question.given:
+        kept = _to_keep(model, group, question)
+        if kept is None or not (question.given or all(map(model.is_hyperparameter, kept))):
             raise Unsupported(_refusal(model, obstacle, kept and (*question.given, *kept)), obstacle.line.place)
         staying += kept
     return model.keeping(staying), staying
+
+
+def has_no_closed_form(model: Model, question: Question) -> bool:
+    """Whether the target's density can only be had up to a constant, unless the user changes the question."""
+    name, kept = question.target or "", model.keeping(question.given)
+    group = kept.group_of(name)
+    if _obstacle(kept, group, question) is None:
+        return False
+    others = _to_keep(kept, group, question)
+    return others is None or (model.is_hyperparameter(name) and not all(map(model.is_hyperparameter, others)))
+
+
+def _to_keep(model: Model, group: tuple[Variable, ...], question: Question) -> tuple[str, ...] | None:
+    """The fewest parameters that must stay. Hyperparameters go first, as nobody expects them to be integrated out."""
+    above = tuple(prior for prior in group if model.is_hyperparameter(prior.name))
+    candidates = chain(_candidates(above, question), _candidates(group, question))
+    return next((names for names in candidates if _works(model, group, names, question)), None)
 
 
 def _obstacle(model: Model, group: tuple[Variable, ...], question: Question) -> NotConjugate | None:
@@ -72,6 +90,8 @@ def _candidates(group: tuple[Variable, ...], question: Question) -> Iterator[tup
 
 
 def _works(model: Model, group: tuple[Variable, ...], kept: tuple[str, ...], question: Question) -> bool:
+    if any(model.priors[name].family.is_process for name in kept):
+        return False
     smaller = model.keeping(kept)
     parts = (part for part in smaller.groups if part[0] in group)
     return all(_obstacle(smaller, part, question) is None for part in parts)

@@ -10,13 +10,16 @@ from collections.abc import Iterable, Sequence
 from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
 from dirderive.kernel.prose import Described, Law, Message, Quantity, Quote
 from dirderive.terms.build import counts_conditions
-from dirderive.terms.nodes import ONE, Add, Big, Mul, Term, Var
+from dirderive.terms.nodes import INFINITY, ONE, Add, Big, Mul, Term, Var
 
 _OF_THE_MODEL = frozenset(
     ("P", "density", "drawn", "marginal", "predictive", "named", "unused-labels", "over-the-rest")
 )
+_OF_THE_MODEL |= {"seats-at", "seats-new", "up-to-scale", "lumped", "confined", "stick", "seated"}
+_OF_THE_MODEL |= {"clusters", "clusters-mean", "clusters-variance"}
+_OF_A_RESULT = frozenset(("gain", "bound", "best"))  # the first part of each is the result of another chain
 _OF_AN_INPUT = frozenset(("seats", "one-customer"))  # the last part of each is the user's formula
-_NAMES = frozenset(("var", "row", "all", "one", "class", "draws", "over-the-rest"))
+_NAMES = frozenset(("var", "row", "all", "one", "class", "draws", "over-the-rest", "confined"))
 
 
 class Unanchored(AssertionError):
@@ -26,8 +29,9 @@ class Unanchored(AssertionError):
 class Anchors:
     def __init__(self, inputs: Sequence[Term], chains: Sequence[Chain]) -> None:
         self._inputs = inputs
+        self._results = [chain.term for chain in chains if chain.steps]
         self._scope = {condition for chain in chains for condition in chain.where}
-        self._scope |= {chain.approach.point for chain in chains if chain.approach}
+        self._scope |= {INFINITY, *(chain.approach.point for chain in chains if chain.approach)}
 
     def is_statement(self, term: Term) -> bool:
         """Whether the checker can evaluate the term without any formula of ours."""
@@ -35,6 +39,10 @@ class Anchors:
             return isinstance(term.parts[0], Var) or term.parts[0] in self._inputs
         if term.head in _OF_AN_INPUT:
             return term.parts[-1] in self._inputs
+        if term.head in _OF_A_RESULT:
+            return term.parts[0] in self._results
+        if term.head == "derivative":
+            return self.is_statement(term.parts[0])
         if isinstance(term, Add):
             return all(scale == 1 and self.is_statement(part) for part, scale in term.terms.items())
         if isinstance(term, Big):
@@ -50,7 +58,7 @@ class Anchors:
         if chain.head not in self._inputs and not self.is_statement(chain.head):
             raise Unanchored(f"a chain starts from {chain.head}, which is neither an input nor a statement")
         for step in chain.steps:
-            if step.relation == PROPORTIONAL and not chain.varying and chain.normaliser is None:
+            if step.relation == PROPORTIONAL and not (chain.varying or chain.moving or chain.normaliser):
                 raise Unanchored(f"the step '{step.rule}' does not say what it is proportional in")
             if step.relation == TENDS and chain.approach is None:
                 raise Unanchored(f"the step '{step.rule}' does not say what tends where")

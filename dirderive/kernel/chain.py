@@ -13,7 +13,7 @@ from dirderive.terms.conditions import Fact
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import Loop, Term, Var
 
-EQUAL, PROPORTIONAL, TENDS = "=", "∝", "→"
+EQUAL, PROPORTIONAL, TENDS, AT_LEAST = "=", "∝", "→", "≥"
 UNPROVED = "claim"  # in place of a rule's name, for a step that only the checker can vouch for
 
 
@@ -62,6 +62,7 @@ class Chain:
     resampled: tuple[Var, ...] = ()  # what a conditional is about; no line may read one that has a list of values
     varying: tuple[Loop, ...] = ()  # what ∝ is proportional in
     normaliser: Term | None = None  # or else what ∝ leaves out: the head times this is the next line
+    moving: str | None = None  # or else the `Var.key` of the real variable that ∝ is proportional in
     approach: Approach | None = None
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from dirderive.kernel.anchoring import Anchors
+from dirderive.kernel.anchoring import Anchors, Unanchored
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain
 from dirderive.kernel.prose import Message
 from dirderive.model.graph import Model, Question
@@ -75,7 +75,13 @@ class Input(NamedTuple):
     literal: Term
 
 
-Block = Heading | Message | Definition | Chain | Aside | Remark | Summary | Model
+class Part(NamedTuple):
+    """A derivation within another, with a model and names of its own. It is checked by itself."""
+
+    script: Script
+
+
+Block = Heading | Message | Definition | Chain | Aside | Remark | Summary | Model | Part
 
 
 def chains_in(block: Block) -> list[Chain]:
@@ -105,6 +111,8 @@ class Script:
     conditions: tuple[Fact, ...] = ()  # those, and the conventions for the names in the user's formulas
     inputs: tuple[Input, ...] = ()
     used_labels: Term | None = None  # the size whose used labels the derivation numbers 1, 2, …
+    defaults: tuple[tuple[Var, Term], ...] = ()  # what a name stands for if the user's data leaves it out
+    is_apart: bool = False  # for a case: it belongs to a `Part`
     # The same derivation with names for large fixed sizes, and the numbers that they stand for.
     general: Callable[[], tuple[Script, dict[Var, Term]]] | None = None
 
@@ -112,6 +120,9 @@ class Script:
         anchors = Anchors([given.term for given in self.inputs], self.chains)
         for chain in self.chains:
             anchors.require_chain(chain)
+        in_parts = {id(chain) for part in self.parts for chain in part.chains}
+        if any(case.is_apart and id(case.main) not in in_parts for case in self.cases.values()):
+            raise Unanchored("a case that is set apart belongs to no part of the page")
         for block in self.blocks:
             if isinstance(block, Heading | Remark):
                 anchors.require_prose(block.words, may_quote=isinstance(block, Remark))
@@ -126,8 +137,14 @@ class Script:
     def chains(self) -> list[Chain]:
         """Every chain that the result rests on, shown or not."""
         shown = [chain for block in self.blocks for chain in chains_in(block)]
-        cases = [chain for case in self.cases.values() for chain in case.chains]
+        cases = [chain for case in self.cases.values() if not case.is_apart for chain in case.chains]
         return list({id(chain): chain for chain in (*shown, self.main, *cases)}.values())
+
+    @property
+    def parts(self) -> list[Script]:
+        """Those at any depth."""
+        own = [block.script for block in self.blocks if isinstance(block, Part)]
+        return [script for part in own for script in (part, *part.parts)]
 
     def remarks_on(self, chain: Chain) -> list[Message]:
         own = [block.words for block in self.blocks if isinstance(block, Remark) and block.chain is chain]

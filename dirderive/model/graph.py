@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from dirderive.errors import Place
+from dirderive.families import domains
 from dirderive.model.variable import Variable
 from dirderive.terms.build import lt, negation, variables
 from dirderive.terms.conditions import Fact, fact_about
@@ -16,11 +17,12 @@ from dirderive.terms.nodes import ONE, Term, Var, substitute
 
 
 class Question(NamedTuple):
-    kind: str  # conditional, predictive, joint, posterior or partition
+    kind: str  # conditional, predictive, joint, posterior, partition, clusters, sticks or estimate
     target: str | None = None
     limit: str | None = None
     place: Place | None = None
     given: tuple[str, ...] = ()  # the parameters that are not integrated out
+    up_to_scale: bool = False  # whether a parameter's density up to a constant will do, if it has no closed form
 
     @property
     def targets(self) -> list[str]:
@@ -43,7 +45,7 @@ class Model:
     general: "tuple[Model, dict[Var, Term]] | None" = None
     as_typed: tuple[tuple[Term, Term], ...] = ()  # each formula in the lines, literally and collected
     declared_observed: tuple[str, ...] = ()
-    endless: str | None = None  # if the model was typed with a process, the size whose limit that is
+    endless: tuple[str, ...] = ()  # for each process in the model, the name of its number of labels
 
     @cached_property
     def facts(self) -> Facts:
@@ -76,6 +78,24 @@ class Model:
         """The arrays that the model declares so; or else those that no other depends on."""
         read = {entry.name for line in self.statements for entry in line.reads if entry.name != line.name}
         return frozenset(self.declared_observed or (draw.name for draw in self.draws if draw.name not in read))
+
+    @cached_property
+    def discounted(self) -> dict[Term, Variable]:
+        """The weights of each Pitman–Yor process, by the name of its number of labels."""
+        return {line.label.high: line for line in self.statements if line.family.is_process and line.label}
+
+    @cached_property
+    def global_weights(self) -> dict[Term, Variable]:
+        """Each vector on a simplex that gives other such vectors their weights, by its size."""
+        vectors = [line for line in self.statements if line.family.support is domains.SIMPLEX]
+        read = {entry.name for line in vectors for entry in line.reads[1:]}
+        return {line.label.high: line for line in vectors if line.name in read and line.label and not line.loops}
+
+    def is_hyperparameter(self, name: str) -> bool:
+        """Whether a parameter bears on the data only through other parameters. Global weights count as one."""
+        readers = [line for line in self.statements if any(entry.name == name for entry in line.reads[1:])]
+        is_global = any(line.name == name for line in self.global_weights.values())
+        return is_global or (bool(readers) and all(line.name in self.integrated for line in readers))
 
     def is_finite(self, name: str) -> bool:
         return name in self.arrays and self.arrays[name][0].is_finite
@@ -164,6 +184,8 @@ class Model:
             line = self.lines[name][0]
             entry = placeholders(name, len(line.cell.index))
             conditions = line.family.support.conditions(entry, self.values_of(entry))
+            if line in self.global_weights.values():  # they are a Dirichlet's parameters
+                conditions.append(lt(0, entry))
             yield from (fact_about(entry, condition) for condition in conditions)
 
     def keeping(self, names: Iterable[str]) -> "Model":
@@ -178,6 +200,12 @@ class Model:
             general=self.general and (self.general[0].keeping(kept), self.general[1]),
         )
 
+    def integrating(self, name: str) -> "Model":
+        """The model in which a parameter that was kept is integrated out again."""
+        own = {name, name + "[]"}
+        conditions = tuple(fact for fact in self.conditions if own.isdisjoint(fact.free))
+        return replace(self, integrated=self.integrated | {name}, conditions=conditions, general=None)
+
     def defines(self, entry: Var, facts: Facts) -> bool:
         """Whether the facts show that some line defines this entry."""
         domains = [line.solved(entry.index)[1] for line in self.lines[entry.name]]
@@ -191,6 +219,29 @@ class Model:
             return self
         inputs = {key: kind for key, kind in self.inputs.items() if key in keys}
         return replace(self, statements=(prior,), inputs=inputs)
+
+    def up_to(self, names: Iterable[str]) -> "Model":
+        """The model of these variables and of all that they depend on."""
+        wanted = set(names)
+        for _ in self.statements:
+            wanted |= {entry.name for line in self.statements if line.name in wanted for entry in line.reads}
+        lines = tuple(line for line in self.statements if line.name in wanted)
+        terms = (term for line in lines for term in (line.cell, *line.arguments, *line.conditions, *line.ends))
+        keys = {key for term in terms for key in term.free}
+        return replace(
+            self,
+            statements=lines,
+            integrated=self.integrated & wanted,
+            inputs={key: kind for key, kind in self.inputs.items() if key in keys},
+            conditions=tuple(fact for fact in self.conditions if fact.free <= keys),
+            endless=tuple(size for size in self.endless if size in keys),
+            general=self.general and (self.general[0].up_to(wanted), self.general[1]),
+        )
+
+    def with_draws(self, lines: Sequence[Variable]) -> "Model":
+        """The model with more lines, on which none of its own depends."""
+        larger = replace(self, statements=(*self.statements, *lines), general=None)
+        return replace(larger, conditions=(*self.conditions, *larger.value_facts(line.name for line in lines)))
 
     def is_discrete(self, events: Iterable[Term]) -> bool:
         """Whether these events are all about discrete variables, and so have a probability and not a density."""

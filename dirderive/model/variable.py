@@ -86,6 +86,16 @@ class Variable:
         rows = (loop for index in self.entry.index for loop in self.loops if loop.index == index)
         return (*rows, *self.value_axes)
 
+    @property
+    def ends(self) -> list[Term]:
+        """The ends of all its ranges."""
+        return [end for loop in (*self.loops, *([self.label] if self.label else ())) for end in loop[1:]]
+
+    def places_of(self, size: Term) -> list[int]:
+        """Which subscripts of a number in it run over the labels 1..size."""
+        indices = {loop.index for loop in (*self.loops, *self.value_axes) if loop[1:] == (ONE, size)}
+        return [place for place, subscript in enumerate(self.cell.index) if subscript in indices]
+
     @cached_property
     def value(self) -> Var:
         """The entry with its ranges: θ[d, 1..K] for θ[d]."""
@@ -98,8 +108,9 @@ class Variable:
 
     @cached_property
     def reads(self) -> list[Var]:
-        """Every name and entry that the line involves, its own first."""
-        return [self.entry, *(name for term in (*self.arguments, *self.when) for name in variables(term))]
+        """Every name and entry that the line involves, its own first. Those that a sum runs over are left out."""
+        terms = (*self.arguments, *self.when)
+        return [self.entry, *(name for term in terms for name in variables(term) if name.free <= term.free)]
 
     @property
     def scope(self) -> tuple[Term, ...]:

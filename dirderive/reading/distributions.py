@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from dirderive.errors import InputError, Place, Unsupported, suggestion
+from dirderive.errors import InputError, Place, suggestion
 from dirderive.families import dirichlet, domains, families, family_named, find_family
 from dirderive.families.family import Family
 from dirderive.reading.formula import Parser
@@ -18,8 +18,8 @@ from dirderive.terms.typed import collected
 _BEYOND = frozenset("laplace lognormal cauchy studentt weibull halfnormal normalgamma".split())
 
 # A process is read like a distribution, and is then replaced by the finite model whose limit it is.
-RESTAURANT, STICKS = (replace(dirichlet.FAMILY, name=name, aliases=()) for name in ("CRP", "GEM"))
-_PROCESSES = {"crp": RESTAURANT, "gem": STICKS}
+RESTAURANT, STICKS, HIERARCHY = (replace(dirichlet.FAMILY, name=name, aliases=()) for name in ("CRP", "GEM", "DP"))
+_PROCESSES = {"crp": RESTAURANT, "gem": STICKS, "dp": HIERARCHY}
 
 
 @cache
@@ -138,8 +138,6 @@ def _distribution(parser: ModelParser) -> Branch:
 
 def _family(parser: Parser) -> Family:
     place, name = parser.place(), parser.name()
-    if name.lower() == "dp":
-        raise Unsupported("there is no rule for DP; for one process write z[i] ~ CRP(alpha)", place)
     family = _PROCESSES.get(name.lower()) or find_family(name) or _drawn_families().get(name.lower())
     if family and family.is_drawn:
         return family

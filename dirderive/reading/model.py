@@ -14,7 +14,7 @@ from dirderive.terms.nodes import INFINITY, Loop, Term, Var
 from dirderive.terms.typed import COLLECTING, Collecting
 
 MOST_STATEMENTS, MOST_LOOPS = 500, 16
-QUESTIONS = ("conditional", "predictive", "joint", "posterior", "partition")
+QUESTIONS = ("conditional", "predictive", "joint", "posterior", "partition", "clusters", "sticks", "estimate")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Source:
     lines: list[Line] = field(default_factory=list)
     value_names: dict[str, tuple[str, Place]] = field(default_factory=dict)
     question: Question | None = None
-    endless: str | None = None
+    endless: tuple[str, ...] = ()
     observed: dict[str, Place] = field(default_factory=dict)
 
 

@@ -1,59 +1,144 @@
-"""A Dirichlet process, as the finite model whose limit it is."""
+"""Each process in a model gets a name for its number of labels.
 
+A Dirichlet process then becomes the finite model whose limit it is. A Pitman–Yor process is no such limit, so it stays.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dirderive.errors import InputError, Unsupported
 from dirderive.families import family_named
-from dirderive.reading.distributions import RESTAURANT, STICKS
+from dirderive.reading.distributions import HIERARCHY, RESTAURANT, STICKS
 from dirderive.reading.model import Line, Source
-from dirderive.terms.nodes import INFINITY, Var, fresh
+from dirderive.terms.build import le, lt, variables
+from dirderive.terms.facts import Facts
+from dirderive.terms.nodes import INFINITY, ZERO, Loop, Term, Var, fresh, substitute
+
+_NO_PROCESS = "needs labels without end, from CRP or GEM"
 
 
 def finite_form(source: Source) -> Source:
-    """The source with a symmetric Dirichlet for its process, and with that Dirichlet's size for each `oo`."""
     processes = [line for line in source.lines if line.family in (RESTAURANT, STICKS)]
-    endless = [line for line in source.lines if any(loop.high == INFINITY for loop in line.loops)]
-    if not processes:
-        if endless:
-            raise InputError("a loop to oo needs labels without end, from CRP or GEM", endless[0].place("oo"))
-        return source
-    process, *others = processes
-    if others:
-        raise Unsupported(
-            "there is no rule for two processes in one model, or for one with branches", others[0].place()
-        )
-    _check_process(process)
     taken = {name.removesuffix("[]") for line in source.lines for term in line.terms for name in term.free}
-    size = _unused("K", "c", taken)
+    sizes: dict[str, Var] = {}  # by the name that a process defines
+    for line in processes:
+        _check_process(line, source.lines)
+        sizes[line.entry.name] = _new_name("cLM" if _discount(line) else "KcLM", taken)
+    for line in source.lines:
+        if line.family is HIERARCHY:
+            _check_hierarchy(line, processes)
+    sizes |= _sizes_of_labels(source.lines, sizes)
     lines = []
     for line in source.lines:
-        loops = tuple(loop._replace(high=size) if loop.high == INFINITY else loop for loop in line.loops)
-        lines += (
-            _as_dirichlet(line, size, _unused("pi", "omega", taken))
-            if line is process
-            else [replace(line, loops=loops)]
-        )
-    return replace(source, lines=lines, endless=size.name)
+        lines += _without_process(_with_sizes(line, source.lines, sizes), sizes, taken)
+    return replace(source, lines=lines, endless=tuple(sizes[line.entry.name].name for line in processes))
 
 
-def _unused(preferred: str, otherwise: str, taken: set[str]) -> Var:
-    return fresh(otherwise if preferred in taken else preferred, taken)
+def _new_name(options: Sequence[str], taken: set[str]) -> Var:
+    name = fresh(next((option for option in options if option not in taken), options[-1]), taken)
+    taken.add(name.name)
+    return name
 
 
-def _check_process(line: Line) -> None:
-    name = line.family.name
-    if len(line.arguments) > 1:
+def _discount(line: Line) -> Term | None:
+    return line.arguments[1] if len(line.arguments) > 1 and line.arguments[1] != ZERO else None
+
+
+def _check_process(line: Line, lines: Sequence[Line]) -> None:
+    name, indices = line.family.name, {loop.index.name for loop in line.loops}
+    if any(other is not line and other.entry.name == line.entry.name for other in lines):
+        raise Unsupported(f"there is no rule for a {name} on several lines, or in a branch", line.place())
+    if any("range" in argument.heads for argument in line.arguments):
+        raise InputError(f"{name} takes a concentration, and perhaps a discount; each is one number", line.place())
+    if len(line.loops) > int(line.family is RESTAURANT) or any(indices & term.free for term in line.arguments):
+        cause = f"there is no rule for a {name} in each group"
+        hint = "groups that share their labels are written theta[d] ~ DP(alpha, beta), with beta ~ GEM(gamma)"
+        raise Unsupported(f"{cause}; {hint}", line.place())
+    if (discount := _discount(line)) is None:
+        return
+    if not Facts().possible(le(0, discount), lt(discount, 1)):
+        raise InputError(f"the discount {discount} must be at least 0 and below 1", line.place())
+    if lt(-discount, line.arguments[0]) == ZERO:
+        raise InputError(f"the concentration must be above minus the discount, {-discount}", line.place())
+
+
+def _check_hierarchy(line: Line, processes: Sequence[Line]) -> None:
+    base = line.arguments[-1]
+    above = next((other for other in processes if other.family is STICKS and other.entry == base), None)
+    if len(line.arguments) != 2:
+        raise InputError("DP takes a concentration and global weights, as in DP(alpha, beta)", line.place())
+    if above is None:
+        cause = f"there is no rule for a DP whose base is {base}"
+        raise Unsupported(f"{cause}; a DP is one level below weights such as beta ~ GEM(gamma)", line.place())
+    if _discount(above):
+        raise Unsupported(f"there is no rule for a DP below '{base}', which has a discount", line.place())
+
+
+def _sizes_of_labels(lines: Sequence[Line], sizes: dict[str, Var]) -> dict[str, Var]:
+    """Whatever takes a process's weights as its own, or as its probabilities, has that process's labels."""
+    vectors = {line.entry.name for line in lines if line.family.support.is_listed and line.family is not RESTAURANT}
+    takers = [line for line in lines if line.family.parameters[-1].domain.is_listed]
+    found = dict(sizes)
+    for _ in takers:
+        for line in takers:
+            for name in variables(line.arguments[-1]):
+                if name.name in vectors and name.name in found:
+                    found.setdefault(line.entry.name, found[name.name])
+    return found
+
+
+def _with_sizes(line: Line, lines: Sequence[Line], sizes: dict[str, Var]) -> Line:
+    loops = tuple(
+        loop._replace(high=_size_of(loop, line, lines, sizes)) if loop.high == INFINITY else loop for loop in line.loops
+    )
+    if not any("oo" in argument.heads for argument in line.arguments):
+        return replace(line, loops=loops)
+    if line.entry.name not in sizes:
+        raise InputError(f"a vector up to oo {_NO_PROCESS}", line.place("oo"))
+    arguments = tuple(substitute(argument, {INFINITY: sizes[line.entry.name]}) for argument in line.arguments)
+    return replace(line, loops=loops, arguments=arguments)
+
+
+def _size_of(loop: Loop, line: Line, lines: Sequence[Line], sizes: dict[str, Var]) -> Var:
+    """The process whose labels pick the rows that this loop runs over."""
+    if not sizes:
+        raise InputError(f"a loop to oo {_NO_PROCESS}", line.place("oo"))
+    places = [place for place, subscript in enumerate(line.entry.index) if subscript == loop.index]
+    uses = (
+        entry
+        for other in lines
+        for term in other.arguments
+        for entry in variables(term)
+        if entry.name == line.entry.name
+    )
+    labels = (
+        name
+        for entry in uses
+        for place in places
+        for part in entry.index[place : place + 1]
+        for name in variables(part)
+    )
+    found = {sizes[name.name] for name in labels if name.name in sizes} or set(sizes.values())
+    if len(found) > 1:
         raise Unsupported(
-            f"there is no rule for {name} with a discount; dd.seating derives its seating rule", line.place()
+            f"cannot tell whose labels {loop.index} runs over, as there are several processes", line.place()
         )
-    most_loops = 1 if line.family is RESTAURANT else 0
-    if len(line.loops) > most_loops or any(loop.index.name in line.arguments[0].free for loop in line.loops):
-        raise Unsupported(f"there is no rule for a {name} in each group; a model has one process", line.place())
+    return found.pop()
 
 
-def _as_dirichlet(line: Line, size: Var, weights: Var) -> list[Line]:
-    prior = replace(line, family=family_named("Dirichlet"), arguments=(line.arguments[0] / size, size))
+def _without_process(line: Line, sizes: dict[str, Var], taken: set[str]) -> list[Line]:
+    dirichlet = family_named("Dirichlet")
+    if line.family is HIERARCHY:
+        return [replace(line, family=dirichlet, arguments=(line.arguments[0] * line.arguments[1],))]
+    if line.family not in (RESTAURANT, STICKS):
+        return [line]
+    size = sizes[line.entry.name]
+    if _discount(line):
+        prior = replace(line, family=family_named("GEM"), arguments=(*line.arguments, size))
+    else:
+        prior = replace(line, family=dirichlet, arguments=(line.arguments[0] / size, size))
     if line.family is STICKS:
         return [prior]
+    weights = _new_name(("pi", "omega", "rho"), taken)
     draws = replace(line, family=family_named("Categorical"), arguments=(weights,))
-    return [replace(prior, entry=weights, loops=(), guard=(), when=(), is_leading=True), draws]
+    return [replace(prior, entry=weights, loops=(), guard=()), draws]

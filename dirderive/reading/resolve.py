@@ -147,6 +147,8 @@ class _Resolver:
         found = {id(line): self._variable(line) for line in ordered}
         for line in self.lines:
             self._arguments(line, found[id(line)], are_real=True)
+            for condition in line.family.needs(*found[id(line)].distribution.arguments()):
+                self.inputs.require(line, condition)
         for line in self.lines:
             self._subscripts(line)
         return tuple(found[id(line)] for line in self.lines)
@@ -217,8 +219,6 @@ class _Resolver:
         is_masked = takes_a_size(line.family) and self.inputs.may_be_zero(line, arguments[0], label)
         variable = replace(variable, guard=line.guard, when=line.when, is_leading=line.is_leading, is_masked=is_masked)
         self._arguments(line, variable, are_real=False)
-        for condition in line.family.needs(*variable.distribution.arguments()):
-            self.inputs.require(line, condition)
         return variable
 
     def _arguments(self, line: Line, variable: Variable, are_real: bool) -> None:

@@ -49,6 +49,8 @@ class Shapes:
                 raise InputError(f"'{vector}' is a random vector, so it takes no size", line.place(vector))
             weights, size = weights_and_size(arguments, line.place())
             arguments = (weights,)
+        elif line.family.is_process:
+            arguments, size = arguments[:-1], arguments[-1]
         for parameter, argument in zip(line.family.parameters, arguments, strict=True):
             self._check_shape(line, parameter, argument)
         sizes = list(dict.fromkeys(size for argument in arguments for size in sizes_in(argument)))

@@ -29,7 +29,7 @@ def columns(text: str) -> int:
 def lay_out(page: Page, display: Display, width: float, terminal: bool = False) -> list[Line]:
     """A short left side shares the first line; a long one, or one before long lines, stands above them."""
     measure: Callable[[Box], float] = (lambda box: columns(box.text)) if terminal else (lambda box: box.width)
-    unit, printer = 2 if terminal else 1, page.print
+    unit, printer = 2 if terminal else 1, display.print
     left = max(measure(printer(row.left)) if row.left else 0 for row in display.rows)
     widest = max(measure(printer(row.right) if isinstance(row.right, Term) else row.right) for row in display.rows)
     beside = left <= width / 5 or left + widest <= width * (0.6 if len(display.rows) > 1 else 0.9)

@@ -7,6 +7,7 @@ from math_core import LatexToMathML
 from dirderive.rendering.boxes import RELATIONS, Box
 from dirderive.rendering.breaking import Breaker
 from dirderive.rendering.page import Display, Page, Row, Title
+from dirderive.rendering.printer import Printer
 from dirderive.rendering.prose import Prose
 from dirderive.rendering.text import plain_words
 from dirderive.terms.nodes import Term
@@ -52,19 +53,19 @@ def html(page: Page) -> str:
     def words(prose: Prose) -> str:
         return "".join(math(part.tex) if isinstance(part, Box) else escape(part) for part in prose)
 
-    def pieces(term: Term | Box, opening: str) -> str:
+    def pieces(term: Term | Box, opening: str, printer: Printer) -> str:
         if isinstance(term, Term):
-            chunks = Breaker(page.print, 36, lambda box: box.width).chunks(term, 36, always=True)
+            chunks = Breaker(printer, 36, lambda box: box.width).chunks(term, 36, always=True)
             parts = [glue.tex + box.tex for glue, _, box in chunks]
         else:
             parts = [term.tex]
         return "".join(math(rf"\displaystyle {{}}{opening * (not place)}{tex}") for place, tex in enumerate(parts))
 
-    def row(one: Row, chain: bool) -> str:
-        left = pieces(one.left, "") if one.left else ""
-        page.print.marked = one.marked
-        right = pieces(one.right, RELATIONS[one.relation].tex if one.relation else "")
-        page.print.marked = frozenset()
+    def row(one: Row, chain: bool, printer: Printer) -> str:
+        left = pieces(one.left, "", printer) if one.left else ""
+        printer.marked = one.marked
+        right = pieces(one.right, RELATIONS[one.relation].tex if one.relation else "", printer)
+        printer.marked = frozenset()
         above = f'<div class="row"><div class="formula">{left}</div></div>' if chain and left else ""
         reason = f'<div class="reason">{words(one.reason)}</div>' if one.reason else ""
         formula = f'<div class="formula">{left * (not chain)}{right}</div>'
@@ -74,7 +75,11 @@ def html(page: Page) -> str:
     for element in page.elements:
         if isinstance(element, Display):
             chain = not all(one.left for one in element.rows)
-            body.append('<div class="display">\n' + "\n".join(row(one, chain) for one in element.rows) + "\n</div>")
+            body.append(
+                '<div class="display">\n'
+                + "\n".join(row(one, chain, element.print) for one in element.rows)
+                + "\n</div>"
+            )
         else:
             tag = f"h{element.level}" if isinstance(element, Title) else "p"
             body.append(f"<{tag}>{words(element.words)}</{tag}>")

@@ -58,6 +58,7 @@ class Notation:
         script: Script | None = None,
         names: Mapping[str, str] | None = None,
         styles: Mapping[str, Style] | None = None,
+        is_part: bool = False,
     ) -> None:
         self.model = script.model if script else None
         self.styles = script.styles if script else styles or {}
@@ -69,6 +70,8 @@ class Notation:
         if self.model:
             self.keys |= self.model.names | {prior.cell.key for prior in self.model.priors.values()}
         self._gaussian = _gaussian_names(script) if script else set()
+        if names and is_part:  # it need not have all the names of the whole
+            names = {old: new for old, new in names.items() if {spelled(old), spelled(old) + "[]"} & self.keys}
         self.names = self._renaming(names) if names else {}
 
     def _renaming(self, names: Mapping[str, str]) -> dict[str, str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS, Chain, Detail, Step
+from dirderive.kernel.chain import AT_LEAST, EQUAL, PROPORTIONAL, TENDS, Chain, Detail, Step
 from dirderive.kernel.prose import LEGEND, Message, say
-from dirderive.kernel.script import Aside, Block, Definition, Heading, Remark, Script, Summary
+from dirderive.kernel.script import Aside, Block, Definition, Heading, Part, Remark, Script, Summary
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.reading.identities import cited_by
@@ -40,6 +40,7 @@ class Row(NamedTuple):
 
 class Display(NamedTuple):
     rows: list[Row]
+    print: StatementPrinter  # a part of a page has its own names
     ranges: bool = False  # the reasons are a model's ranges, which belong close to their lines
 
 
@@ -57,15 +58,23 @@ Element = Title | Paragraph | Display
 
 class Page:
     def __init__(
-        self, script: Script, options: Options, verdict: Message | None, excerpt: Sequence[Block] | None = None
+        self,
+        script: Script,
+        options: Options,
+        verdict: Message | None,
+        excerpt: Sequence[Block] | None = None,
+        whole: "Page | None" = None,
     ) -> None:
-        """With an `excerpt`, the page has those blocks in place of the script's own, and no title."""
+        """With an `excerpt`, the page has those blocks in place of the script's own, and no title.
+
+        `whole` is the page that this one is a part of.
+        """
         self.options = options
-        self.print = StatementPrinter(Notation(script, options.names))
+        self.print = StatementPrinter(Notation(script, options.names, is_part=whole is not None))
         self.write = Writer(self.print, options.lang)
         self.elements: list[Element] = []
         self.caveats: list[Prose] = []  # the sentences that say where and how far the formulas hold
-        self._explained: set[str] = set()
+        self._explained: set[str] = whole._explained if whole else set()
         if (title := script.title) and excerpt is None:
             self.elements.append(Title(1, [self.write.title(title)] if isinstance(title, str) else self.write(title)))
         if script.stated:
@@ -105,10 +114,15 @@ class Page:
             self.print(term)
         self._explain_new_notation()
         last = self.elements[-1] if self.elements else None
-        if isinstance(last, Display) and len(rows) == 1 and all(row.left for row in (*last.rows, *rows)):
+        if (
+            isinstance(last, Display)
+            and last.print is self.print
+            and len(rows) == 1
+            and all(row.left for row in (*last.rows, *rows))
+        ):
             last.rows.extend(rows)  # a run of one-line equations is one display
         else:
-            self.elements.append(Display(rows, ranges))
+            self.elements.append(Display(rows, self.print, ranges))
 
     def _block(self, block: Block) -> None:
         if isinstance(block, Heading):
@@ -119,6 +133,8 @@ class Page:
             self._say(block.words)
         elif isinstance(block, Model):
             self._show([self._statement(line, block) for line in _typed(block)], ranges=True)
+        elif isinstance(block, Part):
+            self.elements += Page(block.script, self.options, None, whole=self).elements
         elif isinstance(block, Summary):
             self._show([Row(chain.head, block.relation, chain.term, self.write(words)) for chain, words in block.rows])
         elif isinstance(block, Aside):
@@ -145,7 +161,9 @@ class Page:
             if ends_run or step.relation == TENDS or (detail is not None and step.detail <= detail):
                 marked = _changed(step.term, above) if self.options.highlight else frozenset()
                 reason = self.reason(hidden, detail) if detail is not None else []
-                yield Row(left, max(relations, key=(EQUAL, PROPORTIONAL, TENDS).index), step.term, reason, marked)
+                yield Row(
+                    left, max(relations, key=(EQUAL, AT_LEAST, PROPORTIONAL, TENDS).index), step.term, reason, marked
+                )
                 left, above, hidden = None, step.term, []
 
     def reason(self, steps: Sequence[tuple[Term, Step]], detail: Detail) -> Prose:

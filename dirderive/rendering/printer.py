@@ -123,6 +123,8 @@ class Printer:
         return self._function(term, size)
 
     def variable(self, variable: Var, bold: bool = False) -> Box:
+        if self.notation.model and variable in self.notation.model.discounted:
+            return _CONSTANTS["oo"]
         subscripts = [self.script(part) for part in row_of(variable).index]
         return self.notation.name(variable.name, subscripts, bold or rank(variable) > 0)
 

@@ -21,8 +21,9 @@ from dirderive.rendering.boxes import (
     upright,
 )
 from dirderive.rendering.printer import Printer, Size
+from dirderive.rendering.processes import PROCESS_NOTATION
 from dirderive.terms.build import integer
-from dirderive.terms.matrices import component
+from dirderive.terms.matrices import component, row_of
 from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Call, Loop, Num, Term, Var, fresh, substitute
 
 _QUANTITIES = {
@@ -48,10 +49,10 @@ class StatementPrinter(Printer):
         if head == "density":
             return plain("p" if args[0] == args[-1] else "q") + fenced(self.event(args[0]))
         if head == "E":
-            return upright("E") + fenced(self._given(self.inner(args[0], size), args[1]), "[]")
+            return upright("E") + fenced(self.given(self.inner(args[0], size), args[1]), "[]")
         if head == "P":
             letter = "P" if self.notation.model and self.notation.model.is_discrete(args[0].parts) else "p"
-            return plain(letter) + fenced(self._given(join(COMMA, map(self.event, stated(args[0].parts))), args[1]))
+            return plain(letter) + fenced(self.given(join(COMMA, map(self.event, stated(args[0].parts))), args[1]))
         if head == "over-the-rest":
             return Box(r"\tilde{p}", "p̃", 0.55) + fenced(join(COMMA, map(self.event, args[1].parts)))
         if head == "named":
@@ -59,14 +60,19 @@ class StatementPrinter(Printer):
         if head == "seats":
             return plain("P") + fenced(self(Var("s", (Var("N") + 1,))) + RELATIONS["="] + self(args[0]))
         if head == "drawn":
-            return plain("p") + fenced(self._given(self.event(args[0]), args[1]))
+            return plain("p") + fenced(self.given(self.event(args[0]), args[1]))
         if head == "marginal":
             given = Call("list", *args[1].parts, *self._labels_above(args[0]))
-            return plain("p") + fenced(self._given(self.event(Call("draws", args[0])), given))
+            is_partition = (
+                self.notation.model and self.notation.model.priors[repr(args[0]).partition("[")[0]].family.is_process
+            )
+            return plain("P" if is_partition else "p") + fenced(self.given(self.event(Call("draws", args[0])), given))
         if head == "predictive":
             return self._predictive(args[0].parts[0], args[1].parts, args[2].parts)
         if head == "law":
             return self._distribution(args[0], size, self(args[1], Size.TEXT) + RELATIONS["|"])
+        if head in PROCESS_NOTATION:
+            return PROCESS_NOTATION[head](self, *args)
         if head[0].isupper() and find_family(head):
             return self._distribution(term, Size.TEXT)
         return self.event(term)
@@ -104,7 +110,9 @@ class StatementPrinter(Printer):
             return name + fenced(opening + self.listing(Var("#"), Loop(Var("#"), *parameters)))
         shown = []
         for parameter, argument in zip(family.parameters, parameters, strict=True):
-            if parameter.domain is domains.WEIGHTS and label and argument.heads & CONDITIONS:
+            if argument.head == "joined":
+                shown.append(self(argument, Size.TEXT))
+            elif parameter.domain is domains.WEIGHTS and label and argument.heads & CONDITIONS:
                 shown.append(self._by_formula(argument, label))
             elif parameter.domain is domains.WEIGHTS and label:
                 shown.append(self.listing(component(argument, Var("#")), label._replace(index=Var("#"))))
@@ -130,7 +138,7 @@ class StatementPrinter(Printer):
         )
         return join(COMMA, (self(substitute(term, {loop.index: at}), Size.TEXT) if at else DOTS for at in places))
 
-    def _given(self, event: Box, given: Term) -> Box:
+    def given(self, event: Box, given: Term) -> Box:
         items = [self.event(item) for item in stated(given.parts)]
         items = items if len(items) <= 6 else [*items[:4], DOTS, items[-1]]
         return event + RELATIONS["|"] + join(COMMA, items) if items else event
@@ -141,7 +149,8 @@ class StatementPrinter(Printer):
         assert isinstance(entry, Var) and model
         if term is entry or term.head == "row":
             lines = model.lines.get(entry.name)
-            return self.variable(entry, bold=lines is None or lines[0].family.support.rank > 0)
+            is_vector = lines is None or len(row_of(entry).index) < len(lines[0].cell.index)
+            return self.variable(entry, bold=is_vector)
         if term.head == "several":
             return self.variable(entry, bold=True)
         if term.head == "draws":

@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from dirderive.kernel.script import Script
-from dirderive.terms.build import transform, variables
+from dirderive.terms.build import STATEMENTS, transform, variables
 from dirderive.terms.nodes import Term, Var
 
-# The nodes that are no plain formula.
-STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope", "integral", "drawn", "marginal", "predictive"))
+_NO_PLAIN_FORMULA = STATEMENTS | {"slope", "integral", "bound"}
 
 
 def is_plain(term: Term) -> bool:
-    return term.heads.isdisjoint(STATEMENTS)
+    return term.heads.isdisjoint(_NO_PLAIN_FORMULA)
 
 
 def array_names(terms: Iterable[Term]) -> dict[str, str]:

@@ -31,6 +31,11 @@ from dirderive.terms.nodes import (
 GAMMA_FAMILY = frozenset(("gamma", "factorial", "binomial", "beta", "rf", "ff"))
 
 
+# The nodes that have a value only in a model, or only by a formula of the user's.
+STATEMENTS = frozenset(
+    """P E density named seats drawn marginal predictive seats-at seats-new up-to-scale lumped clusters clusters-mean
+    clusters-variance confined stick gain best seated""".split()
+)
 STIRLING_NUMBERS = frozenset(("stirling1", "stirling2"))  # those of the first kind are unsigned
 ANALYSIS = frozenset(("derivative", "integral", "endless"))  # these are worked out before any other rule runs
 

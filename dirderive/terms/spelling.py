@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from dirderive.terms.build import STATEMENTS
 from dirderive.terms.nodes import ONE, ZERO, Add, Big, Definite, Integral, Mul, Num, Term, Var, from_powers, powers
 
 _RELATIONS = {"ne": "!=", "lt": "<", "le": "<="}
-_STATEMENTS = frozenset(("P", "E", "density", "named", "seats", "slope", "drawn", "marginal", "predictive"))
+_STATEMENTS = STATEMENTS | {"slope", "bound"}
 _NAMES = {
     "eq": "KroneckerDelta",
     "sum": "Sum",

@@ -40,11 +40,11 @@ def number(value: Any, name: str) -> int | Fraction:
     raise InputError(f"data: {name} must be a number, not {value!r:.40}")
 
 
-def _is_list(value: Any) -> bool:
+def is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | Mapping | Set) and getattr(value, "ndim", 1) > 0
 
 
-def _item(data: Data, name: str) -> Any:
+def item(data: Data, name: str) -> Any:
     if name not in data:
         raise InputError(f"data: '{name}' is missing; it has {', '.join(data) or 'no names'}")
     return data[name]
@@ -55,16 +55,16 @@ def load_names(data: Data, keys: Iterable[str], world: World | None = None) -> W
     world = world or World(budget=Budget(MOST_TURNS))
 
     def flatten(name: str, value: Any, index: Index) -> dict[Index, Value]:
-        if not _is_list(value):
+        if not is_list(value):
             return {index: number(value, label_of(name, index))}
-        return {k: v for place, item in enumerate(value, 1) for k, v in flatten(name, item, (*index, place)).items()}
+        return {k: v for place, part in enumerate(value, 1) for k, v in flatten(name, part, (*index, place)).items()}
 
     for key in sorted(keys):
         name = key.removesuffix("[]")
-        value = _item(data, key if key in data else name)
+        value = item(data, key if key in data else name)
         if name == key:
             world.scalars[name] = number(value, name)
-        elif not _is_list(value):
+        elif not is_list(value):
             raise InputError(f"data: {name} must be a list")
         else:
             world.arrays[name] = Entries(name, flatten(name, value, ()))
@@ -107,7 +107,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tu
     require(world, model.facts)
     world.scalars.update(sizes)
     for name, array in uses(model).items():
-        entries = _shaped(name, None if (name, ()) in blank else _item(data, name), world, array, blank)
+        entries = _shaped(name, None if (name, ()) in blank else item(data, name), world, array, blank)
         if array[0][0]:
             world.arrays[name] = entries
         elif () in entries:
@@ -125,7 +125,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tu
 def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
     """The value of a prior's own variable, at which a density is wanted."""
     prior = model.priors[name]
-    entries = world.arrays[name] = _shaped(name, _item(data, name), world, [use_of(prior)], ())
+    entries = world.arrays[name] = _shaped(name, item(data, name), world, [use_of(prior)], ())
     world.scalars[name] = entries.get((), 0)
     support = prior.family.support
     low, high = (None if end is None else world(end) for end in (support.low, support.high))
@@ -151,15 +151,15 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: Collec
     rows, rank, entries = tree(world, array), len(array[0].subscripts), Entries(name)
     uneven = [_is_uneven(array, depth) for depth in range(rank)]
 
-    def visit(item: Any, prefix: Index) -> None:
+    def visit(part: Any, prefix: Index) -> None:
         if len(prefix) == rank:
             if (name, prefix) not in blank:
-                entries[prefix] = item if type(item) is int else number(item, label_of(name, prefix))
+                entries[prefix] = part if type(part) is int else number(part, label_of(name, prefix))
             return
         subscripts = rows.get(prefix, [])
-        if not _is_list(item):
-            raise InputError(f"data: {label_of(name, prefix)} must be a list of {len(subscripts)}, not {item!r:.40}")
-        items = list(item)
+        if not is_list(part):
+            raise InputError(f"data: {label_of(name, prefix)} must be a list of {len(subscripts)}, not {part!r:.40}")
+        items = list(part)
         if uneven[len(prefix)] and len(prefix) + 1 < rank:  # its last rows, which are empty, may be left out
             items += [[] for subscript in subscripts[len(items) :] if (*prefix, subscript) not in rows]
         if len(items) != len(subscripts):

@@ -15,7 +15,7 @@ from dirderive.numeric.functions import as_number, log, quotient, sign
 from dirderive.numeric.matrices import Matrix
 from dirderive.terms.nodes import INFINITY, ONE, Loop, Num, Term, substitute
 from dirderive.values.data import Data, number
-from dirderive.values.setting import all_hold, case_at, model_world, world_for
+from dirderive.values.setting import all_hold, case_at, model_world, with_defaults, world_for
 
 
 @contextmanager
@@ -33,8 +33,19 @@ def _evaluating() -> Iterator[None]:
 
 def value(script: Script, data: Data) -> Any:
     with _evaluating():
+        if script.main.head.head == "best" and not all(loop.index.name in data for loop in script.main.over):
+            world, _ = model_world(script, data, None, script.question is not None and bool(script.question.limit))
+            return _as_lists(script.main.term, script.main.over, world)
         found = _exact_value(script, data)
         return found if isinstance(found, float) else as_number(found)
+
+
+def _as_lists(term: Term, loops: tuple[Loop, ...], world: World) -> Any:
+    """The term at every value of the loops."""
+    if not loops:
+        return as_number(world(term))
+    inside = world.but({})
+    return [_as_lists(term, loops[1:], inside) for _ in iterate(inside, loops[:1])]
 
 
 def log_value(script: Script, data: Data) -> float:
@@ -53,7 +64,7 @@ def log_value(script: Script, data: Data) -> float:
 def _exact_value(script: Script, data: Data) -> Any:
     """An exact number, a vector or a matrix; or a float, if it is infinite."""
     script = case_at(script, data)
-    world, term = world_for(script, script.main.term, data)
+    world, term = world_for(script, with_defaults(script, script.main.term, data), data)
     term = chosen_case(term, world)
     if "oo" in term.heads:
         return inf * sign(world(substitute(term, {INFINITY: ONE})))

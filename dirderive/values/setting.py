@@ -18,6 +18,7 @@ from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import ONE, Loop, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell_condition
 from dirderive.values.data import Data, load, load_names, load_parameter, number, require
+from dirderive.values.labels import with_listed_labels
 
 _PLENTY = 10**30  # stands in for a number of labels that has gone to infinity
 
@@ -42,10 +43,9 @@ def model_world(script: Script, data: Data, at: Index | None, infinite: bool) ->
     sizes: dict[str, Value] = {}
     if line := _feature_matrix(model, question):
         data, sizes = _with_columns(data, line, question.limit if infinite else None)
-    elif question.limit and infinite:
-        sizes[question.limit] = _PLENTY
-    elif model.endless and model.endless not in data:
-        sizes[model.endless] = _PLENTY
+    elif question.limit and (infinite or question.limit not in data):
+        data, sizes[question.limit] = with_listed_labels(model, data, Var(question.limit)) or (data, _PLENTY)
+    sizes |= {size: _PLENTY for size in model.endless if size not in sizes}
     last = target is not None and any(not isinstance(i, Var) or i.key in model.inputs for i in target.index)
     if target and last:  # one run of exchangeable draws: the entry at any position may as well be the last
         data, at = _moved_last(data, target, at)
@@ -185,6 +185,10 @@ def _from_draws(script: Script, needed: set[str], data: Data) -> World:
         if condition.free & {loop.index.name for loop in chain.over} <= needed and not all_hold(world, [condition]):
             raise InputError(f"data: this result is for {spell_condition(condition)}")
     return world
+
+
+def with_defaults(script: Script, term: Term, data: Data) -> Term:
+    return substitute(term, {name: value for name, value in script.defaults if name.name not in data})
 
 
 def _position(script: Script, data: Data) -> Index | None:

@@ -12,7 +12,7 @@ from dirderive.numeric.exact import Exact, Value, scaled, total
 from dirderive.numeric.functions import as_number
 from dirderive.terms.nodes import absolute
 
-_ROUNDING = 1e-6  # how far, in proportion, floats may leave a total from 1 or a matrix from symmetric
+ROUNDING = 1e-6  # how far, in proportion, floats may leave a total from 1 or a matrix from symmetric
 
 
 def label_of(name: str, index: Index) -> str:
@@ -22,7 +22,7 @@ def label_of(name: str, index: Index) -> str:
 def check_support(domain: domains.Domain, entries: Entries) -> None:
     if domain is domains.SIMPLEX:
         for row, mass in entries.row_sums().items():
-            if not isinstance(mass, Exact) and absolute(mass - 1) > _ROUNDING:
+            if not isinstance(mass, Exact) and absolute(mass - 1) > ROUNDING:
                 raise InputError(f"data: the probabilities {label_of(entries.name, row)} sum to {float(mass):g}, not 1")
     elif domain is domains.DEFINITE:
         matrices: dict[Index, list[Index]] = {}
@@ -40,7 +40,7 @@ def _make_symmetric(entries: Entries, cells: list[Index]) -> None:
     for *row, i, j in cells:
         own, mirrored = (*row, i, j), (*row, j, i)
         gap = as_number(entries[own]) - as_number(entries[mirrored])
-        if gap**2 > Fraction(_ROUNDING) ** 2 * abs(as_number(entries[(*row, i, i)]) * as_number(entries[(*row, j, j)])):
+        if gap**2 > Fraction(ROUNDING) ** 2 * abs(as_number(entries[(*row, i, i)]) * as_number(entries[(*row, j, j)])):
             both = f"{label_of(entries.name, own)} and {label_of(entries.name, mirrored)} differ"
             raise InputError(f"data: the matrix {label_of(entries.name, tuple(row))} is not symmetric: {both}")
         halves[own] = scaled(total((entries[own], entries[mirrored])), Fraction(1, 2))

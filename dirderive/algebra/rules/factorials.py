@@ -9,7 +9,7 @@ from dirderive.algebra.rules.cost import cost
 from dirderive.algebra.rules.gamma import GAMMAS, ShiftClasses, argument
 from dirderive.kernel.rule import Context, rule
 from dirderive.terms.algebra import primitive
-from dirderive.terms.build import eq, gamma, integer, le, ne, nonpole
+from dirderive.terms.build import eq, gamma, integer, le, ne, nonpole, transform
 from dirderive.terms.nodes import (
     HALF,
     MINUS_ONE,
@@ -53,6 +53,11 @@ def as_gammas(term: Term) -> tuple[list[Term], list[Term]]:
 def gamma_ratio(term: Term) -> Term:
     over, under = as_gammas(term)
     return mul(*over) / mul(*under)
+
+
+def betas_in_gammas(term: Term) -> Term:
+    """For beta functions that came from convergent integrals, so that none of these gammas has a pole."""
+    return transform(term, lambda node: gamma_ratio(node) if node.head == "beta" else node)
 
 
 def written_out(head: str, x: Term, count: int) -> Term:

@@ -147,7 +147,7 @@ def rational_series(term: Term, context: Context) -> Term | None:
 @rule(
     "sum",
     "Sum(x**k + y**k, (k, 0, oo)) = Sum(x**k, (k, 0, oo)) + Sum(y**k, (k, 0, oo))",
-    "0 < x, y < 1",
+    "0 < x < 1, 0 < y < 1",
     "endless",
     cites={},
 )

@@ -3,6 +3,7 @@
 from functools import cache
 
 from dirderive.algebra.rules.derivatives import derivative
+from dirderive.algebra.rules.elementary import split_powers
 from dirderive.algebra.rules.hypergeometric import form_of
 from dirderive.kernel.rule import Context, rule
 from dirderive.terms.build import eq, integer, le, lt, with_body
@@ -117,4 +118,7 @@ def count_onto(term: Term, context: Context) -> Term | None:
     form = form_of(rest, context) if isinstance(rest, Big) else None
     if form is None or (form.rising, form.falling, form.ratio, form.polynomial) != ({ONE: -1}, {k + 1: -1}, -ONE, ONE):
         return None
-    return form.constant * (-ONE) ** k * Call("stirling2", m, k) if context.require(le(0, k)) else None
+    if not context.require(le(0, k)):
+        return None
+    scale = split_powers(form.constant * (-ONE) ** k, context.facts)
+    return substitute(scale, {Call("gamma", k + 1): Call("factorial", k)}) * Call("stirling2", m, k)

@@ -1,0 +1,109 @@
+"""Auxiliary variables that make a hyperparameter conjugate.
+
+A rising factorial above the line is a polynomial, and a count of tables picks one of its terms. One below the line is a
+beta integral, and a beta variable takes the place of that. Nothing in the model depends on them, so it stays as it was.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from dirderive.algebra.rules import elementary, factorials, gamma
+from dirderive.families import antoniak, bernoulli, beta
+from dirderive.families.distribution import Distribution
+from dirderive.inference.dependence import Dependence, Piece
+from dirderive.inference.factors import parents_in
+from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.events import drawn
+from dirderive.kernel.prose import say
+from dirderive.model.variable import Variable
+from dirderive.terms.build import lt, nest, scope_of, ungroup
+from dirderive.terms.nodes import ONE, Term, Var, mul, substitute
+
+_LETTERS = {"tables": "tmlu", "fraction": "wuyv", "switch": "sbuv"}
+
+
+class Auxiliary(NamedTuple):
+    """It has its law, for each value of the piece's loops, `when` that holds. `role` is tables, fraction or switch."""
+
+    role: str
+    entry: Var
+    law: Distribution
+    piece: Piece
+    when: tuple[Term, ...] = ()
+
+    @property
+    def scope(self) -> tuple[Term, ...]:
+        return (*self.piece.where, *self.when)
+
+    def product_of(self, term: Term) -> Term:
+        return nest("prod", term, self.piece.loops, self.scope)
+
+
+def auxiliaries_for(piece: Piece, found: Dependence, has_one_group: bool = False) -> list[Auxiliary]:
+    """With `has_one_group` there is no switch, as summing over it leaves a mixture of just two laws."""
+    if piece.base.head != "rf" or piece.exponent not in (ONE, -ONE):
+        return []
+    (x, n), counts = piece.base.parts, found.counts
+
+    def new(role: str, law: Distribution, when: tuple[Term, ...] = ()) -> Auxiliary:
+        return Auxiliary(
+            role, Var(counts.letter(_LETTERS[role]), tuple(lp.index for lp in piece.loops)), law, piece, when
+        )
+
+    if piece.exponent == ONE:
+        return [new("tables", Distribution(antoniak.FAMILY, (n, x)))]
+    when = () if counts.facts.given(*scope_of(piece.loops)).positive(n) else (lt(0, n),)
+    if found.name not in (x / Var(found.name)).free and found.name in x.free:
+        fraction = new("fraction", Distribution(beta.FAMILY, (x + 1, n)), when)
+        if has_one_group and not when:
+            return [fraction]
+        return [fraction, new("switch", Distribution(bernoulli.FAMILY, (n / (n + x),)), when)]
+    return [new("fraction", Distribution(beta.FAMILY, (x, n)), when)]
+
+
+def as_line(auxiliary: Auxiliary, found: Dependence) -> Variable:
+    """A line of a model has no defined names in it, and runs over all the labels."""
+
+    def in_the_data(term: Term) -> Term:
+        for definition in reversed(found.counts.defined):
+            term = substitute(term, {}, {definition.name.key: definition.template})
+        return term
+
+    labels = found.labels
+    loops = tuple(
+        lp._replace(high=labels.size) if labels and lp.high == labels.used else lp for lp in auxiliary.piece.loops
+    )
+    arguments, place = tuple(map(in_the_data, auxiliary.law.parameters)), found.model.lines[found.name][0].place
+    line = Variable(auxiliary.entry, loops, auxiliary.law.family, arguments, place)
+    return replace(line, when=tuple(map(in_the_data, auxiliary.scope)))
+
+
+def law_of(auxiliary: Auxiliary, found: Dependence) -> Chain:
+    """The chain that says what the variable is drawn from."""
+    entry, law, loops = auxiliary.entry, auxiliary.law, auxiliary.piece.loops
+    head = drawn(entry, parents_in(found.model, law.parameters))
+    chain = Chain(head, found.counts.facts, over=loops, where=auxiliary.scope)
+    shown = law.density(entry) if auxiliary.role == "tables" else law.at(entry)
+    reason = say("draw-where", conditions=auxiliary.scope) if auxiliary.scope else say(f"draw-{auxiliary.role}")
+    return chain.then(reason, shown, detail=Detail.BRIEF)
+
+
+def absorbed(piece: Piece, auxiliaries: list[Auxiliary], found: Dependence) -> Piece:
+    """The piece times the densities of its auxiliary variables, in which the rising factorial has cancelled."""
+    if not auxiliaries:
+        return piece
+    facts = found.counts.facts.given(*scope_of(piece.loops), *auxiliaries[0].scope)
+    term = piece.factor * mul(*(ungroup(_density(one)) for one in auxiliaries))
+    for one in (factorials.to_gamma, gamma.recurrence, elementary.split_powers):
+        term = one(term, facts) if piece.exponent != ONE else term
+    term = elementary.split_powers(term, facts)
+    return Piece(found.moving_part(term), ONE, piece.loops, auxiliaries[0].scope)
+
+
+def _density(auxiliary: Auxiliary) -> Term:
+    """1 − n/(n + x) is x/(n + x)."""
+    density = auxiliary.law.density(auxiliary.entry)
+    if auxiliary.role != "switch":
+        return density
+    (chance,), (x, n) = auxiliary.law.parameters, auxiliary.piece.base.parts
+    return substitute(density, {1 - chance: x / (n + x)})

@@ -1,0 +1,119 @@
+"""The frame of a page: the model, and each name's definition before its first use."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from dirderive.inference.counts import Counts
+from dirderive.kernel.chain import Chain
+from dirderive.kernel.prose import Message, say
+from dirderive.kernel.script import Aside, Block, Definition, Heading, Script
+from dirderive.model.graph import Model, Question
+from dirderive.model.variable import Variable
+from dirderive.terms.build import lt, subterms
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import Call, Term, Var, summands
+
+
+def _missing(counts: Counts, blocks: Iterable[Block], shown: Iterable[Block]) -> list[Definition]:
+    """The definitions that the blocks need, and that have not been shown."""
+    chains = [b.chain if isinstance(b, Aside) else b for b in blocks if isinstance(b, Chain | Aside)]
+    seen = {block.name.key for block in shown if isinstance(block, Definition)}
+    return [d for d in counts.used_by(line for chain in chains for line in chain.lines) if d.name.key not in seen]
+
+
+def notation(counts: Counts, blocks: Iterable[Block], shown: Iterable[Block] = ()) -> list[Block]:
+    """The missing statistics under a heading. An updated parameter waits for the chain that first needs it."""
+    missing, new = _missing(counts, blocks, shown), list[Definition]()
+    waiting: set[str] = set()
+    for definition in missing:
+        style = counts.styles.get(definition.name.name)
+        if (style and definition.words is None) or definition.body.free & waiting:
+            waiting.add(definition.name.key)
+        else:
+            new.append(definition)
+    return [Heading(say("heading-notation")), *new] if new else []
+
+
+def _with_updates(counts: Counts, blocks: Iterable[Block], known: Sequence[Block]) -> list[Block]:
+    """The blocks, with each updated parameter defined just before it is used."""
+    page: list[Block] = []
+    for block in blocks:
+        missing = _missing(counts, [block], (*known, *page)) if isinstance(block, Chain) else []
+        page += [definition for definition in missing if definition.name.name in counts.styles or definition.words]
+        page.append(block)
+    return page
+
+
+def _weights(prior: Variable) -> list[Term]:
+    """The arguments that must be positive numbers."""
+    pairs = zip(prior.family.parameters, prior.arguments, strict=True)
+    positive = (argument for parameter, argument in pairs if parameter.domain.is_open)
+    return [component(argument, prior.label.index) if prior.label else argument for argument in positive]
+
+
+def finish(
+    script: Script,
+    counts: Counts,
+    model: Model,
+    question: Question,
+    shown: Model | None = None,
+    known: Sequence[Block] = (),
+) -> Script:
+    """Give the script, and each of its cases, all that is needed to check and print it alone.
+
+    The page opens with the model `shown`, if there is one. `known` are the blocks before it, if it is a part.
+    """
+    # That each name is positive goes without saying; that a − 1 is does not.
+    weights = (term for prior in model.priors.values() for term in _weights(prior))
+    conditions = tuple(
+        dict.fromkeys(
+            lt(0, w)
+            for w in weights
+            if any(c < 0 for node in subterms(w) if node.head == "add" for c in summands(node).values())
+        )
+    )
+
+    opening: tuple[Block, ...] = (Heading(say("heading-model")), shown) if shown else ()
+
+    def completed(part: Script, top: bool) -> Script:
+        own = (
+            part.blocks
+            if top
+            else (*notation(counts, part.blocks), *(b.chain if isinstance(b, Aside) else b for b in part.blocks))
+        )
+        return replace(
+            part,
+            blocks=tuple(_with_updates(counts, (*opening, *own) if top else own, known if top else ())),
+            cases={name: case if case.is_apart else completed(case, False) for name, case in part.cases.items()},
+            definitions=counts.defined,
+            styles=counts.styles,
+            model=model,
+            question=question,
+            title=model.title if top and shown else "",
+            stated=conditions,
+            used_labels=script.used_labels,
+            conditions=script.conditions,
+        )
+
+    return completed(script, True)
+
+
+def set_apart(cases: dict[str, Script]) -> dict[str, Script]:
+    """Cases of a `Part`, as cases of the whole."""
+    return {name: replace(case, is_apart=True) for name, case in cases.items()}
+
+
+def about_processes(model: Model) -> list[Message]:
+    """What the finite sizes on the page stand for."""
+    sizes = [Var(size) for size in model.endless]
+    return [say("discounted-form") if size in model.discounted else say("finite-form", size=size) for size in sizes]
+
+
+def about_kept(model: Model, given: Sequence[str], staying: Sequence[str]) -> list[Message]:
+    lists = {"are-given": given, "must-stay": staying}
+    return [say(key, names=[as_a_whole(model, name) for name in names]) for key, names in lists.items() if names]
+
+
+def as_a_whole(model: Model, name: str) -> Term:
+    is_array = bool(model.lines[name][0].cell.index) if name in model.lines else name + "[]" in model.inputs
+    return Call("all" if is_array else "one", Var(name))
