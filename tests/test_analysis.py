@@ -138,3 +138,39 @@ def test_sympy_in_and_out():
     numbers = dd.simplify("stirling1(n, k)").result
     assert numbers.subs({n: 6, k: 3}) == sympy.lambdify((n, k), numbers)(6, 3) == 225
     assert dd.verify(numbers, "stirling1(n, k)")
+
+
+@pytest.mark.parametrize(
+    ("formula", "right", "wrong"),
+    [
+        ("Integral(exp(-x**2/2) + exp(-(x - 100)**2/2), (x, -oo, oo))", "2*sqrt(2*pi)", "sqrt(2*pi)"),
+        ("Sum(1/2**k + exp(-100)*100**k/k!, (k, 0, oo))", "3", "2"),
+        ("Integral(log(x)/(1 - x), (x, 0, 1))", "-pi**2/6", "pi**2/6"),
+        ("Sum(ff(5, k), (k, 0, oo))", "326", "325"),
+        ("Sum(k*stirling1(3, k)*(-1)**k, (k, 0, 3))", "1", "0"),
+    ],
+)
+def test_far_humps_vanishing_logs_and_ending_series(formula, right, wrong):
+    assert dd.verify(formula, right).status in ("proved", "checked")
+    assert dd.verify(formula, wrong).status == "refuted"
+
+
+def test_what_the_numbers_cannot_reach_is_not_decided_wrongly():
+    assert dd.verify("Sum(binomial(k, 1000)/2**k, (k, 0, oo))", "0").status in ("unknown", "refuted")
+    assert (
+        dd.verify("Integral((x**2)**a*exp(-x**2), (x, -oo, oo))", "gamma(a + 1/2)", assume="a > 0").status != "refuted"
+    )
+
+
+@pytest.mark.parametrize(
+    ("formula", "assume"),
+    [
+        ("diff(1/gamma(x), x)", "x = 0"),
+        ("diff(rf(x, n), x)", ["x = 0", "n positive integer"]),
+        ("Sum(x**k/k**2, (k, 1, oo))", "x = 1"),
+        ("Sum(binomial(n, 2*k)*4**k, (k, 0, oo))", "n positive integer"),
+    ],
+)
+def test_a_value_beyond_the_rules_is_neither_0_nor_called_divergent(formula, assume):
+    with pytest.raises(dd.Unsupported, match="there is no rule"):
+        dd.simplify(formula, assume=assume)

@@ -182,7 +182,7 @@ def test_escobar_and_west():
 
 def test_the_concentration_of_several_groups():
     """Teh and others have the shape a + m − Σs and the rate b − Σ log w."""
-    data = TOPICS | {"e": 3, "f": 1, "t": [[1, 1, 1], [0, 0, 2]], "w": [0.5, 0.25], "s": [1, 0]}
+    data = TOPICS | {"e": 3, "f": 1, "t": [[1, 1, 1], [0, 0, 2]], "w": [0.5, 0.25], "u": [1, 0]}
     shape, rate = 3 + 5 - 1, 1 + mp.log(8)
     expected = rate**shape * 2 ** (shape - 1) * mp.exp(-2 * rate) / mp.gamma(shape)
     assert derive(PRIOR + FRANCHISE, "alpha").cases["auxiliary"].value(data) == pytest.approx(float(expected))
@@ -273,3 +273,53 @@ def test_what_is_beyond_the_rules(model, message):
 def test_bad_data(model, data, message):
     with pytest.raises(dd.InputError, match=message):
         derive(model).probabilities(data, (1, 1) if model == "hdp-lda" else 1)
+
+
+def test_a_numeric_normaliser_stays_with_the_labels_in_use():
+    model = """z[i] ~ CRP(1, 0.5) for i in 1..N
+    e[k,l] ~ Beta(2, 2) for k in 1..oo, l in k..oo
+    x[i,j] ~ Bernoulli(e[min(z[i], z[j]), max(z[i], z[j])]) for i in 1..N, j in i+1..N"""
+    found = dd.derive(model, "z").probabilities({"N": 2, "z": [1, 1], "x": [[1, 1], [1, 1]]}, 2)
+    assert found == {1: 0.25, "new": 0.75}  # the one edge has the chance 1/2 either way
+
+
+@pytest.mark.parametrize(("alpha", "count"), [("1", "N"), ("0.5", "N"), ("2", "4"), ("N", "N")])
+def test_clusters_with_numbers_in_the_model(alpha, count):
+    found = dd.derive(f"z[i] ~ CRP({alpha}) for i in 1..{count}", "z", of="clusters")
+    mass = 4 if alpha == "N" else float(alpha)
+    assert found.verdict.status == "proved"
+    assert found.cases["mean"].value({"N": 4}) == pytest.approx(sum(mass / (mass + i) for i in range(4)))
+
+
+_GROUPS = """beta ~ GEM(gamma)
+theta[d] ~ DP(alpha, beta) for d in 1..D
+z[d,i] ~ Categorical(theta[d]) for d in 1..D, i in 1..N"""
+_RATES = """b ~ Gamma(1, 1)
+z[i] ~ CRP(alpha) for i in 1..N
+r[k] ~ Gamma(a, b) for k in 1..oo
+x[i] ~ Poisson(r[z[i]]) for i in 1..N"""
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "given", "cause"),
+    [
+        (_RATES, "b", "r", "ever more entries"),
+        ("c ~ Gamma(a, b)\nz[i] ~ CRP(c) for i in 1..N\nu[j] ~ CRP(c) for j in 1..M", "c", None, "two processes"),
+        ("gamma ~ Gamma(a, b)\n" + _GROUPS.replace("alpha", "gamma"), "gamma", None, "uses it too"),
+    ],
+)
+def test_no_result_keeps_an_endless_size(model, target, given, cause):
+    with pytest.raises(dd.Unsupported, match=cause):
+        dd.derive(model, target, given=given)
+
+
+def test_a_hierarchy_of_a_fixed_size_and_a_lone_customer():
+    assert dd.derive(_GROUPS.replace("..D", "..10").replace("..N", "..50"), "z").verdict.status == "proved"
+    assert dd.derive("z[i] ~ CRP(0, 0.5) for i in 1..N", "z").probabilities({"N": 1, "z": [1]}, 1) == {"new": 1}
+
+
+def test_a_vector_of_random_weights():
+    model = "alpha[k] ~ Gamma(2, 1) for k in 1..K\np ~ Dirichlet(alpha[1..K])\nz[i] ~ Categorical(p) for i in 1..N"
+    value = dd.derive(model, "alpha").value
+    first, second = (value({"K": 2, "N": 1, "z": [1], "alpha": alpha}) for alpha in ([1, 2], [2, 1]))
+    assert first / second == pytest.approx(0.5)  # the priors agree, and label 1 has the chances 1/3 and 2/3

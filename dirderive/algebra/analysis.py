@@ -21,6 +21,7 @@ _RULES = (
     infinite_sums.geometric_series,
     finite_sums.binomial_theorem,
     finite_sums.vandermonde,
+    infinite_sums.terminating_series,
     infinite_sums.binomial_series,
     infinite_sums.rational_series,
     infinite_sums.gauss_series,

@@ -62,10 +62,10 @@ def gosper_factor(form: Form) -> Term | None:
     k, there = translator.symbol(form.index), translator.there
     gammas = (sympy.gamma(there(x)) ** n for x, n in form.gammas_at(form.index))
     ratio = there(form.ratio) if isinstance(form.ratio, Num) else translator.symbol(form.ratio)
-    found = gosper_term(sympy.Mul(there(form.polynomial), ratio**k, *gammas), k)
     try:
+        found = gosper_term(sympy.Mul(there(form.polynomial), ratio**k, *gammas), k)
         return None if found is None else translator.back(sympy.factor(found))
-    except (_Foreign, StopIteration):
+    except (_Foreign, StopIteration, sympy.BasePolynomialError):
         return None
 
 

@@ -159,7 +159,9 @@ def simplify(chain: Chain, definitions: Sequence[Definition] = ()) -> Chain:
                 break
         else:
             break
-    return best
+    # A closed form is what the user asked for, even where it is longer than the sum.
+    summed = chain.apply(finite_sums.binomial_theorem, finite_sums.vandermonde, stirling.stirling_sum)
+    return best if summed is chain else simplify(summed, definitions)
 
 
 def spell_out(definitions: Sequence[Definition]) -> Rule:

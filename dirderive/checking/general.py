@@ -25,15 +25,13 @@ def holding_in_general(script: Script, chain: Chain, claims: Sequence[Numbered])
     except Error:
         return set()
     instances = _Instances(script, chain, sizes)
-    if not instances.defines_alike(general):
-        return set()
-    best: tuple[Chain, dict[int, Numbered]] = (chain, {})
-    for other in general.chains:
-        if instances.starts_alike(other):
-            matches = instances.matching(claims, claims_of(general, other))
-            best = max(best, (other, matches), key=lambda pair: len(pair[1]))
-    other, matches = best
-    holds = matches and in_model(general, other, list(matches.values())).status == "checked"
+    best: tuple[Script, Chain, dict[int, Numbered]] = (general, chain, {})
+    for part in (part for part in (general, *general.parts) if part.model and instances.defines_alike(part)):
+        for other in filter(instances.starts_alike, part.chains):
+            matches = instances.matching(claims, claims_of(part, other))
+            best = max(best, (part, other, matches), key=lambda found: len(found[2]))
+    part, other, matches = best
+    holds = matches and in_model(part, other, list(matches.values())).status == "checked"
     return set(matches) if holds else set()
 
 

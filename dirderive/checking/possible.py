@@ -25,7 +25,7 @@ class _Demand(NamedTuple):
     condition: Term
 
 
-def _demands(model: Model) -> Iterator[_Demand]:
+def demands(model: Model) -> Iterator[_Demand]:
     for line in model.draws:
         if line.is_constraint:
             yield _Demand(line, line.distribution.kernel(line.entry))
@@ -47,7 +47,7 @@ def _avoids_zeros(line: Variable, weights: Term) -> Term:
 
 class Possible:
     def __init__(self, model: Model) -> None:
-        self._model, self._demands = model, list(_demands(model))
+        self._model, self._demands = model, list(demands(model))
 
     def _broken(self, world: World) -> Iterator[tuple[_Demand, World]]:
         for demand in self._demands:

@@ -21,7 +21,7 @@ _TYPICAL = Num(Fraction(1, 2))  # for a prior's variable, which has no value in 
 class Ranges:
     def __init__(self, model: Model) -> None:
         lines = (line for line in model.statements if not line.is_given)
-        tests = ((line, *test) for line in lines for test in _tests(model, line))
+        tests = ((line, *test) for line in lines for test in argument_tests(model, line))
         self._tests = [(line, argument, test, [*map(_shortened, loops)]) for line, argument, test, loops in tests]
 
     def first_broken(self, world: World) -> str:
@@ -52,7 +52,7 @@ def _passes(test: Term, world: World, where: tuple[Term, ...]) -> bool:
     return value.is_definite if isinstance(value, Matrix) else bool(value)
 
 
-def _tests(model: Model, line: Variable) -> Iterator[tuple[Term, Term, tuple[Loop, ...]]]:
+def argument_tests(model: Model, line: Variable) -> Iterator[tuple[Term, Term, tuple[Loop, ...]]]:
     """Each argument that needs a test, a condition or a matrix that must be definite, and the loops to run over."""
     typical = {source: _TYPICAL for source in model.sources(line) if not rank(source)}
     for parameter, argument in zip(line.family.parameters, line.arguments, strict=True):

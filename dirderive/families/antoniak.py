@@ -25,5 +25,6 @@ FAMILY = Family(
     kernel=lambda x, n, a: Call("stirling1", n, x) * a**x / Call("rf", a, n),
     bounds=lambda n, a: (call("min", ONE, n), n),
     is_drawn=False,
+    draw="draw_tables(rng, {0}, {1})",
     textbook=Textbook(textbook_density),
 )

@@ -21,5 +21,6 @@ FAMILY = Family(
     domains.BINARY,
     kernel=lambda x, p: p**x * (1 - p) ** (1 - x),
     certain=lambda p: p if p in (ZERO, ONE) else None,
+    draw="rng.random() < {0}",
     textbook=Textbook(lambda x, p: p if x else minus(1, p), one_step={"Beta": polya_urn}),
 )

@@ -22,5 +22,6 @@ FAMILY = Family(
         (Statistic(Form.LOG), Statistic(Form.LOG_COMPLEMENT)), lambda ones, zeros: (ones + 1, zeros + 1)
     ),
     mean=lambda a, b: a / (a + b),
+    draw="draw_fraction(rng, {0}, {1})",
     textbook=Textbook(textbook_density, mean=lambda a, b: numbers.quotient(a, total((a, b)))),
 )

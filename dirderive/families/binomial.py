@@ -21,5 +21,6 @@ FAMILY = Family(
     kernel=lambda x, n, p: Call("binomial", n, x) * p**x * (1 - p) ** (n - x),
     bounds=lambda n, p: (ZERO, n),
     certain=lambda n, p: n * p if p in (ZERO, ONE) else None,
+    draw="rng.binomial(int({0}), {1})",
     textbook=Textbook(textbook_density),
 )

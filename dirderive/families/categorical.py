@@ -39,5 +39,6 @@ FAMILY = Family(
     bounds=lambda p, label: (ONE, label.high),
     aliases=("Cat",),
     symbol="Cat",
+    draw="draw_label(rng, {0})",
     textbook=Textbook(lambda x, p: p[x - 1], one_step={"Dirichlet": polya_urn, "GEM": restaurant}),
 )

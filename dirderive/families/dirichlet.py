@@ -38,5 +38,6 @@ FAMILY = Family(
     total=lambda alpha, label: ONE,
     aliases=("Dir",),
     symbol="Dir",
+    draw="draw_shares(rng, {0})",
     textbook=Textbook(textbook_density, mean=lambda alpha: [numbers.quotient(a, total(alpha)) for a in alpha]),
 )

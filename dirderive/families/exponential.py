@@ -18,5 +18,6 @@ FAMILY = Family(
     kernel=lambda x, rate: rate * exp(-rate * x),
     spellings={"scale": lambda scale: 1 / scale},
     symbol="Exp",
+    draw="positive(rng.standard_exponential() / {0})",
     textbook=Textbook(textbook_density, spellings={"scale": lambda scale: numbers.power(scale, -1)}),
 )

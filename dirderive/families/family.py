@@ -103,6 +103,7 @@ class Family:
     symbol: str = ""  # on the page, if it is not the name; in LaTeX, with a backslash, if it is not upright text
     # From a density and its variable to the parameters, for a family that predictions belong to.
     recognise: Callable[[Term, Term], tuple[Term, ...] | None] | None = None
+    draw: str = ""  # Python for one draw from the generator `rng`, with {0}, {1}, … for the parameters
     is_process: bool = False  # True if it has weights without end, whose labels matter only up to their names
     is_drawn: bool = True  # False if it is only ever a result, and no model may use it
 

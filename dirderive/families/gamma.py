@@ -21,5 +21,6 @@ FAMILY = Family(
     conjugate=Conjugate((Statistic(Form.LOG), Statistic(Form.LINEAR, -1)), lambda power, rate: (power + 1, rate)),
     mean=lambda a, b: a / b,
     spellings={"scale": lambda scale: 1 / scale},
+    draw="positive(rng.standard_gamma({0}) / {1})",
     textbook=Textbook(textbook_density, numbers.quotient, spellings={"scale": lambda scale: numbers.power(scale, -1)}),
 )

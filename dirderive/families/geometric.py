@@ -14,5 +14,6 @@ FAMILY = Family(
     kernel=lambda x, p: p * (1 - p) ** x,
     needs=lambda p: [lt(0, p)],
     certain=lambda p: ZERO if p == ONE else None,
+    draw="rng.geometric({0}) - 1",
     textbook=Textbook(lambda x, p: product((numbers.power(minus(1, p), x), p))),
 )

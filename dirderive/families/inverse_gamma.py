@@ -26,5 +26,6 @@ FAMILY = Family(
     mean_needs=lambda a, b: [lt(1, a)],
     aliases=("InvGamma",),
     symbol="IG",
+    draw="positive({1} / rng.standard_gamma({0}))",
     textbook=Textbook(textbook_density, mean=lambda shape, scale: numbers.quotient(scale, minus(shape, 1))),
 )

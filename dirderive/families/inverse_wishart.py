@@ -50,5 +50,6 @@ FAMILY = Family(
     needs=lambda nu, scale, label: [lt(label.high - 1, nu)],
     aliases=("InvWishart",),
     symbol=r"\mathcal{IW}",
+    draw="inverse_of(draw_scatter(rng, {0}, {1}))",
     textbook=Textbook(textbook_density, textbook_mean),
 )

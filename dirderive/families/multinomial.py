@@ -30,5 +30,6 @@ FAMILY = Family(
     total=lambda n, p, label: n,
     aliases=("Mult",),
     symbol="Mult",
+    draw="draw_counts(rng, int({0}), {1})",
     textbook=Textbook(textbook_density),
 )

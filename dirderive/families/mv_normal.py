@@ -49,6 +49,7 @@ FAMILY = Family(
     aliases=("MultivariateNormal", "MVN"),
     symbol=r"\mathcal{N}",
     recognise=recognise,
+    draw="draw_vector(rng, {0}, {1})",
     textbook=Textbook(
         textbook_density,
         mean=lambda mean, covariance: mean,

@@ -26,5 +26,6 @@ FAMILY = Family(
     aliases=("NegBinomial", "NegBin"),
     symbol="NB",
     certain=lambda r, p: ZERO if p == ONE else None,
+    draw="rng.poisson(rng.standard_gamma({0}) * (1 - {1}) / {1})",
     textbook=Textbook(textbook_density),
 )

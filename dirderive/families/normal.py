@@ -43,6 +43,7 @@ FAMILY = Family(
     aliases=("Gaussian",),
     symbol=r"\mathcal{N}",
     recognise=recognise,
+    draw="{0} + math.sqrt({1}) * rng.standard_normal()",
     textbook=Textbook(
         textbook_density,
         mean=lambda mean, variance: mean,

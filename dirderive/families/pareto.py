@@ -18,5 +18,6 @@ FAMILY = Family(
     domains.NONNEGATIVE,
     kernel=lambda x, minimum, shape: shape / x * (x / minimum) ** -shape,
     bounds=lambda minimum, shape: (minimum, None),
+    draw="{0} * math.exp(rng.standard_exponential() / {1})",
     textbook=Textbook(textbook_density),
 )

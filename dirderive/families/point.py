@@ -11,5 +11,6 @@ FAMILY = Family(
     domains.CONSTRAINT,
     kernel=eq,
     is_drawn=False,
+    draw="{0}",
     textbook=Textbook(lambda x, value: int(agree(x, value))),
 )

@@ -27,5 +27,6 @@ FAMILY = Family(
     domains.COUNTS,
     kernel=lambda x, rate: distributed(rate, x) * exp(-rate) / Call("factorial", x),
     certain=lambda rate: ZERO if rate == ZERO else None,
+    draw="rng.poisson({0})",
     textbook=Textbook(textbook_density, one_step={"Gamma": negative_binomial}),
 )

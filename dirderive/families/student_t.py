@@ -35,5 +35,6 @@ FAMILY = Family(
     symbol="St",
     recognise=recognise,
     is_drawn=False,
+    draw="{1} + math.sqrt({2}) * rng.standard_t({0})",
     textbook=Textbook(textbook_density, mean=lambda nu, location, scale: location),
 )

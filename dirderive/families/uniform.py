@@ -14,5 +14,6 @@ FAMILY = Family(
     normaliser=lambda low, high: high - low + 1,
     needs=lambda low, high: [le(low, high)],
     bounds=lambda low, high: (low, high),
+    draw="{0} + int(rng.random() * ({1} - {0} + 1))",
     textbook=Textbook(lambda x, low, high: numbers.quotient(1, len(range(low, high + 1)))),
 )

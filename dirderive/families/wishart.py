@@ -44,5 +44,6 @@ FAMILY = Family(
     mean=lambda nu, scale, label: nu * scale,
     needs=lambda nu, scale, label: [lt(label.high - 1, nu)],
     symbol=r"\mathcal{W}",
+    draw="draw_scatter(rng, {0}, inverse_of({1}))",
     textbook=Textbook(textbook_density, mean=lambda nu, scale: matrices.multiple(scale, nu)),
 )

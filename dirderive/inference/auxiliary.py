@@ -19,7 +19,7 @@ from dirderive.model.variable import Variable
 from dirderive.terms.build import lt, nest, scope_of, ungroup
 from dirderive.terms.nodes import ONE, Term, Var, mul, substitute
 
-_LETTERS = {"tables": "tmlu", "fraction": "wuyv", "switch": "sbuv"}
+_LETTERS = {"tables": "tmlu", "fraction": "wuyv", "switch": "uvhb"}
 
 
 class Auxiliary(NamedTuple):
@@ -83,9 +83,10 @@ def law_of(auxiliary: Auxiliary, found: Dependence) -> Chain:
     entry, law, loops = auxiliary.entry, auxiliary.law, auxiliary.piece.loops
     head = drawn(entry, parents_in(found.model, law.parameters))
     chain = Chain(head, found.counts.facts, over=loops, where=auxiliary.scope)
-    shown = law.density(entry) if auxiliary.role == "tables" else law.at(entry)
     reason = say("draw-where", conditions=auxiliary.scope) if auxiliary.scope else say(f"draw-{auxiliary.role}")
-    return chain.then(reason, shown, detail=Detail.BRIEF)
+    if auxiliary.role != "tables":
+        return chain.then(reason, law.at(entry), detail=Detail.BRIEF)
+    return chain.then(reason, law.at(entry), detail=Detail.FULL).then(reason, law.density(entry), detail=Detail.BRIEF)
 
 
 def absorbed(piece: Piece, auxiliaries: list[Auxiliary], found: Dependence) -> Piece:

@@ -105,6 +105,7 @@ class Changes:
             others = remaining(counts.model.draws_from[tally.prior.name], self.resampled)
             body = tally.in_all(counts.model, others, cell, *is_whole)
             reduced = Var(counts.derived(name.name, "minus", reduced=True), cell)
+            counts.axes[reduced.key] = tally.axes(counts.model, cell)
             self._reduced[key] = Template(
                 cell, counts.define(reduced, body, say("reduced", count=name), facts=anywhere)
             )
@@ -134,6 +135,7 @@ class Changes:
             if shape not in self.blocks:
                 words = say(f"increment-{tally.kind}", source=_row_at(tally, cell, beside), value=cell[-1:])
                 self.blocks[shape] = self.counts.define(Var(self._letter(tally), index), total, words, facts=facts)
+                self.counts.axes[self.blocks[shape].key] = tally.axes(self.counts.model, cell)
             plain.append(beside * Var(self.blocks[shape].name, index))
         return Template(cell, add(*plain))
 

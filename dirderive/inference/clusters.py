@@ -1,8 +1,10 @@
 """The number of clusters among some labels: its law, its mean and variance, and how they grow."""
 
+from dataclasses import replace
 from math import factorial
 
 from dirderive.algebra.limit import take_limit
+from dirderive.algebra.limit_cases import limit_of
 from dirderive.algebra.rules import closed_forms, stirling
 from dirderive.errors import Unsupported
 from dirderive.inference.counts import Counts, has_labels_alone
@@ -11,7 +13,7 @@ from dirderive.inference.infinite import limit_term_by_term, to_infinity
 from dirderive.inference.labels import Labels, label_count
 from dirderive.inference.pages import about_processes, finish, notation
 from dirderive.inference.sticks import common_weight, given_its_parameters, weights_of
-from dirderive.kernel.chain import Approach, Chain, Detail
+from dirderive.kernel.chain import TENDS, Approach, Chain, Detail
 from dirderive.kernel.prose import say
 from dirderive.kernel.script import Block, Heading, Input, Part, Script
 from dirderive.model.graph import Model, Question
@@ -46,6 +48,8 @@ def derive_clusters(typed: Model, question: Question) -> Script:
         raise Unsupported(f"there is no rule for the clusters of '{name}': it is one label, or under a switch")
     counts = Counts(model, has_labels_alone(model))
     labels = Labels(counts, name, label_count(model, name))
+    if counts.shown(counts.tallies[prior.name][1].name) == ONE:
+        raise Unsupported(f"'{name}' has just one label, so it has one cluster")
     limit = Var(question.limit) if question.limit else None
     page = _Discounted(labels) if prior.family.is_process else _Symmetric(labels, limit)
     law, cases = page.law(), {"mean": page.mean(), "variance": page.variance()}
@@ -104,7 +108,7 @@ class _Clusters:
         return substitute(term, {_DRAWS: self.draws})
 
 
-_DRAWS = Var("#draws")
+_DRAWS, _MASS = Var("#draws"), Var("#mass")
 
 
 class _Symmetric(_Clusters):
@@ -117,14 +121,15 @@ class _Symmetric(_Clusters):
     def confined(self, count: Term) -> Term:
         return Call("confined", self.array, self.size, count)
 
-    def _chance(self, count: Term, draws: Term) -> Term:
-        weight = count * self.weight
-        return Call("rf", expand(weight) if self.size.free & count.free else weight, draws) / Call(
-            "rf", self.size * self.weight, draws
-        )
+    def _chance(self, count: Term, draws: Term, weight: Term) -> Term:
+        share = expand(count * weight) if self.size.free & count.free else count * weight
+        return Call("rf", share, draws) / Call("rf", self.size * weight, draws)
 
-    def _inserted(self, term: Term, draws: Term) -> Term:
-        return transform(term, lambda node: self._chance(node.parts[-1], draws) if node.head == "confined" else node)
+    def _inserted(self, term: Term, draws: Term, weight: Term | None = None) -> Term:
+        def chance(node: Term) -> Term:
+            return self._chance(node.parts[-1], draws, weight or self.weight) if node.head == "confined" else node
+
+        return transform(term, chance)
 
     def opening(self) -> list[Block]:
         chain = self.start("confined", self.size, self.j, over=(Loop(self.j, ZERO, self.size),))
@@ -156,11 +161,12 @@ class _Symmetric(_Clusters):
 
     def _finite(self, chain: Chain) -> Chain:
         if chain.term.heads & {"oo", "cases"} or chain.term in (ZERO, ONE, self.draws):
-            cause = (
-                "the total weight does not tend to a positive number, so there is one cluster or each draw has its own"
-            )
-            raise Unsupported(f"the limit as {self.limit} -> oo is degenerate: {cause}")
+            raise self._degenerate()
         return chain
+
+    def _degenerate(self) -> Unsupported:
+        cause = "the total weight does not tend to a positive number, so there is one cluster or each draw has its own"
+        return Unsupported(f"the limit as {self.limit} -> oo is degenerate: {cause}")
 
     def mean(self) -> Script:
         return self._moment("mean", self.size * (1 - self.confined(self.size - 1)))
@@ -175,15 +181,33 @@ class _Symmetric(_Clusters):
         general, heading = self._inserted(by_indicators, _DRAWS), Heading(say(f"heading-clusters-{name}"))
         if self.limit is None:
             return Script((heading, chain, *self._saturation(name, general)), chain)
-        chain = self._finite(to_infinity(chain, self.limit))
-        general = to_infinity(Chain(general, chain.facts.given(whole(_DRAWS), le(1, _DRAWS))), self.limit).term
+        if self.limit != self.size:
+            chain = self._finite(to_infinity(chain, self.limit))
+            return Script((heading, chain), chain)
+        return self._in_the_limit(name, heading, chain, by_indicators)
+
+    def _in_the_limit(self, name: str, heading: Heading, chain: Chain, by_indicators: Term) -> Script:
+        """The limit is found with names for the total weight and the draws, as numbers would hide its digammas."""
+        assert self.limit
+        towards = Approach(self.limit, INFINITY)
+        mass = limit_of(self.size * self.weight, towards, chain.facts)
+        if mass == ZERO or "oo" in mass.heads:
+            raise self._degenerate()
+        facts = chain.facts.given(whole(_DRAWS), le(1, _DRAWS), lt(0, _MASS))
+        general = limit_of(self._inserted(by_indicators, _DRAWS, _MASS / self.size), towards, facts)
+        if mass.free and self.draws.free and not mass.free & self.draws.free:
+            chain = to_infinity(chain, self.limit)
+        else:
+            reason = say("limit-of-terms", size=self.limit, point=INFINITY)
+            limit = substitute(general, {_MASS: mass, _DRAWS: self.draws})
+            chain = replace(chain, approach=towards).then(reason, limit, TENDS, Detail.BRIEF)
         rate = next(
             expand(general - substitute(general, {node: node - 1})) for node in subterms(general) if _grows(node)
         )
-        growth = self.growth(f"{name}-grows-like-log", group(general) - rate * log(_DRAWS))
-        return Script(
-            (heading, chain.then(say("digamma-as-sum"), self._as_a_sum(general), detail=Detail.BRIEF), *growth), chain
-        )
+        excess = substitute(group(general) - rate * log(_DRAWS), {_MASS: mass})
+        growth = [] if mass.free & self.draws.free else self.growth(f"{name}-grows-like-log", excess)
+        as_a_sum = substitute(self._as_a_sum(general), {_MASS: mass})
+        return Script((heading, chain.then(say("digamma-as-sum"), as_a_sum, detail=Detail.BRIEF), *growth), chain)
 
     def _saturation(self, name: str, general: Term) -> list[Block]:
         if name != "mean" or self.size == ONE:

@@ -51,6 +51,9 @@ def _limit_of_a_process(model: Model, kind: str, target: str, limit: str | None)
     """The size of the process that the target has most to do with."""
     if limit not in (None, *model.endless):
         raise Unsupported(f"there is no rule for a limit in '{limit}' of a model with a process")
+    if kind in ("joint", "partition") and any(size.free & set(model.endless) for size in model.global_weights):
+        cause = "its global weights are without end, and have no density"
+        raise Unsupported(f"there is no rule for the {kind} of a hierarchical process: {cause}; ask for a conditional")
     if kind == "joint":
         raise Unsupported("the labels of a process matter only up to their names; ask for the partition")
     if kind == "partition" and len(model.endless) > 1:

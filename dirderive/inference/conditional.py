@@ -59,8 +59,8 @@ def is_sequence(model: Model) -> bool:
 class Resampling:
     """The conditionals of the entries that some arrays have at one position. Their joint is derived once."""
 
-    def __init__(self, model: Model, names: Sequence[str]) -> None:
-        self.model, self.sequence = model, is_sequence(model)
+    def __init__(self, model: Model, names: Sequence[str], at_any_position: bool = False) -> None:
+        self.model, self.sequence = model, is_sequence(model) and not at_any_position
         if self.sequence:
             (draw,) = model.draws
             (loop,) = draw.loops

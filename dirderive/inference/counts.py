@@ -14,7 +14,7 @@ from dirderive.model.variable import Variable
 from dirderive.terms.build import le, whole
 from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import Call, Template, Term, Var, powers, substitute
+from dirderive.terms.nodes import Call, Loop, Template, Term, Var, powers, substitute
 
 _LETTERS = {"count": "", "ones": "m", "sum": "s"}  # a first tally of one of these kinds always has a name
 
@@ -29,6 +29,7 @@ class Counts:
             self.taken.discard("n")
         self.definitions: dict[str, Definition] = {}
         self.styles: dict[str, Style] = {}
+        self.axes: dict[str, tuple[Loop, ...]] = {}  # the ranges of each defined array's subscripts
         self.letters: set[str] = set()  # those that stand for a tally
         self._purposes: dict[object, str] = {}
         self.known: dict[str, Template] = {}  # the tallies that need no name of their own
@@ -102,6 +103,7 @@ class Counts:
         value = self.shown_value(users[0].name, index[-1]) if tally.kind == "count" and users else index[-1:]
         words = say(f"tally-{tally.kind}", source=Call("row", prior.entry), value=value)
         self.define(tally.name, body, words, tally.scope(index))
+        self.axes[tally.name.key] = tally.axes(self.model, index)
         return tally
 
     def shown_value(self, array: str, value: Term) -> Term:

@@ -12,7 +12,7 @@ from dirderive.errors import Unsupported
 from dirderive.families.distribution import Distribution
 from dirderive.inference.counts import Counts, has_labels_alone
 from dirderive.inference.discounted import has_customers, lemmas, partition_probability
-from dirderive.inference.infinite import to_infinity
+from dirderive.inference.infinite import check_processes, to_infinity
 from dirderive.inference.joint import counted_priors, density_blocks, derive_joint, in_rising_factorials
 from dirderive.inference.labels import Labels, growing_labels
 from dirderive.inference.pages import as_a_whole, notation
@@ -222,6 +222,10 @@ class Dependence:
         if endless.term == ZERO or endless.term.heads & {"oo", "cases"}:
             raise Unsupported(f"the limit as {limit} -> oo is degenerate: the probability tends to {endless.term}")
         return self._without_constants(endless).amended(detail=Detail.BRIEF)
+
+    def require_no_other_process(self, chain: Chain) -> None:
+        if self.limit:
+            check_processes([chain.term], self.model, self.limit)
 
     def _without_constants(self, chain: Chain) -> Chain:
         if (moving := self.moving_part(chain.term)) == chain.term:

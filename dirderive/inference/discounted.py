@@ -26,7 +26,22 @@ from dirderive.terms.algebra import expand
 from dirderive.terms.build import eq, group, le, lt, nest, separate, subterms, transform, ungroup, whole, with_body
 from dirderive.terms.conditions import Each
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, ZERO, Big, Call, Integral, Loop, Template, Term, Var, big, powers, substitute
+from dirderive.terms.nodes import (
+    ONE,
+    ZERO,
+    Big,
+    Call,
+    Integral,
+    Loop,
+    Mul,
+    Template,
+    Term,
+    Var,
+    big,
+    from_powers,
+    powers,
+    substitute,
+)
 
 _TABLES, _CUSTOMERS, _J, _V = Var("K"), Var("N"), Var("j"), Var("v")
 _SIZE, _LATER = Var("n", (_J,)), Var("r", (_J,))
@@ -168,7 +183,15 @@ def _with_one_unused(chain: Chain, labels: Labels) -> Chain:
 
 
 def _one_unused(term: Term, labels: Labels) -> Term:
-    return substitute(term, {labels.size - labels.used: ONE})
+    """A constant that has left a product over all labels has their number in its exponent."""
+
+    def with_exponents_cut(node: Term) -> Term:
+        if not isinstance(node, Mul):
+            return node
+        pairs = ((base, substitute(n, {labels.size: labels.used + 1})) for base, n in node.factors.items())
+        return from_powers(pairs, node.coefficient)
+
+    return transform(substitute(term, {labels.size - labels.used: ONE}), with_exponents_cut)
 
 
 def seated(chain: Chain, labels: Labels) -> Chain:

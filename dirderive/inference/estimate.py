@@ -29,6 +29,7 @@ def derive_estimate(typed: Model, question: Question) -> Script:
     joint = found.in_the_limit(
         joint.then(say("in-rising-factorials", name=Var(name)), found.in_rising_factorials(), PROPORTIONAL)
     )
+    found.require_no_other_process(joint)
     if name not in {key.removesuffix("[]") for key in joint.term.free}:
         raise Unsupported(f"the probability of the data does not depend on '{name}', so there is nothing to estimate")
     entry, over = _typical_entry(found, joint.term)

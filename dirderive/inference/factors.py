@@ -95,6 +95,15 @@ class Rows(NamedTuple):
         return value
 
     @property
+    def axes(self) -> tuple[Loop, ...]:
+        """The prior's own range for each subscript that is a plain name."""
+        values = dict(zip(self.line.entry.index, self.index, strict=True))
+        pairs = zip(self.index, self.line.axes, strict=False)
+        return tuple(
+            with_ends(loop, values)._replace(index=i) for i, loop in pairs if isinstance(i, Var) and not i.index
+        )
+
+    @property
     def scope(self) -> list[Term]:
         return [*scope_of(self.loops), *self.where]
 

@@ -49,6 +49,7 @@ def derive_hyperparameter(typed: Model, question: Question) -> Script:
     page = [*about_processes(model), *about_kept(model, question.given, staying), *found.blocks]
     page += [Heading(say("heading-hyperparameter", name=whole)), *found.numbering(chain)]
     page += [*notation(found.counts, [chain], page)[1:], chain]
+    found.require_no_other_process(chain)
     cases: dict[str, Script] = {}
     with suppress(NoSuchForm):
         part = _Augmented(found).by_rising_factorials(question, page)
@@ -126,7 +127,7 @@ class _Augmented:
         return finish(script, self.counts, self.model, question, known=shown)
 
     def by_rising_factorials(self, question: Question, shown: list[Block]) -> Script:
-        if self.line.family.support.name not in ("positive", "simplex") or self.found.is_hidden:
+        if self.line.family.support.name not in ("positive", "nonnegative", "simplex") or self.found.is_hidden:
             raise NoSuchForm
         self.blocks.append(Heading(say("heading-auxiliary")))
         start = self.found.start(ONE).then(say("with-auxiliaries"), self.found.in_rising_factorials(), PROPORTIONAL)
@@ -199,6 +200,7 @@ class _Augmented:
         total = Var(self.counts.letter("MT"), (labels.loop.index,))
         self.counts.introduce(total, count, say("tables-of-label"))
         self.counts.know(total, le(0, total), Call("integer", total), le(le(labels.loop.index, labels.used), total))
+        self.counts.axes[total.key] = (labels.loop,)
         labels.tables |= {total.name}
         return pieces, auxiliaries, total
 
@@ -255,6 +257,10 @@ class _Augmented:
         """Given the tables, the global weights are integrated out like any Dirichlet with counts."""
         found, labels = self.found, self.found.labels
         assert labels and weights.label
+        for line in self.model.statements:
+            if line is not weights and any(entry.name == found.name for entry in line.reads[1:]):
+                cause = f"it is the concentration of '{weights.name}', and '{line.name}' uses it too; give each its own"
+                raise Unsupported(f"there is no rule for the conditional of '{found.name}': {cause}", line.place)
         _, _, total = self._tables(weights)
         self.model = self.model.integrating(weights.name)
         tables = Var(self.counts.derived(total.name, "total", total=True))

@@ -197,16 +197,16 @@ def _lack_of_sharing(model: Model, labels: Labels) -> list[Message]:
     return [say("no-sharing", source=Call("row", rows[0].entry))]
 
 
-def check_other_processes(script: Script, model: Model, limit: Var) -> None:
-    """The number of labels of a second process is not sent to infinity, so it may only be the end of a range."""
+def check_processes(results: list[Term], model: Model, limit: Var) -> None:
+    """A number of labels that is not sent to infinity may be the end of a range in a result, and nothing else."""
 
     def without_ends(node: Term) -> Term:
         return node.rebuilt([ONE, Var("#"), *node.parts[2:]]) if isinstance(node, Big) else node
 
-    results = [case.main.term for case in script.cases.values() if not case.main.varying] or [script.main.term]
-    for size in (size for size in model.endless if size != limit.name):
+    for size in (size for size in model.endless if size != limit.name or limit in model.discounted):
         if any(size in transform(result, without_ends).free or "seats-at" in result.heads for result in results):
-            raise Unsupported("there is no rule for this question, as it involves the new labels of two processes")
+            cause = "unused labels of a Pitman–Yor process" if size == limit.name else "new labels of two processes"
+            raise Unsupported(f"there is no rule for this question, as it involves the {cause}")
 
 
 def _times(number: Term, weight: Term, size: Term) -> Term:

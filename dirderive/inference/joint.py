@@ -207,6 +207,7 @@ def _density_chain(counts: Counts, prior: Variable) -> Chain:
         return chain.then(reason, formula)
     names = [v.name for v in variables(weight) if counts.model.inputs.get(v.key) == "hyperparameter" and not v.index]
     general = counts.introduce(Var(names[0] if names else counts.letter("a"), (label.index,)), weight)
+    counts.axes[general.key] = (label,)
     unequal = prior.distribution._replace(parameters=(Var(general.name, (span(label.high),)),))
     chain = chain.then(reason, unequal.density(prior.value))
     return chain.then(say("symmetric", equation=Equation(general, weight, (label,))), formula)

@@ -158,7 +158,9 @@ class Labels:
                 and definition.template.at([index]) == body
             ):
                 return Var(definition.name.name, (index,))
-        return counts.define(Var(counts.letter(), (index,)), body, say("occupancy"))
+        name = Var(counts.letter(), (index,))
+        counts.axes[name.key] = (self.loop,)
+        return counts.define(name, body, say("occupancy"))
 
     def has_others(self, target: Var, facts: Facts) -> bool:
         """Whether there may be any entry with a label besides the target."""
@@ -220,6 +222,11 @@ class Labels:
             return body
         if entry.name not in self._at_unused:
             name = Var(self.counts.letter(), tuple(part for part in entry.index if part != label))
+            moved: dict[Term, Term] = dict(zip(definition.name.index, entry.index, strict=True))
+            axes = self.counts.axes.get(entry.key, ())
+            self.counts.axes[name.key] = tuple(
+                lp._replace(index=i) for lp in axes if isinstance(i := moved.get(lp.index), Var)
+            )
             self._at_unused[entry.name] = self.counts.define(name, body, say("at-unused", count=entry))
         return self._at_unused[entry.name]
 

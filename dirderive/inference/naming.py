@@ -51,6 +51,7 @@ class Naming:
         source = Call("row", rows.entry)
         words = say(f"statistic-{kind}", draws=say(f"draws-{self.seen.value}", source=source), source=source)
         name = Var(self._name_of_statistic(kind, rows, origin), (*index, *_ranges(body)))
+        counts.axes[name.key] = rows.axes
         if is_amount:
             return counts.define(name, body, words, facts=facts)
         if kind == "scatter" and not rank(body):
@@ -70,6 +71,7 @@ class Naming:
         style = Style(letter, updated=self.seen is Seen.ALL, reduced=self.seen is Seen.REMAINING)
         style = style._replace(restored=self.seen is Seen.REMOVED)
         name = Var(self._unique(style, self.seen.value), (*index, *_ranges(body)))
+        self.counts.axes[name.key] = rows.axes
         self.updates.append(self.counts.introduce(name, body))
         if parameter.domain.low is not None and not rank(body):
             self.counts.know(name, lt(0, name))

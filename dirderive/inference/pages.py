@@ -87,6 +87,7 @@ def finish(
             cases={name: case if case.is_apart else completed(case, False) for name, case in part.cases.items()},
             definitions=counts.defined,
             styles=counts.styles,
+            axes=counts.axes,
             model=model,
             question=question,
             title=model.title if top and shown else "",

@@ -7,13 +7,7 @@ from dirderive.inference.conditional import Conditional, Resampling
 from dirderive.inference.counts import Counts, has_labels_alone
 from dirderive.inference.discounted import lemmas, seated, seated_cases, seated_partition
 from dirderive.inference.folding import fold_of
-from dirderive.inference.infinite import (
-    check_other_processes,
-    feature_cases,
-    is_sometimes_positive,
-    label_cases,
-    to_infinity,
-)
+from dirderive.inference.infinite import check_processes, feature_cases, is_sometimes_positive, label_cases, to_infinity
 from dirderive.inference.joint import counted_priors, density_blocks, derive_joint
 from dirderive.inference.labels import Labels, growing_labels, is_feature_matrix, label_count, size_of
 from dirderive.inference.pages import about_kept, about_processes, finish, notation, set_apart
@@ -88,7 +82,8 @@ def _in_closed_form(typed: Model, question: Question) -> Script:
         script, counts = _joint(model, question, limit)
     if limit:
         _check_definitions(script, counts, limit)
-        check_other_processes(script, model, limit)
+        results = [case.main.term for case in script.cases.values() if not case.main.varying]
+        check_processes(results or [script.main.term], model, limit)
     folded = [prior for prior in model.priors.values() if prior.name in counts.tallies and fold_of(model, prior)]
     opening = [
         *about_processes(model),
@@ -117,6 +112,13 @@ def _without_process_limit(model: Model, question: Question) -> Question:
     target = model.priors[question.target or ""]
     if any(axis.high.free & set(model.endless) for axis in target.value_axes):
         raise Unsupported(f"there is no rule for the posterior of '{target.name}', which has weights without end")
+    kept = model.keeping(question.given)
+    for draw in kept.draws_in(kept.group_of(target.name)):
+        if any(loop.high.free & set(model.endless) for loop in draw.loops):
+            cause = f"'{draw.name}' is given, and would need ever more entries"
+            raise Unsupported(
+                f"there is no rule for the posterior of '{target.name}': {cause}; leave it out of 'given'"
+            )
     return question._replace(limit=None) if question.limit in model.endless else question
 
 
@@ -198,7 +200,8 @@ def _is_columns(model: Model, name: str, size: Term) -> bool:
 
 def _conditional(model: Model, question: Question, limit: Var | None) -> tuple[Script, Counts]:
     is_predictive, names = question.kind == "predictive", question.targets
-    resampling = Resampling(model, [*latent_arrays(model, names[0]), *names] if is_predictive else names)
+    arrays = [*latent_arrays(model, names[0]), *names] if is_predictive else names
+    resampling = Resampling(model, arrays, question.at_any_position)
     counts, found, resampled = resampling.counts, resampling.conditionals(), resampling.resampled
     if is_predictive:
         found = [summed(resampling, one) for one in found]

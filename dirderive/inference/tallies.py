@@ -10,7 +10,7 @@ from dirderive.inference.draws import Draws, tally_sum
 from dirderive.inference.folding import fold_of
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
-from dirderive.terms.build import le, whole
+from dirderive.terms.build import scope_of
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import row_of
 from dirderive.terms.nodes import ONE, Loop, Term, Var, add, substitute
@@ -48,14 +48,19 @@ class Tally(NamedTuple):
             return self.of(model, fold.in_both_orders(groups), index, model.facts.given(*scope, *known))
         return self.of(model, groups, index, model.facts.given(*self.scope(index), *known))
 
+    def _loops(self, index: Sequence[Var]) -> tuple[Loop, ...]:
+        names = dict(zip((loop.index for loop in self.prior.axes), index, strict=False))
+        pairs = zip(self.prior.axes, index, strict=False)
+        return tuple(Loop(new, *(substitute(end, names) for end in loop[1:])) for loop, new in pairs)
+
+    def axes(self, model: Model, index: Sequence[Var]) -> tuple[Loop, ...]:
+        """The ranges of these subscripts. Unordered pairs have their counts in both orders."""
+        fold = fold_of(model, self.prior)
+        return (self._replace(prior=fold.square) if fold else self)._loops(index)
+
     def scope(self, index: Sequence[Var]) -> list[Term]:
         """That the subscripts are in range."""
-        names = dict(zip((loop.index for loop in self.prior.axes), index, strict=False))
-        loops = [
-            Loop(new, *(substitute(end, names) for end in loop[1:]))
-            for loop, new in zip(self.prior.axes, index, strict=False)
-        ]
-        return [c for new, low, high in loops for c in (whole(new), le(low, new), le(new, high))]
+        return list(scope_of(self._loops(index)))
 
 
 def _trials(draw: Variable) -> Term:

@@ -12,7 +12,7 @@ from dirderive.kernel.chain import EQUAL, PROPORTIONAL, Chain
 from dirderive.kernel.prose import Message
 from dirderive.model.graph import Model, Question
 from dirderive.terms.conditions import Fact
-from dirderive.terms.nodes import Template, Term, Var
+from dirderive.terms.nodes import Loop, Template, Term, Var
 
 
 class Definition(NamedTuple):
@@ -111,6 +111,7 @@ class Script:
     conditions: tuple[Fact, ...] = ()  # those, and the conventions for the names in the user's formulas
     inputs: tuple[Input, ...] = ()
     used_labels: Term | None = None  # the size whose used labels the derivation numbers 1, 2, …
+    axes: dict[str, tuple[Loop, ...]] = field(default_factory=dict)  # the ranges of each defined array's subscripts
     defaults: tuple[tuple[Var, Term], ...] = ()  # what a name stands for if the user's data leaves it out
     is_apart: bool = False  # for a case: it belongs to a `Part`
     # The same derivation with names for large fixed sizes, and the numbers that they stand for.

@@ -22,6 +22,7 @@ class Question(NamedTuple):
     limit: str | None = None
     place: Place | None = None
     given: tuple[str, ...] = ()  # the parameters that are not integrated out
+    at_any_position: bool = False  # whether one run of draws is resampled anywhere, and not just at its end
     up_to_scale: bool = False  # whether a parameter's density up to a constant will do, if it has no closed form
 
     @property
@@ -184,7 +185,8 @@ class Model:
             line = self.lines[name][0]
             entry = placeholders(name, len(line.cell.index))
             conditions = line.family.support.conditions(entry, self.values_of(entry))
-            if line in self.global_weights.values():  # they are a Dirichlet's parameters
+            is_a_weight = line.family.support is domains.NONNEGATIVE and self.is_hyperparameter(name)
+            if is_a_weight or line in self.global_weights.values():  # these are the parameters of a prior
                 conditions.append(lt(0, entry))
             yield from (fact_about(entry, condition) for condition in conditions)
 

@@ -1,5 +1,7 @@
 """The values of a user's derivatives, integrals and infinite sums, by methods that know no closed form."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from math import prod
@@ -13,7 +15,10 @@ from dirderive.numeric.integrals import slope_with_error
 from dirderive.numeric.intervals import Ball, ball_of, exactly
 from dirderive.numeric.quadrature import Function, quadrature
 from dirderive.numeric.series import series_sum
+from dirderive.terms.algebra import TooLarge, expand
+from dirderive.terms.build import addends, subterms
 from dirderive.terms.nodes import ENDLESS, Add, Big, Definite, E, Mul, Num, Rational, Term, Var
+from dirderive.terms.polynomials import degree
 from dirderive.terms.typed import collected, operands
 
 # The step of a difference, in bits, for each level from the innermost. Each must dwarf the error of the one inside it.
@@ -48,7 +53,25 @@ def series_value(node: Big, world: World) -> Value:
     index, first = node.loop.index.name, world(node.loop.low)
     if not isinstance(first, int):
         raise Undefined("a bound of a sum is not an integer")
-    return series_sum(lambda place: world.but({index: first + place})(node.body), world.budget.spend)
+
+    def summed(body: Term) -> Value:
+        return series_sum(lambda place: world.but({index: first + place})(body), world.budget.spend)
+
+    return _hump_by_hump(summed, node.body, index)
+
+
+def _hump_by_hump(method: Callable[[Term], Value], body: Term, name: str) -> Value:
+    """The methods look for one hump. The summands of a mixture may each have their own, far apart."""
+    sums = (node for node in subterms(body) if node.head in ("add", "plus"))
+    if any(sum(_may_peak(part, name) for part in node.parts) > 1 for node in sums):
+        with suppress(Undefined, TooLarge):  # the summands may diverge where their sum does not
+            return total([method(part) for part in addends(expand(collected(body)))])
+    return method(body)
+
+
+def _may_peak(term: Term, name: str) -> bool:
+    """Whether the term is anything but a polynomial in the name."""
+    return name in term.free and degree(collected(term), Var(name)) is None
 
 
 def integral_value(node: Definite, world: World) -> Value:
@@ -62,8 +85,10 @@ def integral_value(node: Definite, world: World) -> Value:
         direction = sign(minus(high, low))
     if not direction:
         return 0
-    body = _on_balls(node.body, world, node.variable.name)
-    return quadrature(body, low, high) if direction > 0 else scaled(quadrature(body, high, low), -1)
+    name, (start, end) = node.variable.name, (low, high)[::direction]
+    return scaled(
+        _hump_by_hump(lambda body: quadrature(_on_balls(body, world, name), start, end), node.body, name), direction
+    )
 
 
 def _on_balls(term: Term, world: World, name: str) -> Function:

@@ -67,7 +67,7 @@ def _require_tails(g: Function) -> None:
     for far in (_FAR, -_FAR):
         nearer, farther = _height(g, far), _height(g, 1.5 * far)
         if farther > 0 and not farther < nearer * 0.99:
-            raise Undefined("an integral diverges")
+            raise Undefined("an integral diverges, or converges too slowly to tell")
 
 
 def _peak(g: Function) -> float:
@@ -104,11 +104,15 @@ def _trapezoids(g: Function, centre: float, width: float) -> Value:
     values = [at(0)]
     ends = [_walk_out(at, side * step, values) for side in (-1, 1)]
     total, size = sum(values, arb(0)) * step, sum(map(abs, values), arb(0)) * step
+    change = size
     for _ in range(_MOST_HALVINGS):
         middles = [ends[0] + (place + 0.5) * step for place in range(round((ends[1] - ends[0]) / step))]
         step /= 2
         before, total = total, total / 2 + sum(map(at, middles), arb(0)) * step
-        if not abs(total - before).abs_upper() > (size / 2**_SETTLED).abs_upper():
+        earlier, change = change, abs(total - before).abs_upper()
+        # For a smooth function each halving doubles the digits. At a kink it adds only a few.
+        bits = _SETTLED if change < earlier / 2**20 else _CLAIMED
+        if not change > (size / 2**bits).abs_upper():
             return with_error(total, size / 2**_CLAIMED)
     raise Undecided(_UNSETTLED)
 

@@ -13,7 +13,7 @@ _PRECISION = 512  # Levin's transform cancels many digits
 _ACCURACY = 80  # in bits
 _FAR = 2**30
 _GEOMETRIC, _QUICKLY = 10**5, _FAR  # beyond the second power, each term is under half the one before
-_MOST_TERMS = 4000
+_MOST_TERMS = 2500
 _ORDERS = (36, 48)
 _Terms = Callable[[int], Ball]
 
@@ -23,7 +23,7 @@ def series_sum(term: Callable[[int], Value], spend: Callable[[int], None]) -> Va
 
     @cache
     def at(place: int) -> Ball:
-        spend(1)
+        spend(1 + place // 20 if place < _MOST_TERMS else 1)  # later terms are exact fractions with more digits
         if not (ball := ball_of(term(place))).is_finite():
             raise Undecided("a term of a series cannot be evaluated")
         return ball
@@ -46,7 +46,7 @@ def _power_far_out(at: _Terms) -> float:
     power = float((far / farther).log() / arb(2).log())
     alternates = at(_FAR) * at(_FAR + 1) < 0
     if not power > (0 if alternates else 1) + 1e-4:
-        raise Undefined("a sum diverges")
+        raise Undefined("a sum diverges, or converges too slowly to tell")
     return power
 
 
@@ -70,12 +70,23 @@ def _next_to_matter(at: _Terms, place: int, negligible: Ball) -> int:
         if abs(at(later)) * later > negligible:
             return later
         later += 1 + later // 6
+    return _next_rise(at, later)
+
+
+def _next_rise(at: _Terms, place: int) -> int:
+    """A place, far or near, whose term is greater than one before it; or 0."""
+    while place < _FAR:
+        if max(abs(at(2 * place)), abs(at(2 * place + 1))) > max(abs(at(place)), abs(at(place + 1))):
+            return 2 * place
+        place *= 2 if place < 10**4 else 32
     return 0
 
 
 def _accelerated(at: _Terms) -> Value | None:
     """The first terms are added up as they are, as they may not yet follow the pattern of the tail."""
     for start in (10, 200):
+        if _next_rise(at, start):
+            continue
         head = sum(map(at, range(start)), arb(0))
         rough, fine = (head + _levin(at, start, order) for order in _ORDERS)
         size = abs(fine) + abs(at(0))

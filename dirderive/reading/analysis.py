@@ -16,6 +16,7 @@ def ready_for_analysis(given: Input, problem: Problem) -> Input:
         return given
     ready = Input(*(_seen_through(term, problem) for term in given))
     for node in subterms(ready.term):
+        _require_no_clash(node, problem)
         if isinstance(node, Definite):
             _require_smooth(node.body, node.variable, "an integral")
         elif node.head == "derivative":
@@ -23,6 +24,17 @@ def ready_for_analysis(given: Input, problem: Problem) -> Input:
         elif isinstance(node, Big) and node.loop.high == ENDLESS:
             _require_formula(node)
     return ready
+
+
+def _require_no_clash(node: Term, problem: Problem) -> None:
+    """An assumption is about the x outside an integral, though a reader takes it for the x inside."""
+    if not isinstance(node, Definite | Big):
+        return
+    bound = node.variable if isinstance(node, Definite) else node.loop.index
+    for definition in problem.definitions:
+        if definition.name.key in node.body.free and bound.name in definition.template.free:
+            cause = f"the assumptions tie {definition.name} to {definition.body}, but {bound} is bound in {node}"
+            raise InputError(f"{cause}; write the formula in {bound} alone")
 
 
 def _require_smooth(body: Term, variable: Term, what: str) -> None:

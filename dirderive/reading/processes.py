@@ -54,7 +54,11 @@ def _check_process(line: Line, lines: Sequence[Line]) -> None:
         cause = f"there is no rule for a {name} in each group"
         hint = "groups that share their labels are written theta[d] ~ DP(alpha, beta), with beta ~ GEM(gamma)"
         raise Unsupported(f"{cause}; {hint}", line.place())
+    if any("oo" in argument.heads for argument in line.arguments):
+        raise InputError(f"the arguments of {name} must be finite", line.place("oo"))
     if (discount := _discount(line)) is None:
+        if lt(0, line.arguments[0]) == ZERO:
+            raise InputError(f"the concentration {line.arguments[0]} is not positive", line.place())
         return
     if not Facts().possible(le(0, discount), lt(discount, 1)):
         raise InputError(f"the discount {discount} must be at least 0 and below 1", line.place())

@@ -74,8 +74,9 @@ class Shapes:
                 return node
             owner = self._lines[node.name][0]
             row, ranges = row_of(node), owner.family.support.rank
-            if owner.is_given and len(node.index) == len(owner.entry.index):
-                return node  # a range over given data makes a vector of it
+            is_weights = line.family.parameters[0].domain is domains.WEIGHTS and not ranges
+            if (owner.is_given or is_weights) and len(node.index) == len(owner.entry.index):
+                return node  # a range over an array of numbers makes a vector of it
             if len(row.index) != len(owner.entry.index) or rank(node) not in (0, ranges):
                 count = f"{len(owner.entry.index)} subscript(s){' for its row' if ranges else ''}"
                 raise InputError(f"'{node.name}' takes {count}", line.place(node.name))

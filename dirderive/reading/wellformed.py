@@ -34,9 +34,10 @@ def check_model(model: Model) -> None:
         if not line.is_leading:
             _check_branch(model, line)
         for entry, facts in _entries_read(model, line):
+            holds_numbers = not model.lines[entry.name][0].value_axes
+            read, inside = _any_entry(entry, facts) if holds_numbers else (row_of(entry), facts)
             if entry.name in model.priors:
-                _check_row(line, row_of(entry), model.priors[entry.name], facts)
-            read, inside = _any_entry(entry, facts) if model.lines[entry.name][0].is_given else (row_of(entry), facts)
+                _check_row(line, read, model.priors[entry.name], inside)
             reads += [_Read(line, read, *writer) for writer in _writers(model, line, read, inside)]
         _check_arguments(model, line)
     _check_order(reads)

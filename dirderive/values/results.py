@@ -120,7 +120,10 @@ def _weights(term: Term, varying: tuple[Loop, ...], world: World) -> dict[Any, V
 
 def _weights_in_the_limit(script: Script, world: World, labels: dict[Value, Value]) -> dict[Any, Value]:
     """For each label in use, under its own name, and for "new"; in a block, with each value of the other entries."""
-    existing, new = script.cases["existing"].main, script.cases["new"].main
+    new = script.cases["new"].main
+    if not labels and not new.over:
+        return {"new": 1}
+    existing = script.cases.get("existing", script.cases["new"]).main
     (growing,) = (loop for loop in script.main.varying if loop not in new.over)
     weights = {}
     for place, label in (*labels.items(), (0, "new")):

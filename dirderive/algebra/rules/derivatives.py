@@ -5,8 +5,8 @@ from dirderive.algebra.rules.gamma import argument
 from dirderive.algebra.rules.logs import polygamma
 from dirderive.errors import Unsupported
 from dirderive.kernel.rule import Context, rule
-from dirderive.terms.build import GAMMA_FAMILY, eq, gamma, log, rebound
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, E, Mul, Term, Var, add, big, mul
+from dirderive.terms.build import GAMMA_FAMILY, eq, gamma, log, ne, nonpole, rebound
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, E, Mul, Term, Var, add, big, mul, powers
 
 _NEVER_ZERO = GAMMA_FAMILY | {"prod"}  # these go by their logarithmic derivative, and the others by the product rule
 
@@ -15,7 +15,38 @@ _NEVER_ZERO = GAMMA_FAMILY | {"prod"}  # these go by their logarithmic derivativ
 def take_derivative(term: Term, context: Context) -> Term | None:
     body, x = term.parts
     assert isinstance(x, Var)
-    return None if body.heads & {"integral", "endless", "derivative"} else derivative(rebound(body, x.free), x)
+    if body.heads & {"integral", "endless", "derivative"}:
+        return None
+    if not _require_no_zeros(body, x, context):
+        raise Unsupported(f"there is no rule for {term} where a product or a reciprocal gamma in it is 0")
+    return derivative(rebound(body, x.free), x)
+
+
+def _require_no_zeros(term: Term, x: Var, context: Context) -> bool:
+    """A logarithmic derivative has no value where its function is 0."""
+    if x.key not in term.free or term.head == "log":
+        return True
+    if isinstance(term, Big):
+        inside = context.inside(term.loop, term.where)
+        is_nonzero = ne(term.body, 0)
+        is_regular = term.head == "sum" or inside.require(is_nonzero) or inside.facts.possible(is_nonzero)
+        return is_regular and _require_no_zeros(term.body, x, inside)
+    for base, exponent in powers(term)[1].items():
+        if base.head in GAMMA_FAMILY and x.key in base.free:
+            above, below = as_gammas(base) if argument(base) is None else ([base], [])
+            reciprocals = above if context.facts.positive(-exponent) else below
+            if not all(require_no_pole(argument(one) or ONE, context) for one in reciprocals if x.key in one.free):
+                return False
+    return all(
+        _require_no_zeros(part, x, context)
+        for part in term.parts
+        if not isinstance(term, Mul) or part.head not in GAMMA_FAMILY
+    )
+
+
+def require_no_pole(x: Term, context: Context) -> bool:
+    facts = context.facts
+    return facts.holds(nonpole(x)) or (not facts.nonnegative(-x) and context.require(nonpole(x)))
 
 
 def derivative(term: Term, x: Var) -> Term:

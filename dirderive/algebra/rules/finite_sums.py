@@ -6,13 +6,13 @@ from dataclasses import replace
 from dirderive.algebra.rules.hypergeometric import Form, form_of, mirrored, natural_starts
 from dirderive.kernel.rule import Context, rule
 from dirderive.terms.algebra import factor, factor_content, is_zero
-from dirderive.terms.build import above_zero, body_at, eq, gamma, is_over_numbers, le, ne, separate
+from dirderive.terms.build import above_zero, body_at, eq, gamma, integer, is_over_numbers, le, ne, separate
 from dirderive.terms.nodes import ENDLESS, ONE, ZERO, Big, Call, Term, add, mul, powers, substitute
 from dirderive.terms.polynomials import degree, in_falling_factorials
 
 # The sum over k from 0 to n of a form's terms over k!·(n − k)!, without its constant and its polynomial.
 _Formula = Callable[[Form, Term], Term | None]
-_MOST_FOR_GOSPER = 5  # gamma functions; with more it takes seconds
+_MOST_FOR_GOSPER = 5  # gamma functions, steps between two of them, or degrees; with more it takes seconds
 
 
 def _complete_sum(node: Term, context: Context, formula: _Formula) -> Term | None:
@@ -108,6 +108,10 @@ def _suits_gosper(form: Form) -> bool:
     """A falling gamma above the line may have a pole just past the end."""
     count = sum(map(abs, (*form.rising.values(), *form.falling.values())))
     is_polynomial = not count and form.ratio == ONE
+    offsets = [*form.rising, *form.falling]
+    widest = max((abs(integer(a - b) or 0) for a in offsets for b in offsets), default=0)
+    if count and max(widest, degree(form.polynomial, form.index) or 0) > _MOST_FOR_GOSPER:
+        return False
     return not is_polynomial and count <= _MOST_FOR_GOSPER and not form.sides(of_rising=False)[0]
 
 

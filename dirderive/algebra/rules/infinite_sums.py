@@ -8,11 +8,11 @@ from dirderive.algebra.rules.convergence import require_positive
 from dirderive.algebra.rules.derivatives import derivative
 from dirderive.algebra.rules.hypergeometric import Form, form_of, natural_starts
 from dirderive.algebra.rules.logs import polygamma
-from dirderive.errors import Divergent
+from dirderive.errors import Divergent, Unsupported
 from dirderive.kernel.rule import Context, rule
 from dirderive.terms.algebra import factor, factor_content
-from dirderive.terms.build import addends, exp, gamma, integer, linear_in, lt, ne, with_body
-from dirderive.terms.nodes import ENDLESS, ONE, ZERO, Add, Big, Term, add, mul, powers, substitute
+from dirderive.terms.build import addends, exp, gamma, integer, le, linear_in, lt, ne, with_body
+from dirderive.terms.nodes import ENDLESS, ONE, ZERO, Add, Big, Term, add, big, mul, powers, substitute
 from dirderive.terms.polynomials import degree, in_falling_factorials
 
 # The sum over k from 0 of a form's terms over k!, without its constant and its polynomial.
@@ -45,18 +45,30 @@ def _starts(form: Form, low: Term, context: Context) -> Iterator[tuple[Term, Ter
 
 def _require_convergence(node: Big, form: Form, context: Context) -> None:
     """By the ratio test; and where the ratio tends to ±1, by the power of k that the terms are like."""
+    try:
+        _require_falling_terms(node, form, context)
+    except Divergent:
+        if any(offset.free or integer(offset) is not None for offset in form.sides(of_rising=False)[1]):
+            raise Unsupported(f"there is no rule for {node}, which may converge only because its terms end") from None
+        raise
+
+
+def _require_falling_terms(node: Big, form: Form, context: Context) -> None:
     growth = sum(form.rising.values()) - sum(form.falling.values())
     if growth < 0:
         return
     if growth > 0:
         raise Divergent(f"{node} diverges: its terms grow like a factorial")
     ratio = form.ratio * (-1) ** (sum(form.falling.values()) % 2)
-    if ratio not in (ONE, -ONE):
-        require_positive(node, context, "the ratio of its terms does not end up between -1 and 1", 1 - ratio, 1 + ratio)
-        return
     offsets = [*((a - 1) * n for a, n in form.rising.items()), *(b * n for b, n in form.falling.items())]
     power = add(*offsets) + (degree(form.polynomial, form.index) or 0)
-    require_positive(node, context, _TOO_SLOWLY, -power - int(ratio == ONE))
+    if ratio in (ONE, -ONE):
+        require_positive(node, context, _TOO_SLOWLY, -power - int(ratio == ONE))
+        return
+    possible = context.facts.possible
+    if possible(le(-1, ratio), le(ratio, 1), lt(power, 0)) and not possible(lt(-1, ratio), lt(ratio, 1)):
+        raise Unsupported(f"there is no rule for {node} where {ratio} is 1 or -1; write that number in the formula")
+    require_positive(node, context, "the ratio of its terms does not end up between -1 and 1", 1 - ratio, 1 + ratio)
 
 
 def _exponential_formula(form: Form) -> Term | None:
@@ -165,6 +177,19 @@ def sum_each_term(term: Term, context: Context) -> Term | None:
     except Divergent:
         return None
     return add(*parts)
+
+
+@rule("sum", "Sum(ff(n, k), (k, 0, oo)) = Sum(ff(n, k), (k, 0, n))", "n nonnegative integer", "endless", cites={})
+def terminating_series(term: Term, context: Context) -> Term | None:
+    """1/Γ(b − k) is 0 from k = b on, if b is a whole number."""
+    assert isinstance(term, Big)
+    if term.loop.high != ENDLESS or (form := form_of(term, context)) is None:
+        return None
+    above, below = form.sides(of_rising=False)
+    end = next(filter(context.facts.integer, below), None)
+    if above or end is None or not context.require(le(term.loop.low, end)):
+        return None
+    return big("sum", term.body, term.loop._replace(high=end - 1))
 
 
 @rule("sum", needs="endless")

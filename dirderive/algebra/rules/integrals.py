@@ -12,7 +12,7 @@ from dirderive.algebra.rules.logs import log_of_product
 from dirderive.errors import Divergent
 from dirderive.kernel.rule import Context, rule
 from dirderive.terms.algebra import expand, factor, factor_content, is_zero
-from dirderive.terms.build import addends, body_at, exp, gamma, group, integer, log, lt, separate, ungroup
+from dirderive.terms.build import above_zero, addends, body_at, exp, gamma, group, integer, log, lt, separate, ungroup
 from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import (
     ENDLESS,
@@ -160,6 +160,14 @@ def _is_ready(node: Definite) -> bool:
     return node.body.heads.isdisjoint(("integral", "endless", "derivative"))
 
 
+def _require_at_an_end(node: Definite, context: Context, shape: Term, logs: Rational) -> None:
+    """Logarithms that vanish at the end may make the integral converge, though the formula has no value."""
+    facts = context.facts
+    if logs and facts.possible(lt(0, shape + logs)) and not facts.possible(lt(0, shape)):
+        raise _NoKernel
+    require_positive(node, context, _AT_AN_END, shape)
+
+
 def _gamma_formula(kernel: _Kernel, node: Definite, context: Context) -> Term:
     """∫ uᵃ⁻¹·exp(−b·uᵖ) du = Γ(a/p)/(|p|·b^(a/p))."""
     if kernel.brackets or kernel.logs.keys() - {_U} or len(kernel.exponent) > 1:
@@ -184,10 +192,10 @@ def _beta_prime_formula(kernel: _Kernel, node: Definite, context: Context) -> Te
     if (
         found.keys() != {0, power}
         or kernel.logs.keys() - {_U, bracket}
-        or not context.require(*map(lt, (0, 0), found.values()))
+        or not context.require(*(above_zero(ungroup(c)) for c in found.values()))
     ):
         raise _NoKernel
-    require_positive(node, context, _AT_AN_END, kernel.power + 1)
+    _require_at_an_end(node, context, kernel.power + 1, kernel.logs.get(bracket, 0) * power)
     require_positive(node, context, _FAR_OUT, -n - (kernel.power + 1) / power)
     a, c, d = _SHAPE / power, found[0], found[power]
     formula = c ** (_OTHER_SHAPE + a) * d**-a * gamma(a) * gamma(-_OTHER_SHAPE - a) / (gamma(-_OTHER_SHAPE) * power)
@@ -206,7 +214,8 @@ def _beta_formula(kernel: _Kernel, node: Definite, context: Context) -> Term:
             raise _NoKernel
         scale, other_power = scale * (-found[1]) ** n, other_power + n
     shapes = {_SHAPE: kernel.power + 1, _OTHER_SHAPE: other_power + 1}
-    require_positive(node, context, _AT_AN_END, *shapes.values())
+    _require_at_an_end(node, context, shapes[_SHAPE], kernel.logs.get(length - _U, 0))
+    _require_at_an_end(node, context, shapes[_OTHER_SHAPE], kernel.logs.get(_U, 0))
     formula = length ** (_SHAPE + _OTHER_SHAPE - 1) * Call("beta", _SHAPE, _OTHER_SHAPE)
     logs = {_SHAPE: kernel.logs.get(_U, 0), _OTHER_SHAPE: kernel.logs.get(length - _U, 0)}
     return scale * _with_logs(formula, shapes, logs)
@@ -224,6 +233,9 @@ def beta_integral(term: Term, context: Context) -> Term | None:
     length = term.high - term.low
     if "endless" in length.heads:
         return _on_half_line(term, context, _beta_prime_formula)
+    powers_of_x = coefficients(term.body, term.variable) or {-1: ONE}
+    if term.low != ZERO and all(isinstance(power, int) and power >= 0 for power in powers_of_x):
+        return None  # a polynomial is plainer by its antiderivative
     if not context.require(lt(term.low, term.high)):
         return None
     body, facts = _prepared(term, term.low + _U, context, length)
@@ -245,6 +257,7 @@ def _on_whole_line(node: Term, context: Context, formula: _Formula) -> Term | No
     if not isinstance(node, Definite) or (node.low, node.high) != (-ENDLESS, ENDLESS) or not _is_ready(node):
         return None
     body = _out_of_product(substitute(node.body, {node.variable: _U}), context.facts)
+    body = _open_log(body, context.facts)
     halves, facts = [], context.facts.between(_U, ZERO, ENDLESS)
     for part in _multiplied_out(body):
         centred = _centred(part, context.facts)

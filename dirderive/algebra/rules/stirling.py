@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from dirderive.algebra.rules.derivatives import derivative
+from dirderive.algebra.rules.derivatives import derivative, require_no_pole
 from dirderive.algebra.rules.elementary import split_powers
 from dirderive.algebra.rules.hypergeometric import form_of
 from dirderive.kernel.rule import Context, rule
@@ -85,7 +85,7 @@ def stirling_sum(term: Term, context: Context) -> Term | None:
         return None
     first = eq(n, 0) * form.at(ZERO) * low
     match number.head, form.sides(of_rising=False):
-        case "stirling1", ([], []):
+        case "stirling1", ([], []) if form.polynomial == ONE or require_no_pole(form.ratio, context):
             return form.constant * _rising_moments(form.polynomial, k, form.ratio, n) - first
         case "stirling2", ([], [b]) if form.ratio == form.polynomial == ONE:
             return form.constant * (b - 1) ** n / Call("gamma", b) - first
