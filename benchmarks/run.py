@@ -20,14 +20,18 @@ import sympy
 from sympy.core.cache import clear_cache
 
 import dirderive as dd
+from dirderive.algebra.rules import stirling
 from dirderive.checking import cited, defined
 from dirderive.files import built_ins
+from dirderive.inference import discounted
 from dirderive.numeric import exact, functions, intervals
 from dirderive.terms import facts
 
 CACHES = (
     cited.check_identity,
     defined._passes,
+    discounted._restaurant,
+    stirling._row,
     functions._small_gamma,
     functions._small_gamma_quotient,
     functions._small_reciprocal_gamma,

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dirderive.checking.verdict import Counterexample, Verdict
     from dirderive.derivation import Derivation
     from dirderive.dirichlet import Dirichlet
+    from dirderive.fitting import fit, simulate
     from dirderive.notebook import load_ipython_extension
     from dirderive.proofreading import Report, check
     from dirderive.steps import Step
@@ -29,15 +30,18 @@ __all__ = [
     "Verdict",
     "check",
     "derive",
+    "fit",
     "limit",
     "load_ipython_extension",
     "seating",
     "simplify",
+    "simulate",
     "verify",
 ]
 # Each name is imported on first use, so that `dirderive --help` loads nothing.
 _HOMES = {
     **dict.fromkeys(("derive", "limit", "seating", "simplify"), "api"),
+    **dict.fromkeys(("fit", "simulate"), "fitting"),
     "verify": "verifying",
     **dict.fromkeys(("Counterexample", "Verdict"), "checking.verdict"),
     "Derivation": "derivation",

@@ -1,16 +1,12 @@
 """The functions that users call."""
 
-import os
-import re
 from collections.abc import Iterable
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from dirderive.algebra import simplify as simplifier
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, Unsupported
-from dirderive.files import built_in, built_ins, read_file
+from dirderive.files import ModelSource, model_text
 from dirderive.kernel.chain import Chain
 from dirderive.model.graph import Model, Question
 from dirderive.posing import of_formula, pose_limit, with_problem
@@ -20,7 +16,6 @@ from dirderive.reading.tokens import spelled
 from dirderive.terms.build import ANALYSIS, ne, variables
 from dirderive.terms.nodes import ZERO
 
-ModelSource = str | PathLike[str]
 Names = str | Iterable[str] | None
 
 
@@ -28,28 +23,7 @@ def load_model(model: ModelSource) -> Model:
     """A model from a built-in's name, its text or its file."""
     from dirderive.reading.resolve import read_model
 
-    if not isinstance(model, str | PathLike):
-        raise InputError(f"a model is a built-in's name, text or a Path, not {model!r:.60}")
-    if isinstance(model, PathLike):
-        return read_model(read_file(Path(model)), str(model))
-    name = model.strip()
-    if name.lower() not in built_ins():
-        if _names_a_file(name):
-            return load_model(Path(name))
-        if not re.fullmatch(r"[\w-]+", name):
-            return read_model(model)
-    return read_model(built_in(name).read_text(encoding="utf-8"), name)
-
-
-def _names_a_file(text: str) -> bool:
-    """A model's own text has a bracket or several lines; a path has a folder or an extension, or it exists."""
-    if "\n" in text:
-        return False
-    if os.path.isfile(os.path.expanduser(text)):
-        return True
-    if "(" in text or ".." in Path(text).name:
-        return False
-    return bool(Path(text).suffix) or len(Path(text).parts) > 1
+    return read_model(*model_text(model))
 
 
 def pose_question(model: Model, target: Any, of: str | None, limit: Any, given: Names = None) -> Question:

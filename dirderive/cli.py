@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dirderive as dd
 from dirderive import options
@@ -36,7 +36,7 @@ def _parser() -> ArgumentParser:
         sub.set_defaults(run=run)
         for operand in operands:
             sub.add_argument(operand, metavar=operand.upper(), type=str.strip)
-        if name not in ("derive", "list", "show"):
+        if name not in ("derive", "list", "show", "fit", "simulate", "code"):
             sub.add_argument(
                 "--assume", action="append", default=[], metavar="TEXT", help="such as 'alpha > 0'; repeats"
             )
@@ -77,18 +77,74 @@ def _parser() -> ArgumentParser:
     check.add_argument("--strict", action="store_true", help="exit 3 if a step is unknown or unread")
     check.add_argument("--all", action="store_true", help="also list the steps that hold or are skipped")
     check.add_argument("--format", choices=("text", "json"), type=str.lower, default="text")
+    simulate = command("simulate", _simulate, "draw the variables that DATA (.json or .npz) lacks", "model", "data")
+    fit = command("fit", _fit, "sample the variables that DATA (.json or .npz) lacks", "model", "data")
+    fit.add_argument("--sweeps", type=int, default=100, metavar="N", help="default: 100")
+    for sub in (simulate, fit):
+        sub.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+        sub.add_argument("--first-label", type=int, default=1, choices=(0, 1), help="default: 1")
+        sub.add_argument("-o", "--output", metavar="FILE", help=".json or .npz")
+    for sub in (fit, command("code", _code, "print the Python module that fits a model", "model")):
+        sub.add_argument("--method", default="gibbs", metavar="M", help="default: gibbs")
     command("list", _list, "name the built-in models")
     command("show", _show, "print a built-in's model file", "name")
     return parser
 
 
+def _model(arguments: Namespace) -> str | Path:
+    is_file = os.path.isfile(os.path.expanduser(arguments.model))
+    if is_file:
+        _spare(arguments.model, "the model", getattr(arguments, "output", None))
+    return Path(arguments.model) if is_file else str(arguments.model)
+
+
+def _spare(source: str, what: str, output: str | None) -> None:
+    paths = [os.path.expanduser(path) for path in (source, output or "")]
+    if all(map(os.path.isfile, paths)) and os.path.samefile(*paths):
+        raise dd.InputError(f"-o {output} would overwrite {what}; name another file")
+
+
 def _derive(arguments: Namespace) -> "dd.Derivation":
-    model, output = arguments.model, arguments.output
-    if os.path.isfile(path := os.path.expanduser(model)):
-        if output and os.path.isfile(target := os.path.expanduser(output)) and os.path.samefile(path, target):
-            raise dd.InputError(f"-o {output} would overwrite the model; name another file")
-        model = Path(model)
-    return dd.derive(model, arguments.target, of=arguments.of, limit=arguments.limit, given=arguments.given)
+    return dd.derive(_model(arguments), arguments.target, of=arguments.of, limit=arguments.limit, given=arguments.given)
+
+
+def _data(arguments: Namespace) -> object:
+    from dirderive.fitting import require_extra
+
+    require_extra()
+    from dirderive.sampling.saving import read_data
+
+    _spare(arguments.data, "the data", arguments.output)
+    if arguments.output and not Path(arguments.output).expanduser().parent.is_dir():
+        raise dd.InputError(f"cannot write {arguments.output}: there is no such folder")
+    return read_data(Path(arguments.data))
+
+
+def _saved(arguments: Namespace, state: dict[str, Any], trace: dict[str, Any] | None = None) -> Outcome:
+    from dirderive.sampling.saving import as_arrays, as_json
+
+    if not arguments.output:
+        return Outcome(as_json(state, trace))
+    output = Path(arguments.output)
+    write_whole(output, as_arrays(state) if output.suffix.lower() == ".npz" else as_json(state, trace))
+    return Outcome("")
+
+
+def _simulate(arguments: Namespace) -> Outcome:
+    state = dd.simulate(_model(arguments), _data(arguments), seed=arguments.seed, first_label=arguments.first_label)
+    return _saved(arguments, state)
+
+
+def _fit(arguments: Namespace) -> Outcome:
+    chosen = {name: getattr(arguments, name) for name in ("method", "seed", "first_label")}
+    found = dd.fit(_model(arguments), _data(arguments), sweeps=0, **chosen).sweep(arguments.sweeps)
+    return _saved(arguments, found.state, found.trace)
+
+
+def _code(arguments: Namespace) -> Outcome:
+    from dirderive.fitting import source_of
+
+    return Outcome(source_of(_model(arguments), arguments.method))
 
 
 def _expect(arguments: Namespace) -> "dd.Derivation":

@@ -2,12 +2,14 @@
 
 import errno
 import os
+import re
 import stat
 from pathlib import Path
 from typing import BinaryIO
 
 from dirderive.errors import InputError, suggestion
 
+ModelSource = str | os.PathLike[str]
 FORMATS = ("latex", "tex", "pdf", "markdown", "github", "note", "html", "text", "json")
 DETAILS = ("brief", "normal", "full")
 MOST_FILE_BYTES = 20_000_000
@@ -97,3 +99,29 @@ def _replace(target: Path, data: bytes, mode: int | None) -> None:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def model_text(model: ModelSource) -> tuple[str, str]:
+    """The text of a model that is given by a built-in's name, its text or its file; and what messages call it."""
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"a model is a built-in's name, text or a Path, not {model!r:.60}")
+    if isinstance(model, os.PathLike):
+        return read_file(Path(model)), str(model)
+    name = model.strip()
+    if name.lower() not in built_ins():
+        if _names_a_file(name):
+            return model_text(Path(name))
+        if not re.fullmatch(r"[\w-]+", name):
+            return model, ""
+    return built_in(name).read_text(encoding="utf-8"), name
+
+
+def _names_a_file(text: str) -> bool:
+    """A model's own text has a bracket or several lines; a path has a folder or an extension, or it exists."""
+    if "\n" in text:
+        return False
+    if os.path.isfile(os.path.expanduser(text)):
+        return True
+    if "(" in text or ".." in Path(text).name:
+        return False
+    return bool(Path(text).suffix) or len(Path(text).parts) > 1

@@ -1,5 +1,6 @@
-"""A finite value closing in on its limit."""
+"""Plots: a finite value closing in on its limit, and the trace of a fit."""
 
+from collections.abc import Mapping
 from math import isfinite
 from typing import Any
 
@@ -10,16 +11,30 @@ from dirderive.values.data import Data
 from dirderive.values.results import approach_values
 
 
+def _pyplot() -> Any:
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        raise Unsupported("plotting needs matplotlib: install dirderive with its 'plot' extra") from None
+    return pyplot
+
+
+def plot_trace(trace: Mapping[str, Any]) -> Any:
+    size = (6, 1 + 1.6 * len(trace))
+    axes = _pyplot().subplots(len(trace), figsize=size, sharex=True, squeeze=False, layout="constrained")[1][:, 0]
+    for ax, (name, series) in zip(axes, trace.items(), strict=True):
+        ax.plot(range(1, len(series) + 1), series, linewidth=1)
+        ax.set_ylabel(name.replace("_", " "))
+    axes[-1].set_xlabel("sweep")
+    return axes
+
+
 def plot_limits(script: Script, data: Data, ax: Any) -> Any:
     curves = {name: case for name, case in script.cases.items() if case.main.approach}
     curves = curves or ({"finite value": script} if script.main.approach else {})
     if not curves:
         raise InputError("only a derivation with a limit can be plotted")
-    try:
-        from matplotlib import pyplot
-    except ImportError:
-        raise Unsupported("plotting needs matplotlib: install dirderive with its 'plot' extra") from None
-    ax = ax or pyplot.subplots(figsize=(6, 3.6), layout="constrained")[1]
+    ax = ax or _pyplot().subplots(figsize=(6, 3.6), layout="constrained")[1]
     for name, case in curves.items():
         assert case.main.approach
         variable, point, _ = case.main.approach

@@ -8,11 +8,12 @@ from fractions import Fraction
 from textwrap import shorten
 from typing import Any
 
-from dirderive.api import ModelSource, Names, load_model, pose_question
+from dirderive.api import Names, load_model, pose_question
 from dirderive.checking.states import states
 from dirderive.checking.verdict import Verdict, shown
 from dirderive.derivation import Derivation
 from dirderive.errors import InputError, Refuted, Unsupported
+from dirderive.files import ModelSource
 from dirderive.inference.questions import answer
 from dirderive.model.graph import Model
 from dirderive.reading.problem import Assumptions, Formula

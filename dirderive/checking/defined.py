@@ -1,16 +1,18 @@
 """The values of defined names, computed from the definitions that the page prints."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from dirderive.kernel.script import Definition
+from dirderive.numeric.columns import LONG, column, rows, satisfying
 from dirderive.numeric.evaluate import Entries, Index, World, compiled
-from dirderive.numeric.exact import Value
+from dirderive.numeric.exact import Undefined, Value
 from dirderive.numeric.matrices import Array, added
 from dirderive.terms.build import addends
 from dirderive.terms.matrices import row_of
-from dirderive.terms.nodes import ONE, Big, Loop, Term, Var, from_powers, mul, powers
+from dirderive.terms.nodes import ONE, ZERO, Big, Loop, Term, Var, from_powers, mul, powers
 
 
 def define(world: World, definitions: Iterable[Definition]) -> World:
@@ -76,7 +78,7 @@ def _passes(name: Var, body: Term, which: int) -> list[_Pass]:
         for place, parameter in enumerate(name.index):
             users = [
                 t
-                for t in (*factors, *factors.values(), *where, *(t for lp in loops for t in lp))
+                for t in (*factors, *factors.values(), *keys.values(), *where, *(t for lp in loops for t in lp))
                 if parameter.free <= t.free
             ]
             if (
@@ -86,11 +88,42 @@ def _passes(name: Var, body: Term, which: int) -> list[_Pass]:
                 and factors.get(users[0]) == ONE
             ):
                 (key,) = set(users[0].parts) - {parameter}
-                if not key.free & name.free:
+                if not parameter.free <= key.free and name.key not in key.free:
                     keys[place] = key
                     del factors[users[0]]
         passes.append(_Pass(tuple(loops), mul(*where), keys, from_powers(factors.items(), scale)))
     return passes
+
+
+def _file_in_turn(one: _Pass, world: World, filed: dict[Index, list[Value]]) -> None:
+    """The weights along the innermost loop, each under its cell."""
+    holds, amount, cell = compiled(one.where), compiled(one.weight), [compiled(key) for key in one.keys.values()]
+    for _ in iterate(world, one.loops[-1:]):
+        if holds(world) and (value := amount(world)) != 0:
+            filed.setdefault(tuple([key(world) for key in cell]), []).append(value)
+
+
+def _file_at_once(one: _Pass, world: World, filed: dict[Index, list[Value]], counted: Counter[Index]) -> bool:
+    """The same for a long loop. It files nothing if an entry is missing, as the formula may not need that one."""
+    if not one.loops:
+        return False
+    index, low, high = one.loops[-1]
+    first, last = world(low), world(high)
+    if not (isinstance(first, int) and isinstance(last, int) and last - first >= LONG) or one.where == ZERO:
+        return False
+    try:
+        values = satisfying(list(powers(one.where)[1]), world, index, world.span(first, last))
+        cells = rows(list(one.keys.values()), world, index, values)
+        weights = column(one.weight, world, index, values)
+    except Undefined:
+        return False
+    if one.weight == ONE:
+        counted.update(cells)
+        return True
+    for cell, weight in zip(cells, weights, strict=True):
+        if weight != 0:
+            filed.setdefault(cell, []).append(weight)
+    return True
 
 
 class Tally(Entries):
@@ -105,6 +138,8 @@ class Tally(Entries):
         self._supports: dict[int, set[Value] | None] = {}
 
     def __missing__(self, index: Index) -> Value:
+        if len(self._passes) == 1 and len(self._passes[0].keys) == len(index):  # the commonest case
+            return self.setdefault(index, self._table(0, ()).get(index, 0))
         found = []
         for number, one in enumerate(self._passes):
             outer = tuple(value for place, value in enumerate(index) if place not in one.keys)
@@ -117,15 +152,15 @@ class Tally(Entries):
 
     def _table(self, number: int, outer: Index) -> dict[Index, Value]:
         if (number, outer) not in self._tables:
-            loops, where, keys, weight = self._passes[number]
-            names = [name for place, name in enumerate(self._parameters) if place not in keys]
-            world = self._world.but(dict(zip(names, outer, strict=True)))
-            holds, amount, cell = compiled(where), compiled(weight), [compiled(key) for key in keys.values()]
-            filed: dict[Index, list[Value]] = {}
-            for _ in iterate(world, loops):
-                if holds(world) and (value := amount(world)) != 0:
-                    filed.setdefault(tuple([key(world) for key in cell]), []).append(value)
-            self._tables[number, outer] = {key: added(values) for key, values in filed.items()}
+            one = self._passes[number]
+            names = [name for place, name in enumerate(self._parameters) if place not in one.keys]
+            world, filed = self._world.but(dict(zip(names, outer, strict=True))), dict[Index, list[Value]]()
+            counted: Counter[Index] = Counter()
+            for _ in iterate(world, one.loops[:-1]):
+                if not _file_at_once(one, world, filed, counted):
+                    _file_in_turn(one, world, filed)
+            sums = {key: added([*values, counted[key]] if key in counted else values) for key, values in filed.items()}
+            self._tables[number, outer] = {**counted, **sums}
         return self._tables[number, outer]
 
     def support(self, place: int) -> Collection[Value] | None:

@@ -97,12 +97,30 @@ def cells(world: World, array: list[Use], prefixes: bool = False) -> Iterator[In
                     yield tuple([subscript(scratch) for subscript in subscripts])
 
 
+def _rows_of(use: Use) -> Use | None:
+    """If the last subscript is simply the last loop's index, each row can be listed at once."""
+    subscripts, loops, where = use
+    if (
+        where
+        or not loops
+        or subscripts[-1:] != (loops[-1].index,)
+        or any(loops[-1].index.name in part.free for part in subscripts[:-1])
+    ):
+        return None
+    return Use(subscripts[:-1], loops[:-1])
+
+
 def tree(world: World, array: list[Use]) -> dict[Index, list[Any]]:
     """For each row of an array, its next subscripts in order."""
     children: dict[Index, set[Any]] = {(): set()}
-    for index in cells(world, array, prefixes=True):
+    for index in cells(world, [_rows_of(use) or use for use in array], prefixes=True):
         for depth in range(len(index)):
             children.setdefault(index[:depth], set()).add(index[depth])
+    for use in filter(_rows_of, array):
+        inside, (_, low, high) = world.but({}), use.loops[-1]
+        for _ in iterate(inside, use.loops[:-1]):
+            if values := inside.span(inside(low), inside(high)):
+                children.setdefault(tuple(map(inside, use.subscripts[:-1])), set()).update(values)
     return {prefix: sorted(values) for prefix, values in children.items()}
 
 

@@ -15,13 +15,13 @@ from dirderive.inference.discounted import has_customers, lemmas, partition_prob
 from dirderive.inference.infinite import check_processes, to_infinity
 from dirderive.inference.joint import counted_priors, density_blocks, derive_joint, in_rising_factorials
 from dirderive.inference.labels import Labels, growing_labels
-from dirderive.inference.pages import as_a_whole, notation
+from dirderive.inference.pages import as_a_whole, finish, notation
 from dirderive.inference.partition import split_joint
 from dirderive.kernel.chain import PROPORTIONAL, Chain, Detail
 from dirderive.kernel.events import marginal, observed, probability
 from dirderive.kernel.prose import say
-from dirderive.kernel.script import Block, Heading
-from dirderive.model.graph import Model
+from dirderive.kernel.script import Block, Heading, Script
+from dirderive.model.graph import Model, Question
 from dirderive.terms.algebra import expand
 from dirderive.terms.build import addends, eq, group, integer, nest, separate, transform, ungroup, variables, with_body
 from dirderive.terms.facts import Facts
@@ -201,6 +201,13 @@ class Dependence:
                 opened = factorials.betas_in_gammas(counts.shown(ungroup(factor)))
             runs.append(gamma.to_rising(opened, counts.facts))
         return regrouped([rest, *runs])
+
+    def whole_joint(self) -> Script:
+        """The joint in rising factorials, each of which is 1 where its count is 0."""
+        chain, paired = self.joint.chain, self.paired()
+        chain = chain if paired == chain.term else chain.then(say("to-rising"), paired)
+        script = Script((*self.blocks, chain), chain, {}, self.counts.defined)
+        return finish(script, self.counts, self.model, Question("joint"), self.model)
 
     def start(self, head: Term) -> Chain:
         is_discounted = self.labels and self.labels.size in self.model.discounted

@@ -29,6 +29,17 @@ def planned(model: Model, question: Question) -> tuple[Model, list[str]]:
     return model.keeping(staying), staying
 
 
+def must_stay(model: Model, question: Question) -> list[str]:
+    """The parameters that cannot be integrated out, beyond those that are given."""
+    model, staying = model.keeping(question.given), list[str]()
+    for group in model.groups:
+        if (obstacle := _obstacle(model, group, question)) is not None:
+            if (kept := _to_keep(model, group, question)) is None:
+                raise Unsupported(_refusal(model, obstacle, None), obstacle.line.place)
+            staying += kept
+    return staying
+
+
 def has_no_closed_form(model: Model, question: Question) -> bool:
     """Whether the target's density can only be had up to a constant, unless the user changes the question."""
     name, kept = question.target or "", model.keeping(question.given)

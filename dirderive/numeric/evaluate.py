@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -67,6 +67,11 @@ class Entries(dict[Index, Value]):
             else:
                 self._blocks[row] = Matrix.of([[self[(*row, i, j)] for j in places] for i in places])
         return self._blocks[row]
+
+    @cached_property
+    def rows(self) -> dict[Index, tuple[Sequence[int], Sequence[Value]]]:
+        """Some rows of a user's data, which never change: their subscripts, and their entries as a list."""
+        return {}
 
     @cached_property
     def _blocks(self) -> dict[Index, Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Set
 from fractions import Fraction
+from itertools import product
 from numbers import Integral, Rational, Real
 from typing import Any
 
@@ -15,7 +16,7 @@ from dirderive.numeric.exact import Undefined, Value, minus
 from dirderive.numeric.functions import sign
 from dirderive.terms.conditions import Each
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import reduced
+from dirderive.terms.nodes import ONE, reduced, substitute
 from dirderive.terms.spelling import spell_condition
 from dirderive.values.supports import check_support, check_totals, label_of
 
@@ -73,11 +74,9 @@ def load_names(data: Data, keys: Iterable[str], world: World | None = None) -> W
 
 def require(world: World, facts: Facts) -> None:
     """Refuse data that breaks a fact. A fact about something that the data leaves out is passed over."""
+    samples: dict[str, list[Index]] = {}
     for fact in facts.all:
-        if not isinstance(fact, Each):
-            indices: Iterable[Index] = [()]
-        else:
-            indices = [i for i in world.arrays.get(fact.entry.name, ()) if len(i) == len(fact.entry.index)]
+        indices = _worth_testing(fact, world, samples) if isinstance(fact, Each) else [()]
         condition, scratch = fact.condition if isinstance(fact, Each) else fact, world.but({})
         names, holds = (
             [repr(part) for part in fact.entry.index] if isinstance(fact, Each) else [],
@@ -99,6 +98,17 @@ def require(world: World, facts: Facts) -> None:
                     f"{n} = {world.scalars[n]}" for n in sorted(condition.free) if n in world.scalars
                 )
             raise InputError(f"data: needs {text}")
+
+
+def _worth_testing(fact: Each, world: World, samples: dict[str, list[Index]]) -> Iterable[Index]:
+    """If the fact is about the entry's value alone, the first entry with each value stands for the others."""
+    name, subscripts = fact.entry.name, fact.entry.free - {fact.entry.key}
+    indices: Iterable[Index] = (entries := world.arrays.get(name) or Entries(name))
+    if subscripts.isdisjoint(substitute(fact.condition, {fact.entry: ONE}).free):
+        if name not in samples:
+            samples[name] = sorted(dict(zip(reversed(entries.values()), reversed(entries), strict=True)).values())
+        indices = samples[name]
+    return [index for index in indices if len(index) == len(fact.entry.index)]
 
 
 def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tuple[str, Index]] = ()) -> World:
@@ -159,7 +169,7 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: Collec
         subscripts = rows.get(prefix, [])
         if not is_list(part):
             raise InputError(f"data: {label_of(name, prefix)} must be a list of {len(subscripts)}, not {part!r:.40}")
-        items = list(part)
+        items = part.tolist() if getattr(getattr(part, "dtype", None), "kind", "") == "i" else list(part)
         if uneven[len(prefix)] and len(prefix) + 1 < rank:  # its last rows, which are empty, may be left out
             items += [[] for subscript in subscripts[len(items) :] if (*prefix, subscript) not in rows]
         if len(items) != len(subscripts):
@@ -169,6 +179,11 @@ def _shaped(name: str, value: Any, world: World, array: list[Use], blank: Collec
                     f"data: {label_of(name, prefix)} has {len(items)} entries; the model has {len(subscripts)}"
                 )
             items = [items[subscript - 1] for subscript in subscripts]
+        if len(prefix) + 1 == rank and set(map(type, items)) == {int} and all(at[:-1] != prefix for _, at in blank):
+            entries.update(zip(product(*zip(prefix), subscripts), items, strict=True))
+            if subscripts[-1] - subscripts[0] + 1 == len(items):
+                entries.rows[prefix] = range(subscripts[0], subscripts[-1] + 1), items
+            return
         for subscript, inner in zip(subscripts, items, strict=True):
             visit(inner, (*prefix, subscript))
 

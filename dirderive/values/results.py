@@ -13,9 +13,12 @@ from dirderive.numeric.evaluate import World, chosen_case
 from dirderive.numeric.exact import Undecided, Undefined, Value, longest_run, minus, total
 from dirderive.numeric.functions import as_number, log, quotient, sign
 from dirderive.numeric.matrices import Matrix
+from dirderive.terms.matrices import rank
 from dirderive.terms.nodes import INFINITY, ONE, Loop, Num, Term, substitute
 from dirderive.values.data import Data, number
 from dirderive.values.setting import all_hold, case_at, model_world, with_defaults, world_for
+
+_MANY_ENTRIES = 500
 
 
 @contextmanager
@@ -36,7 +39,7 @@ def value(script: Script, data: Data) -> Any:
         if script.main.head.head == "best" and not all(loop.index.name in data for loop in script.main.over):
             world, _ = model_world(script, data, None, script.question is not None and bool(script.question.limit))
             return _as_lists(script.main.term, script.main.over, world)
-        found = _exact_value(script, data)
+        found = _exact_value(*_posed(script, data))
         return found if isinstance(found, float) else as_number(found)
 
 
@@ -50,7 +53,14 @@ def _as_lists(term: Term, loops: tuple[Loop, ...], world: World) -> Any:
 
 def log_value(script: Script, data: Data) -> float:
     with _evaluating():
-        found = _exact_value(script, data)
+        script, world, term = _posed(script, data)
+        if sum(map(len, world.arrays.values())) > _MANY_ENTRIES and term.heads & {"prod", "gamma"} and not rank(term):
+            from dirderive.values.logarithms import log_of_product
+
+            quick = log_of_product(term, world) if "oo" not in term.heads else None
+            if quick is not None and (quick <= 0 or not _is_probability(script)):
+                return quick
+        found = _exact_value(script, world, term)
         if isinstance(found, Matrix):
             raise InputError("the result is a vector or a matrix, so it has no logarithm; use value(data)")
         side = found if isinstance(found, float) else sign(found)
@@ -61,11 +71,15 @@ def log_value(script: Script, data: Data) -> float:
         return float(as_number(log(found)))
 
 
-def _exact_value(script: Script, data: Data) -> Any:
-    """An exact number, a vector or a matrix; or a float, if it is infinite."""
+def _posed(script: Script, data: Data) -> tuple[Script, World, Term]:
+    """The case that the data is in, and its result."""
     script = case_at(script, data)
     world, term = world_for(script, with_defaults(script, script.main.term, data), data)
-    term = chosen_case(term, world)
+    return script, world, chosen_case(term, world)
+
+
+def _exact_value(script: Script, world: World, term: Term) -> Any:
+    """An exact number, a vector or a matrix; or a float, if it is infinite."""
     if "oo" in term.heads:
         return inf * sign(world(substitute(term, {INFINITY: ONE})))
     found = world(term)

@@ -1,0 +1,224 @@
+"""Where each array of a model is stored, and the description from which a generated module loads the data."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dirderive.checking.layout import Use, domain_of, uses
+from dirderive.checking.possible import demands
+from dirderive.checking.ranges import argument_tests
+from dirderive.families import bernoulli, categorical, domains
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
+from dirderive.sampling.expressions import Expressions, Layout
+from dirderive.sampling.names import Names
+from dirderive.terms.build import eq, lt, ne, variables
+from dirderive.terms.conditions import Each
+from dirderive.terms.matrices import component
+from dirderive.terms.nodes import ONE, Call, Loop, Term, Var, add
+from dirderive.terms.spelling import spell_condition
+
+_KINDS = {domains.SIMPLEX: "simplex", domains.DEFINITE: "definite", domains.COUNT_VECTORS: "counts"}
+
+
+@dataclass(frozen=True)
+class Process:
+    """`weights` names the weights of its labels, if the state has them."""
+
+    size: Var
+    labels: tuple[str, ...]
+    weights: str | None = None
+
+
+@dataclass
+class Storage:
+    """`latent` says of each array that is not all known whether "some" or "all" of its entries are latent."""
+
+    model: Model
+    latent: Mapping[str, str]
+    processes: Sequence[Process] = ()
+    constants: Mapping[str, int] = field(default_factory=dict)  # the sizes that are fixed when the code is compiled
+
+    def __post_init__(self) -> None:
+        model = self.model
+        self.uses = uses(model)
+        self.names = Names([*model.inputs, *(lines[0].cell.key for lines in model.lines.values())])
+        self.by_row = {name: _by_row(array) for name, array in self.uses.items()}
+        ragged = {name: axes[-1] for name, axes in self.by_row.items() if axes}
+        boxed = {name for name, (line, *_) in model.lines.items() if not line.cell.index}
+        self.layout = Layout(self.names, ragged, boxed, self.constants)
+        self.spell = Expressions(self.layout)
+
+    def attribute(self, name: str) -> str:
+        is_array = name + "[]" in self.model.inputs or bool(
+            name in self.model.lines and self.model.lines[name][0].cell.index
+        )
+        return self.names.of(name + "[]" * is_array)
+
+    def is_latent(self, entry: Var) -> list[Term]:
+        """The condition, if there is one, that the entry is not in the data."""
+        if self.latent.get(entry.name) != "some":
+            return []
+        inside = [ONE] * (
+            len(self.model.lines[entry.name][0].cell.index) - len(entry.index)
+        )  # a vector is latent as a whole
+        return [eq(self.layout.beside(Var(entry.name, (*entry.index, *inside)), "latent"), 1)]
+
+    def description(self, is_for_a_chain: bool = True) -> str:
+        model, scalars = self.model, {key: kind for key, kind in self.model.inputs.items() if not key.endswith("[]")}
+        typed = ", ".join(
+            f"{key!r}: ({self.names.of(key)!r}, {'int' if kind == 'size' else 'float'})"
+            for key, kind in scalars.items()
+        )
+        facts = (
+            fact for fact in dict.fromkeys(model.conditions) if isinstance(fact, Term) and fact.free <= scalars.keys()
+        )
+        conditions = [self._test(fact) for fact in facts if fact.head != "integer" and fact != ONE]
+        conditions += [self._test(eq(Var(name), size)) for name, size in self.constants.items()]
+        parts = {
+            "conditions": conditions,
+            "arrays": [self._array(name) for name in self.uses],
+            "demands": list(self._demands(is_for_a_chain)),
+            "processes": [self._process(process) for process in self.processes],
+        }
+        lists = (
+            f"    {name}=[\n" + "".join(f"        {item},\n" for item in items) + "    ],\n"
+            for name, items in parts.items()
+        )
+        return f"MODEL = Model(\n    scalars={{{typed}}},\n{''.join(lists)})"
+
+    def _formula(self, term: Term) -> str:
+        return f"lambda s: {self.spell(term)}"
+
+    def _formulas(self, terms: Iterable[Term]) -> str:
+        return f"[{', '.join(map(self._formula, terms))}]"
+
+    def _test(self, condition: Term) -> str:
+        return f"({self._formula(condition)}, {spell_condition(condition)!r})"
+
+    def cells(self, loops: Sequence[Loop], where: Sequence[Term]) -> str:
+        ranges = (
+            f"({self.names.of(index.name)!r}, {self._formula(low)}, {self._formula(high)})"
+            for index, low, high in loops
+        )
+        return f"Cells([{', '.join(ranges)}], {self._formulas(where)})"
+
+    def _array(self, name: str) -> str:
+        model, array = self.model, self.uses[name]
+        domain, line = domain_of(model, name), model.lines.get(name, [None])[0]
+        is_small = model.is_finite(name) or model.inputs.get(name + "[]") == "size"
+        dtype = "np.int32" if is_small else "np.int64" if domain.is_whole else "np.float64"
+        kind = "labels" if line and model.is_finite(name) and line.low == ONE else _KINDS.get(domain, "")
+        indices = {loop.index.name for use in array for loop in use.loops}
+        is_uneven = any(use.where or any(_is_triangular(loop, indices) for loop in use.loops) for use in array)
+        options = {
+            "by_row": self.by_row[name],
+            "latent": self.latent.get(name),
+            "kind": kind,
+            "vector_rank": domain.rank,
+            "is_padded": is_uneven or (len(array) > 1 and len(array[0].subscripts) > 1),
+            "guess": 0.5 if domain.high else 1 if domain.low is not None and not domain.is_whole else 0,
+        }
+        blocks = "".join(f"\n            {self._block(name, use)}," for use in array)
+        chosen = "".join(f", {key}={value!r}" for key, value in options.items() if value)
+        return f"Array({name!r}, {self.attribute(name)!r}, {dtype}, [{blocks}\n        ]{chosen})"
+
+    def _block(self, name: str, use: Use) -> str:
+        model, entry = self.model, Var(name, use.subscripts)
+        facts = [
+            fact.at(use.subscripts)
+            for fact in model.conditions
+            if isinstance(fact, Each) and fact.entry.key == entry.key
+        ]
+        facts += [f for f in model.conditions if isinstance(f, Term) and name in model.lines and entry.key in f.free]
+        line = model.lines.get(name, [None])[0]
+        if line and line.family.support is domains.COUNT_VECTORS and name not in self.latent:
+            own = next(own for own in model.lines[name] if own.cell.index == use.subscripts)
+            facts.append(eq(Call("row-total", entry), own.distribution.total or ONE))
+        tests = ", ".join(self._test(fact) for fact in dict.fromkeys(facts) if fact.head != "integer")
+        values = f", {self._formulas(self._values(entry))}" if name in self.latent and model.is_finite(name) else ""
+        parts = self.cells(use.loops, use.where), self._formulas(use.subscripts), _depths(use)
+        return f"Block({', '.join(map(str, parts))}, [{tests}]{values})"
+
+    def _values(self, entry: Var) -> list[Term]:
+        return [end for end in self.model.values_of(entry) if end is not None]
+
+    def _demands(self, is_for_a_chain: bool) -> Iterator[str]:
+        """That each argument is in its range; and that no draw has probability 0."""
+        model = self.model
+        for line in (line for line in model.statements if not line.is_given):
+            for _, test, loops in argument_tests(model, line):
+                where = line.conditions if loops else ()
+                is_known = not any(name.name in self.latent for term in (test, *where) for name in variables(term))
+                if (
+                    is_known
+                    and test.heads.isdisjoint(("range", "sum"))
+                    and test.head in ("lt", "le", "ne")
+                    and test.free
+                ):
+                    if test.free.isdisjoint(process.size.name for process in self.processes):
+                        yield f"Demand({self.cells(loops, where)}, {self._test(test)[1:-1]})"
+        for line, condition in (*demands(model), *self._with_known_chances()) if is_for_a_chain else ():
+            if "sum" not in condition.heads:
+                yield self._demand(line.loops, line.guard, add(condition, *(1 - when for when in line.when)), condition)
+
+    def _with_known_chances(self) -> Iterator[tuple[Variable, Term]]:
+        """Such a chance may be 0."""
+        for line in self.model.draws:
+            chance, names = line.arguments[-1], {entry.name for entry in line.reads[1:]}
+            if any(
+                name in self.model.priors or (name in self.latent and not self.model.is_finite(name)) for name in names
+            ):
+                continue
+            if line.family is categorical.FAMILY:
+                yield line, lt(0, component(chance, line.entry))
+            elif line.family is bernoulli.FAMILY:
+                yield line, ne(chance, 1 - line.entry)
+
+    def _demand(self, loops: Sequence[Loop], guard: Sequence[Term], test: Term, shown: Term) -> str:
+        entries = (entry for entry in variables(test) if entry.name in self.latent and self.model.is_finite(entry.name))
+        movable = (
+            f"({self.attribute(e.name)!r}, {self._formulas(e.index)}, {self._formulas(self._values(e))})"
+            for e in entries
+        )
+        parts = self.cells(loops, guard), self._formula(test), repr(spell_condition(shown))
+        return f"Demand({', '.join(parts)}, [{', '.join(movable)}])"
+
+    def _process(self, process: Process) -> str:
+        labels, weights = (
+            [self.attribute(name) for name in process.labels],
+            process.weights and self.attribute(process.weights),
+        )
+        may_renumber = all(self.latent.get(name) == "all" for name in process.labels)
+        return f"Process({self.names.of(process.size.name)!r}, {labels!r}, {weights!r}, {may_renumber})"
+
+
+def _is_triangular(loop: Loop, indices: set[str]) -> bool:
+    return bool(loop.low.free & indices) or (bool(loop.high.free & indices) and not _has_an_array(loop.high))
+
+
+def _has_an_array(term: Term) -> bool:
+    return any(key.endswith("[]") for key in term.free)
+
+
+def _depth(use: Use, subscript: Term) -> int:
+    return max((place + 1 for place, loop in enumerate(use.loops) if loop.index.name in subscript.free), default=0)
+
+
+def _depths(use: Use) -> list[int]:
+    """A fixed subscript, as in z[d, 1], is reached once in each row."""
+    own = [_depth(use, subscript) for subscript in use.subscripts]
+    return [depth or max(own[:axis], default=0) for axis, depth in enumerate(own)]
+
+
+def _by_row(array: Sequence[Use]) -> list[int]:
+    """The subscripts whose range is set by an array of sizes, and is known once the earlier subscripts are."""
+    axes = []
+    for axis in range(1, len(array[0].subscripts)):
+        own = [(use, _depth(use, use.subscripts[axis])) for use in array]
+        is_ragged = any(depth and _has_an_array(use.loops[depth - 1].high) for use, depth in own)
+        comes_last = all(
+            _depth(use, earlier) < depth or not depth for use, depth in own for earlier in use.subscripts[:axis]
+        )
+        if is_ragged and comes_last:
+            axes.append(axis)
+    return axes

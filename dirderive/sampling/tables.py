@@ -1,0 +1,421 @@
+"""A derivation's formulas in terms of tables: the sums over the data that its definitions come to."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dirderive.algebra.rules import factorials
+from dirderive.families.domains import Domain
+from dirderive.kernel.chain import Chain
+from dirderive.kernel.script import Definition, Input, Script
+from dirderive.sampling.components import Components
+from dirderive.sampling.function import Function
+from dirderive.sampling.passes import Pass, exclusions, flattened, left_out, solved, with_entries_named, write_passes
+from dirderive.sampling.storage import Storage
+from dirderive.terms.algebra import expand
+from dirderive.terms.build import (
+    addends,
+    eq,
+    group,
+    in_range,
+    integer,
+    nest,
+    separate,
+    subterms,
+    transform,
+    ungroup,
+    variables,
+    whole,
+)
+from dirderive.terms.facts import Facts
+from dirderive.terms.matrices import component, rank, row_of
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Loop, Mul, Template, Term, Var, add, mul, substitute, summands
+
+
+@dataclass(eq=False)
+class Table:
+    """A kept table is the sum of its `passes`; at a position, the formulas mean it without those `left_out`.
+
+    A local table is summed anew at each position. If it is `listed`, the cells that it touches are kept in a list.
+    """
+
+    name: str
+    axes: tuple[Loop, ...]
+    passes: list[Pass]
+    is_local: bool = False
+    left_out: list[Pass] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return self.name + "[]" * bool(self.axes)
+
+    @property
+    def is_count(self) -> bool:
+        return all(integer(one.weight) for one in self.passes)
+
+    @property
+    def is_listed(self) -> bool:
+        return (
+            self.is_local
+            and len(self.axes) == 1
+            and all(one.cell[0] != loop.index for one in self.passes for loop in one.loops)
+        )
+
+    def listing(self, place: Var) -> tuple[Loop, Var]:
+        """A loop over the list, and the cell at that place."""
+        return Loop(place, ONE, Var(self.name + "_list", (ZERO,))), Var(self.name + "_list", (place,))
+
+
+class Tables:
+    """`entries` are the resampled ones, if there are any. `values` are the loops over their values.
+
+    `known` holds at each of their positions.
+    """
+
+    def __init__(
+        self,
+        script: Script,
+        storage: Storage,
+        entries: Sequence[Var] = (),
+        values: Sequence[Loop] = (),
+        known: Sequence[Term] = (),
+    ) -> None:
+        assert script.model
+        self.script, self.storage, self.model = script, storage, script.model
+        self.entries, self.values = entries, values
+        self.position = entries[0].index if entries else ()
+        self.components = Components()
+        self.facts = self.model.facts.given(
+            *map(whole, self.position), *known, *self.model.value_facts(self.model.arrays)
+        )
+        self.definitions = {definition.name.key: definition for definition in script.definitions}
+        self.all: dict[object, Table] = {}
+        self.centres: dict[str, str] = {}  # each centre's attribute, and the call that computes it
+        self._templates: dict[str, Template] = {}
+
+    @staticmethod
+    def of_model(storage: Storage) -> "Tables":
+        """For formulas that have no defined names."""
+        chain = Chain(ONE, Facts())
+        return Tables(Script((), chain, model=storage.model, inputs=(Input(ONE, ONE),)), storage)
+
+    @property
+    def kept(self) -> list[Table]:
+        return [table for table in self.all.values() if not table.is_local]
+
+    @property
+    def local(self) -> list[Table]:
+        return [table for table in self.all.values() if table.is_local]
+
+    def __call__(self, term: Term) -> Term:
+        """The formula in numbers, the model's arrays and tables."""
+        return self.inlined(self.components.number(self._over_used_labels(ungroup(term))))
+
+    def array(self, term: Term, label: Loop, domain: Domain) -> Term:
+        """A vector or a matrix in that form, as the sum of its entries."""
+        if not domain.is_listed:
+            return self.inlined(self.components.entries(ungroup(term), label.high, domain.rank))
+        loop = label._replace(index=Var("#entry"))
+        return Big("sum", self(component(term, loop.index)), loop)
+
+    def without_the_entries(self, term: Term) -> Term:
+        """The term, for tables that still count the draws which involve the entries."""
+        by_name = {table.name: table for table in self.kept}
+
+        def reduced(node: Term) -> Term:
+            if not isinstance(node, Var) or node.name not in by_name:
+                return node
+            table, pairs = by_name[node.name], zip(node.index, by_name[node.name].axes, strict=True)
+            facts = self.facts.given(*(c for part, axis in pairs for c in (whole(part), *in_range(part, axis))))
+            return node - add(*(one.at(node.index, facts) for one in table.left_out))
+
+        return transform(term, reduced)
+
+    def _over_used_labels(self, term: Term) -> Term:
+        """The labels in use are not kept in the first places, so a loop over them tests each label."""
+
+        def widened(node: Term) -> Term:
+            counted = self.definitions.get(repr(node.loop.high)) if isinstance(node, Big) else None
+            if (
+                not isinstance(node, Big)
+                or not counted
+                or not isinstance(body := counted.body, Big)
+                or body.body.head != "lt"
+            ):
+                return node
+            if not any(name.index for name in variables(node.body) if node.loop.index in name.index):
+                return node
+            in_use = substitute(body.body, {body.loop.index: node.loop.index})
+            return Big(node.head, node.body, node.loop._replace(high=body.loop.high), (in_use, *node.where))
+
+        return transform(term, widened) if self.script.used_labels else term
+
+    def inlined(self, term: Term) -> Term:
+        templates = {key: self._template(self.definitions[key]) for key in term.free if key in self.definitions}
+        return substitute(term, {}, templates) if templates else term
+
+    def _template(self, definition: Definition) -> Template:
+        name, body, _ = definition
+        if name.key not in self._templates:
+            places = [self.components.loop(name) for _ in range(rank(name))]
+            entry = (
+                self.components.entry(body, *(lp.index for lp in places)) if places else self.components.number(body)
+            )
+            parameters = [index for index in row_of(name).index if isinstance(index, Var)]
+            ranges = {loop.index: loop for loop in (*self.values, *self.script.axes.get(name.key, ()))}
+            axes = [ranges[index] for index in parameters if index not in self.position]
+            hint = name.name.replace("_minus", "")
+            tabulated = self._tabulated(self._over_used_labels(ungroup(entry)), [*axes, *places], hint)
+            self._templates[name.key] = Template((*parameters, *(lp.index for lp in places)), self.inlined(tabulated))
+        return self._templates[name.key]
+
+    def _tabulated(self, term: Term, axes: list[Loop], hint: str) -> Term:
+        is_a_sum = isinstance(term, Add | Mul) or (isinstance(term, Big) and term.head == "sum")
+        if not ("sum" in term.heads or self._has_exclusion(term)):
+            return term
+        if (is_a_sum or self._has_exclusion(term)) and (by_factor := self._by_outer_factor(term)):
+            return add(*(factor * self._read(passes, axes, hint) for factor, passes in by_factor.items()))
+        if isinstance(term, Big) or term.head in ("norm", "whitened", "determinant"):
+            return term
+        return term.rebuilt([self._tabulated(part, axes, hint) for part in term.parts])
+
+    def _has_exclusion(self, term: Term) -> bool:
+        tests = tuple(node for node in subterms(term) if node.head in ("ne", "differ"))
+        return bool(exclusions(Pass((), tests, (), ONE), self.position))
+
+    def _by_outer_factor(self, term: Term) -> dict[Term, list[Pass]] | None:
+        """The passes of a sum, by the factor of defined names that stands outside them. None if one is inside."""
+        by_factor: dict[Term, list[Pass]] = {}
+        taken = term.free | {key for index in self.position for key in index.free}
+        for one in flattened(term, taken):
+            if any(
+                key in self.definitions
+                for part in (*one.where, *(e for lp in one.loops for e in lp))
+                for key in part.free
+            ):
+                return None
+            is_plain = self.definitions.keys().isdisjoint(one.weight.free)
+            for part in [one.weight] if is_plain else addends(expand(self._centred(one.weight, one.indices))):
+                weight, factor = separate(part, self.definitions.keys())
+                if (
+                    factor.free & one.indices
+                    or "sum" in factor.heads
+                    or (weight.heads & {"cases", "sum"} and not one.loops)
+                ):
+                    return None
+                scale = next(iter(summands(weight).values())) if not is_plain else 1
+                by_factor.setdefault(ungroup(factor) * scale, []).append(one._replace(weight=ungroup(weight) / scale))
+        return by_factor
+
+    def _centred(self, weight: Term, indices: set[str]) -> Term:
+        """x − x̄ as (x − c) − (x̄ − c), for a fixed c among the data, so that its square multiplies out harmlessly."""
+
+        def centred(node: Term) -> Term:
+            names = [part for part in summands(node) if isinstance(part, Var)]
+            data = [name for name in names if name.name in self.model.arrays]
+            if not isinstance(node, Add) or len(data) != 1 or sorted(node.terms.values()) != [-1, 1]:
+                return node
+            (x,), side = data, node.terms[data[0]]
+            column = x.index[-1:] if x.index and indices.isdisjoint(x.index[-1].free) and len(x.index) > 1 else ()
+            column = column if self.storage.layout.ragged.get(x.name) != len(x.index) - 1 else ()
+            centre = self._centre(x, column)
+            return (group(x - centre) - group(x - node * side - centre)) * side
+
+        return transform(weight, centred)
+
+    def _centre(self, x: Var, column: tuple[Term, ...]) -> Var:
+        call = f"centre_of(s.{self.storage.names.of(x.key)}, {bool(column)})"
+        name = next((name for name, known in self.centres.items() if known == call), None)
+        name = name or self.storage.names.new(f"{x.name}_centre")
+        self.centres[name] = call
+        return Var("@" + name, column or (ZERO,))
+
+    def _read(self, passes: list[Pass], axes: list[Loop], hint: str) -> Term:
+        """The cell at the axes' own indices, of the table that has these passes."""
+        free = {key for one in passes for key in one.free}
+        for loop in reversed(axes):
+            free |= loop.low.free | loop.high.free if loop.index.name in free else set()
+        own = [loop for loop in axes if loop.index.name in free]
+        if not free & {name + suffix for name in self.model.arrays for suffix in ("", "[]")} and not any(
+            p.loops for p in passes
+        ):
+            return add(*(mul(*one.where, one.weight) for one in passes))
+        inner = tuple(loop.index for loop in own)
+        whole_passes = [one.avoiding(i.name for i in inner) for one in passes]
+        whole_passes = [Pass((*own, *one.loops), one.where, inner, one.weight) for one in whole_passes]
+        order = self._order(whole_passes, own)
+        table = self._table(
+            [p._replace(cell=tuple(p.cell[n] for n in order)) for p in whole_passes], [own[n] for n in order], hint
+        )
+        return Var(table.name, tuple(inner[n] for n in order))
+
+    def _order(self, passes: list[Pass], axes: list[Loop]) -> list[int]:
+        """The subscript that a resampled label fills goes last, so that its cells lie side by side."""
+
+        def is_label(index: Var) -> bool:
+            tests = (c for one in passes for c in one.where if c.head == "eq" and index in c.parts)
+            return any(
+                isinstance(side, Var) and side.key == entry.key
+                for c in tests
+                for side in c.parts
+                for entry in self.entries
+            )
+
+        return sorted(range(len(axes)), key=lambda place: is_label(axes[place].index))
+
+    def _table(self, passes: list[Pass], axes: list[Loop], hint: str) -> Table:
+        here = {key for index in self.position for key in index.free}
+        passes = [one.avoiding(here) for one in passes]
+        stripped = [
+            one._replace(where=tuple(c for c in one.where if c not in exclusions(one, self.position))) for one in passes
+        ]
+        is_local = any(one.free & here for one in stripped)
+        own = [found for one in (passes if is_local else stripped) if (found := solved(one, self.facts))]
+        own = [with_entries_named(one, self.position) for one in own]
+        shape = (tuple(axis[1:] for axis in axes), is_local, self._as_one_term(own if is_local else passes))
+        if shape not in self.all:
+            table = self.all[shape] = Table("@" + self.storage.names.new(hint), tuple(axes), own, is_local)
+            self.storage.layout.boxed.add(table.name)
+            for one in (
+                piece
+                for whole_pass in passes
+                if not is_local
+                for piece in left_out(whole_pass, self.position, self.facts)
+            ):
+                table.left_out.append(self._through_a_local_table(one, table))
+        return self.all[shape]
+
+    @staticmethod
+    def _as_one_term(passes: Iterable[Pass]) -> Term:
+        """Two tables are the same if this is."""
+        tests = ((one, [eq(Var(f"#cell{place}"), part) for place, part in enumerate(one.cell)]) for one in passes)
+        return add(*(nest("sum", mul(one.weight, *one.where, *keys), one.loops) for one, keys in tests))
+
+    def _through_a_local_table(self, one: Pass, table: Table) -> Pass:
+        """What many draws take from a table is summed once at the position, and serves to put them back too."""
+        moving = [place for place, part in enumerate(one.cell) if part.free & one.indices]
+        inside = [condition for condition in one.where if condition.free & one.indices]
+        inner = Pass(one.loops, tuple(inside), tuple(one.cell[place] for place in moving), one.weight)
+        reads_entry = any(name in self.entries for term in inner.terms for name in variables(term))
+        is_one_each = all(loop.index in one.cell for loop in one.loops)
+        outside = tuple(condition for condition in one.where if condition not in inside)
+        axes = [table.axes[place] for place in moving]
+        if (
+            is_one_each
+            or reads_entry
+            or outside
+            or any(axis.low.free or axis.high.free - self.model.inputs.keys() for axis in axes)
+        ):
+            return one
+        local = self._local_table(inner, axes, table.name[1:] + "_own")
+        loops = tuple(axis._replace(index=Var(f"#own{place}")) for place, axis in enumerate(axes))
+        cell = dict(zip(moving, (loop.index for loop in loops), strict=True))
+        return Pass(
+            loops,
+            (),
+            tuple(cell.get(n, part) for n, part in enumerate(one.cell)),
+            Var(local.name, tuple(cell.values())),
+        )
+
+    def _local_table(self, one: Pass, axes: list[Loop], hint: str) -> Table:
+        shape = (tuple(axis[1:] for axis in axes), True, self._as_one_term([one]))
+        if shape not in self.all:
+            self.all[shape] = Table("@" + self.storage.names.new(hint), tuple(axes), [one], True)
+            self.storage.layout.boxed.add(self.all[shape].name)
+        return self.all[shape]
+
+    # Products and passes that go over the touched cells alone
+
+    def _listed_at(self, term: Term, index: Var) -> Table | None:
+        reads = {name.name for name in variables(term) if name.index == (index,)}
+        found = [table for table in self.local if table.name in reads]
+        return found[0] if len(found) == 1 and found[0].is_listed else None
+
+    def sparse(self, term: Term) -> Term:
+        """A product whose factors are 1 wherever a listed table is 0 runs over that table's list."""
+
+        def over_the_list(node: Term) -> Term:
+            if not isinstance(node, Big) or node.head != "prod" or node.where:
+                return node
+            index, table = node.loop.index, self._listed_at(node.body, node.loop.index)
+            if table is None or table.axes[0][1:] != node.loop[1:]:
+                return node
+            if factorials.evaluate(substitute(node.body, {Var(table.name, (index,)): ZERO}), Facts()) != ONE:
+                return node
+            loop, cell = table.listing(Var(f"#place_{index.name}"))
+            return Big("prod", substitute(node.body, {index: cell}), loop)
+
+        return transform(term, over_the_list)
+
+    def _sparse_pass(self, one: Pass) -> Pass:
+        table = self._listed_at(one.weight, one.loops[0].index) if len(one.loops) == 1 else None
+        if table is None or not isinstance(one.weight, Var):
+            return one
+        loop, cell = table.listing(Var("#place"))
+        return one.setting({one.loops[0].index: cell})._replace(loops=(loop,))
+
+    # Code
+
+    def upper(self, term: Term, loops: Sequence[Loop] = ()) -> Term:
+        """A bound on a range's end, whatever the indices in it are."""
+        ranges = {loop.index: loop for loop in loops}
+        parts = []
+        for part, scale in summands(term).items():
+            if isinstance(part, Var) and part in ranges:
+                part = self.upper(ranges[part].high, loops) if scale > 0 else ZERO
+            elif isinstance(part, Var) and part.index:
+                part = Var(f"@{self.storage.names.of(part.key)}.max()") if scale > 0 else ZERO
+            elif part.parts:
+                part = part.rebuilt([self.upper(inner, loops) for inner in part.parts])
+            parts.append(part * scale)
+        return add(*parts)
+
+    def allocation(self, name: str, axes: Sequence[Loop], dtype: str = "np.float64") -> str:
+        loops = [loop for line in self.model.statements for loop in line.loops] + list(axes)
+        highs = ", ".join(self.storage.spell(self.upper(axis.high, loops)) for axis in axes)
+        return f"s.{name} = zeros({name!r}, [{highs}], {dtype})"
+
+    def preparation(self, hint: str) -> tuple[list[Function], list[str]]:
+        """The function that counts the kept tables, and the lines of Python that make all the tables and call it."""
+        lines = [f"s.{name} = {call}" for name, call in self.centres.items()]
+        for table in self.all.values():
+            lines.append(self.allocation(table.name[1:], table.axes, "np.int32" if table.is_count else "np.float64"))
+            if table.is_listed:
+                longer = [table.axes[0]._replace(high=table.axes[0].high + 1)]
+                lines += [self.allocation(table.name[1:] + suffix, longer, "np.int32") for suffix in ("_list", "_has")]
+        if not self.kept:
+            return [], lines
+        code = Function(self.storage.layout, f"count_for_{hint}", "Sum the tables over the whole state.")
+        write_passes(code, [(table.name, one) for table in self.kept for one in table.passes])
+        return [code], [*lines, code.called()]
+
+    @property
+    def written(self) -> list[str]:
+        """The keys that change from one position to the next."""
+        lists = (table.name + suffix for table in self.local for suffix in ("_list[]", "_has[]"))
+        changed = (table.key for table in self.all.values() if table.is_local or table.left_out)
+        return [*changed, *lists, *(entry.key for entry in self.entries)]
+
+    def write_change(self, code: Function, sign: str) -> None:
+        """Take the draws that involve the entries out of the kept tables, or put them in."""
+        write_passes(
+            code, [(table.name, self._sparse_pass(one)) for table in self.kept for one in table.left_out], sign
+        )
+
+    def write_local(self, code: Function) -> None:
+        passes = []
+        for table in self.local:
+            self._clear(code, table)
+            passes += [(table.name, one) for one in table.passes]
+        write_passes(code, passes, listed=[table.name for table in self.local if table.is_listed])
+
+    @staticmethod
+    def _clear(code: Function, table: Table) -> None:
+        if not table.is_listed:
+            code.line(f"{code.name(table.key)}[:] = 0")
+            code.forget(table.key)
+            return
+        loop, cell = table.listing(Var("#place"))
+        with code.loop(loop, [table.key, table.name + "_has[]"]):
+            code.write(Var(table.name, (cell,)), "0")
+            code.write(Var(table.name + "_has", (cell,)), "0")
+        code.write(Var(table.name + "_list", (ZERO,)), "0")
