@@ -190,3 +190,14 @@ def answer_to(kind, seed, distributions):
         return [str(p.expect(f)) for f in ("Abs(x)*pi[1]", x * sympy.IndexedBase("pi")[1], formula)]
     except dd.Error as error:
         return str(error)
+
+
+def sampler_property(seed):
+    """The first seeds are the built-ins, with each kernel in turn. The others are random models."""
+    import frequencies
+
+    from dirderive.files import built_ins
+    from dirderive.sampling.request import KERNELS
+
+    cases = [(name, kernel) for name in built_ins() for kernel in KERNELS]
+    return frequencies.built_in_property(*cases[seed]) if seed < len(cases) else frequencies.sampler_property(seed)

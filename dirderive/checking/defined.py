@@ -74,7 +74,7 @@ def _passes(name: Var, body: Term, which: int) -> list[_Pass]:
             where += inner.where
             scale, merged = powers(beside * inner.body)
             factors = dict(merged)
-        keys = {}
+        keys: dict[int, Term] = {}
         for place, parameter in enumerate(name.index):
             users = [
                 t

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dirderive.errors import Unsupported
-from dirderive.families import categorical
+from dirderive.families import domains
 from dirderive.families.distribution import Distribution
 from dirderive.model.variable import Variable
 from dirderive.sampling.function import Function
@@ -44,7 +44,7 @@ def write_draw(code: Function, tables: Tables, entry: Var, law: Distribution) ->
 def write_line(code: Function, tables: Tables, line: Variable) -> list[str]:
     """One draw from a line of the model. Returns the Python that must run before the function."""
     source, layout = line.arguments[0], code.layout
-    if line.family is not categorical.FAMILY or not isinstance(source, Var) or source.name in layout.ragged:
+    if line.family.support is not domains.LABELS or not isinstance(source, Var) or source.name in layout.ragged:
         write_draw(code, tables, line.entry, line.distribution)
         return []
     array = layout.names.of(source.key)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from dirderive.checking.layout import Use, domain_of, uses
 from dirderive.checking.possible import demands
 from dirderive.checking.ranges import argument_tests
-from dirderive.families import bernoulli, categorical, domains
+from dirderive.families import domains
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.sampling.expressions import Expressions, Layout
@@ -169,9 +169,9 @@ class Storage:
                 name in self.model.priors or (name in self.latent and not self.model.is_finite(name)) for name in names
             ):
                 continue
-            if line.family is categorical.FAMILY:
+            if line.family.support is domains.LABELS:
                 yield line, lt(0, component(chance, line.entry))
-            elif line.family is bernoulli.FAMILY:
+            elif line.family.support is domains.BINARY:
                 yield line, ne(chance, 1 - line.entry)
 
     def _demand(self, loops: Sequence[Loop], guard: Sequence[Term], test: Term, shown: Term) -> str:

@@ -1,5 +1,6 @@
 """A derivation's result at the user's data."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from math import inf
@@ -23,7 +24,8 @@ _MANY_ENTRIES = 500
 
 @contextmanager
 def _evaluating() -> Iterator[None]:
-    token = longest_run.set(200_000)
+    token, was_collecting = longest_run.set(200_000), gc.isenabled()
+    gc.disable()  # long data makes many tuples and no cycles, so collecting would only take time
     try:
         yield
     except Undefined as error:
@@ -32,6 +34,8 @@ def _evaluating() -> Iterator[None]:
         raise Unsupported(str(error)) from None
     finally:
         longest_run.reset(token)
+        if was_collecting:
+            gc.enable()
 
 
 def value(script: Script, data: Data) -> Any:

@@ -302,7 +302,7 @@ def sweep_in_batches(
                     shares[lane, k] = (priors[lane, k] + own[lane, k]) * ceiling[k]
                 group += 1
             if places[lane] < ends[lane]:
-                steps, active = min(steps, np.int64(ends[lane] - places[lane])), lane + 1
+                steps, active = min(steps, int(np.int64(ends[lane] - places[lane]))), lane + 1
         if active == 0:
             return gain - log_of_totals(totals, mass)
         for _ in range(steps):

@@ -1,0 +1,11 @@
+"""The tests keep generated code in a folder of their own, which all their processes share."""
+
+import os
+import tempfile
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["XDG_CACHE_HOME"] = folder.name
