@@ -3,7 +3,9 @@ import re
 from fractions import Fraction as F
 
 import mpmath
-import numpy as np
+import numpy as npfrom math import lgamma, log
+from random import Random
+
 import pytest
 from enumeration import Enumerated
 from planting import all_steps, planted, step_number
@@ -203,3 +205,24 @@ def test_an_error_in_a_model_of_fixed_size_does_not_pass_as_the_general_form():
     derivation = dd.derive("pi ~ Dirichlet(a, 9)\ns[k] ~ Categorical(pi) for k in 1..8")
     for number in range(len(all_steps(derivation))):
         assert planted(derivation, number, lambda term: 2 * term).verdict.status == "refuted"
+
+
+def test_long_data_goes_by_columns_and_gives_the_same():
+    random = Random(0)
+    z, w = ([[random.randint(1, size) for _ in range(40)] for _ in range(20)] for size in (3, 30))
+    data = {"D": 20, "N": [40] * 20, "K": 3, "V": 30, "alpha": [0.5, 1, 2], "beta": 0.25, "z": z, "w": w}
+    by_topic = [[x for row in zip(z, w, strict=True) for k, x in zip(*row, strict=True) if k == topic] for topic in (1, 2, 3)]
+
+    def urn(draws, weights):
+        runs = (lgamma(weight + draws.count(x)) - lgamma(weight) for x, weight in enumerate(weights, 1))
+        return sum(runs) + lgamma(sum(weights)) - lgamma(sum(weights) + len(draws))
+
+    expected = sum(urn(row, data["alpha"]) for row in z) + sum(urn(words, [0.25] * 30) for words in by_topic)
+    joint = dd.derive("lda", of="joint")
+    assert joint.log_value(data) == pytest.approx(expected, rel=1e-12)
+    logs = [joint.log_value(data | {"z": [[k, *z[0][1:]], *z[1:]]}) for k in (1, 2)]
+    found = dd.derive("lda").probabilities(data, (1, 1))
+    assert log(found[1] / found[2]) == pytest.approx(logs[0] - logs[1])
+    w[7][33] = 31
+    with pytest.raises(dd.InputError, match=r"w\[8, 34\] = 31"):
+        joint.log_value(data)

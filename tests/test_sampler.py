@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import product
 
 import mpmath as mp
 import numpy as np
@@ -41,8 +42,18 @@ def test_frequencies(name, kernel):
     built_in_property(name, kernel, SWEEPS)
 
 
+def test_a_batch_with_one_word_in_several_groups():
+    words = [[1, 2], [1, 1], [1], [2]]
+    weights = {
+        z: words_chance((1, 1, 2, 2, 3, 4), z, 0.3, 2) * words_chance(z, (1, 2, 1, 1, 1, 2), 0.2, 2)
+        for z in product((1, 2), repeat=6)
+    }
+    fit = dd.fit("lda", {"w": words, "K": 2, "alpha": 0.3, "beta": 0.2}, kernel="batched")
+    assert_frequencies(visits(fit, ["z"], 4 * SWEEPS), weights, slowness=12)
+
+
 def test_a_random_model():
-    sampler_property(3)
+    sampler_property(20)
 
 
 def test_a_planted_error_is_seen():

@@ -112,7 +112,7 @@ def _rows_of(use: Use) -> Use | None:
 
 def tree(world: World, array: list[Use]) -> dict[Index, list[Any]]:
     """For each row of an array, its next subscripts in order."""
-    children: dict[Index, set[Any]] = {(): set()}
+    children: dict[Index, Any] = {(): set()}
     for index in cells(world, [_rows_of(use) or use for use in array], prefixes=True):
         for depth in range(len(index)):
             children.setdefault(index[:depth], set()).add(index[depth])
@@ -120,7 +120,8 @@ def tree(world: World, array: list[Use]) -> dict[Index, list[Any]]:
         inside, (_, low, high) = world.but({}), use.loops[-1]
         for _ in iterate(inside, use.loops[:-1]):
             if values := inside.span(inside(low), inside(high)):
-                children.setdefault(tuple(map(inside, use.subscripts[:-1])), set()).update(values)
+                row = tuple(map(inside, use.subscripts[:-1]))
+                children[row] = {*children[row], *values} if row in children else values
     return {prefix: sorted(values) for prefix, values in children.items()}
 
 

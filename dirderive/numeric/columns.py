@@ -79,6 +79,8 @@ def distinct_values(node: Big, world: World) -> dict[int, int]:
         or index.name in substitute(node.body, dict.fromkeys(reads, Var("#"))).free
     ):
         return dict.fromkeys(values, 1)
-    entries = list(rows(reads, world, index, values))
+    columns = [column(read, world, index, values) for read in reads]
+    # Hashing a fraction is slow. Equal numbers that are different objects are merely not grouped.
+    entries = list(zip(*(map(id, one) for one in columns), strict=True)) if reads else [()] * len(values)
     counts = Counter(entries)
     return {value: counts[entry] for entry, value in dict(zip(entries, values, strict=True)).items()}

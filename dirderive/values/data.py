@@ -1,6 +1,7 @@
 """A user's data as a world, with its shape and ranges checked."""
 
 from collections.abc import Collection, Iterable, Mapping, Set
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from numbers import Integral, Rational, Real
@@ -11,12 +12,13 @@ from dirderive.checking.possible import Possible
 from dirderive.checking.ranges import Ranges
 from dirderive.errors import InputError
 from dirderive.model.graph import Model
+from dirderive.numeric.columns import LONG
 from dirderive.numeric.evaluate import Budget, Entries, Index, World, compiled
 from dirderive.numeric.exact import Undefined, Value, minus
 from dirderive.numeric.functions import sign
 from dirderive.terms.conditions import Each
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, reduced, substitute
+from dirderive.terms.nodes import Num, reduced, substitute
 from dirderive.terms.spelling import spell_condition
 from dirderive.values.supports import check_support, check_totals, label_of
 
@@ -74,9 +76,8 @@ def load_names(data: Data, keys: Iterable[str], world: World | None = None) -> W
 
 def require(world: World, facts: Facts) -> None:
     """Refuse data that breaks a fact. A fact about something that the data leaves out is passed over."""
-    samples: dict[str, list[Index]] = {}
     for fact in facts.all:
-        indices = _worth_testing(fact, world, samples) if isinstance(fact, Each) else [()]
+        indices = _worth_testing(fact, world) if isinstance(fact, Each) else [()]
         condition, scratch = fact.condition if isinstance(fact, Each) else fact, world.but({})
         names, holds = (
             [repr(part) for part in fact.entry.index] if isinstance(fact, Each) else [],
@@ -100,15 +101,18 @@ def require(world: World, facts: Facts) -> None:
             raise InputError(f"data: needs {text}")
 
 
-def _worth_testing(fact: Each, world: World, samples: dict[str, list[Index]]) -> Iterable[Index]:
-    """If the fact is about the entry's value alone, the first entry with each value stands for the others."""
-    name, subscripts = fact.entry.name, fact.entry.free - {fact.entry.key}
-    indices: Iterable[Index] = (entries := world.arrays.get(name) or Entries(name))
-    if subscripts.isdisjoint(substitute(fact.condition, {fact.entry: ONE}).free):
-        if name not in samples:
-            samples[name] = sorted(dict(zip(reversed(entries.values()), reversed(entries), strict=True)).values())
-        indices = samples[name]
-    return [index for index in indices if len(index) == len(fact.entry.index)]
+def _worth_testing(fact: Each, world: World) -> Iterable[Index]:
+    """If the least and the greatest of some whole numbers are within a bound, all are."""
+    entries = world.arrays.get(fact.entry.name) or Entries("")
+    condition, subscripts = fact.condition, fact.entry.free - {fact.entry.key}
+    is_a_bound = condition.head in ("lt", "le", "integer") and fact.entry in condition.parts
+    if is_a_bound and sum(fact.entry.key in side.free or bool(side.free & subscripts) for side in condition.parts) == 1:
+        values: list[Any] = list(entries.values())
+        if len(values) > LONG and set(map(type, values)) == {int}:
+            with suppress(Undefined, KeyError):
+                if all(world(substitute(condition, {fact.entry: Num(end(values))})) for end in (min, max)):
+                    return []
+    return [index for index in entries if len(index) == len(fact.entry.index)]
 
 
 def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tuple[str, Index]] = ()) -> World:

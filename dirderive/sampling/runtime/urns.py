@@ -53,7 +53,7 @@ def count_urns(urns: State, labels: Numbers, is_batched: bool) -> None:
 def prefers_batches(urns: State, lengths: Numbers) -> bool:
     """An entry costs a step for each label in its word's list, or for each eight labels in a batch."""
     size, factors = urns.prior.shape[1], np.concatenate([urns.prior[urns.prior > 0], urns.smoothing[1:], [urns.mass]])
-    if not (factors.min() > 1e-7 and factors.max() < 1e7 and size <= MOST_IN_BATCHES):
+    if not (factors.min() > 1e-5 and factors.max() < 1e7 and size <= MOST_IN_BATCHES):
         return False  # single precision could not hold the weights
     if urns.kernel:
         return bool(urns.kernel == "batched")
@@ -277,22 +277,25 @@ def sweep_in_batches(
     counts: Numbers,
     blocks: Any,
 ) -> float:
-    """Entries of different groups with different words share only t[k]. So a batch of them is proposed at once, with a
-    floor in place of mass + t[k]. Each proposal is then accepted with the chance floor/(mass + t[k]), which is exact.
+    """A batch has the next entry of several groups, and all their labels are proposed at once, from upper bounds.
+
+    A floor stands for mass + t[k]. And m[v, k] is raised by the `slack`, the number of entries before this one in the
+    batch that have its word. Each proposal is then accepted with the ratio of its weight to that bound, which is exact.
     """
-    size, group, batch, active = len(totals), 1, 0, 0
+    size, group, batch, active, is_stale = len(totals), 1, 0, LANES, True
     gain = log_of_totals(totals, mass)
     priors, own = np.zeros((LANES, size)), np.zeros((LANES, size), np.int32)
     shares = np.zeros((LANES, 8 * len(blocks)), np.float32)
-    floor, ceiling, weights = np.zeros(size), np.zeros(size), np.zeros(size)
-    least, most, last_batch = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(len(counts), np.int32)
-    places, ends, chances = np.zeros(LANES, np.uint64), np.zeros(LANES, np.uint64), np.zeros(LANES)
-    lanes, olds, news = np.zeros(LANES, np.uint32), np.zeros(LANES, np.uint32), np.zeros(LANES, np.uint32)
-    taken, is_stale = np.zeros(LANES, np.uint32), True
+    floor, ceiling, weights, chances = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(LANES)
+    least, most, stamps = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(len(counts), np.int64)
+    places, ends, slack = np.zeros(LANES, np.uint32), np.zeros(LANES, np.uint32), np.zeros(LANES, np.int64)
+    olds, news, taken = np.zeros(LANES, np.uint32), np.zeros(LANES, np.uint32), np.zeros(LANES, np.uint32)
     while True:
-        steps, active = len(labels), 0
-        for lane in range(LANES):  # a lane that has finished its group takes the next
-            while places[lane] == ends[lane] and group < len(sizes):
+        steps, lane = len(labels), 0
+        while lane < active:  # a lane that has finished its group takes the next, or else that of the last lane
+            if places[lane] < ends[lane]:
+                steps, lane = min(steps, int(np.int64(ends[lane] - places[lane]))), lane + 1
+            elif group < len(sizes):
                 places[lane], ends[lane] = firsts[group], firsts[group] + sizes[group]
                 for k in range(size):
                     priors[lane, k], own[lane, k] = prior[min(group, len(prior) - 1), k], 0
@@ -301,52 +304,61 @@ def sweep_in_batches(
                 for k in range(size):
                     shares[lane, k] = (priors[lane, k] + own[lane, k]) * ceiling[k]
                 group += 1
-            if places[lane] < ends[lane]:
-                steps, active = min(steps, int(np.int64(ends[lane] - places[lane]))), lane + 1
+            else:
+                active -= 1
+                places[lane], ends[lane] = places[active], ends[active]
+                for k in range(size):
+                    priors[lane, k], own[lane, k], shares[lane, k] = (
+                        priors[active, k],
+                        own[active, k],
+                        shares[active, k],
+                    )
         if active == 0:
             return gain - log_of_totals(totals, mass)
         for _ in range(steps):
-            for k in range(size if is_stale else 0):
+            for k in range(size if is_stale else 0):  # a floor holds for a whole batch that starts within its range
                 if not least[k] <= totals[k] < most[k]:
                     least[k], most[k] = totals[k] - totals[k] // 256 - 4, totals[k] + totals[k] // 256 + 4
                     floor[k] = mass + max(least[k] - LANES, 0)
                     ceiling[k] = 1 / floor[k]
-                    for lane in range(LANES):
-                        shares[lane, k] = (priors[lane, k] + own[lane, k]) * ceiling[k]
-            batch, count, before, after, is_stale = batch + 1, np.uint64(0), 1.0, 1.0, False
-            for lane in range(active):  # take each lane's next entry out of the counts of its group and its word
-                place = places[lane]
-                if place == ends[lane] or last_batch[np.uint32(words[place])] == batch:
-                    continue
-                old, word = np.uint32(labels[place] - 1), np.uint32(words[place])
-                lanes[count], olds[count], taken[count], last_batch[word] = lane, old, word, batch
-                count += np.uint64(1)
-                in_group, with_word = own[lane, old] - 1, counts[word, old] - 1
-                own[lane, old], counts[word, old] = in_group, with_word
-                weight = priors[lane, old] + in_group
-                shares[lane, old], before = weight * ceiling[old], before * weight * (smoothing[word] + with_word)
-            for entry in range(count):
+                    for other in range(active):
+                        shares[other, k] = (priors[other, k] + own[other, k]) * ceiling[k]
+            batch, odds, is_stale = batch + LANES, 1.0, False
+            for one in range(active):  # take the entries out; one with slack leaves its word's count only at its turn
+                old, word = np.uint32(labels[places[one]] - 1), np.uint32(words[places[one]])
+                earlier, in_group = max(stamps[word] - batch, 0), own[one, old] - 1
+                olds[one], taken[one], slack[one] = old, word, earlier
+                own[one, old], stamps[word] = in_group, batch + earlier + 1
+                counts[word, old] -= earlier == 0
+                shares[one, old] = (priors[one, old] + in_group) * ceiling[old]
+            for one in range(active):  # propose
                 seed += STRIDE
-                bits, word = np.int64(uniform(seed) * 2.0**53), taken[entry]
-                chances[entry], point = (bits & (2**29 - 1)) * 2.0**-29, (bits >> 29) * 2.0**-24
-                news[entry] = propose(blocks, shares, lanes[entry], counts, word, smoothing[word], point)
-            for entry in range(count):
-                lane, old, new, word = lanes[entry], olds[entry], news[entry], taken[entry]
+                bits, word = np.int64(uniform(seed) * 2.0**53), taken[one]
+                extra = smoothing[word] + slack[one]
+                new = news[one] = propose(blocks, shares, np.uint64(one), counts, word, extra, (bits >> 29) * 2.0**-24)
+                chances[one] = (bits & (2**29 - 1)) * 2.0**-29 * (extra + counts[word, new])
+            for one in range(active):  # accept, or else draw from the weights themselves; and put the entries back
+                old, new, word = olds[one], news[one], taken[one]
                 totals[old] -= 1
+                counts[word, old] -= slack[one] != 0
                 is_stale |= totals[old] < least[old]
-                if new >= size or shares[lane, new] == 0 or chances[entry] * (mass + totals[new]) >= floor[new]:
+                extra = smoothing[word]
+                if shares[one, new] == 0 or chances[one] * (mass + totals[new]) >= floor[new] * (
+                    extra + counts[word, new]
+                ):
                     for k in range(size):
-                        weights[k] = (
-                            (priors[lane, k] + own[lane, k]) * (smoothing[word] + counts[word, k]) / (mass + totals[k])
-                        )
+                        weights[k] = (priors[one, k] + own[one, k]) * (extra + counts[word, k]) / (mass + totals[k])
                     seed += STRIDE
                     new, is_stale = np.uint32(pick(weights, size, np.int64(old), uniform(seed))), True
-                in_group, with_word, place = own[lane, new], counts[word, new], places[lane]
-                weight = priors[lane, new] + in_group
-                shares[lane, new], after = (weight + 1) * ceiling[new], after * weight * (smoothing[word] + with_word)
-                own[lane, new], counts[word, new], totals[new] = in_group + 1, with_word + 1, totals[new] + 1
-                labels[place], places[lane] = new + 1, place + np.uint64(1)
-            gain += math.log(after) - math.log(before) if not 1e-90 < before < 1e90 else math.log(after / before)
+                in_group, with_word, place = own[one, new], counts[word, new], places[one]
+                weight = priors[one, new] + in_group
+                odds *= (
+                    weight * (extra + with_word) / ((priors[one, old] + own[one, old]) * (extra + counts[word, old]))
+                )
+                shares[one, new] = (weight + 1) * ceiling[new]
+                own[one, new], counts[word, new], totals[new] = in_group + 1, with_word + 1, totals[new] + 1
+                labels[place], places[one] = new + 1, place + 1
+            gain += math.log(odds)
 
 
 @compiled
