@@ -125,3 +125,34 @@ def test_the_commands(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["state"] == dd.simulate(
         "gamma-poisson", {"a": 2, "b": 1, "N": 3}, seed=4
     )
+
+
+def test_a_held_out_count_under_a_process():
+    """It joins the one other count with the chance 1/2, and else has a rate of its own."""
+    model = "z[i] ~ CRP(1) for i in 1..N\nr[k] ~ Gamma(1, 1) for k in 1..oo\nx[i] ~ Poisson(r[z[i]]) for i in 1..N"
+    assert dd.fit(model, {"x": [0, None]}, sweeps=0).held_out({"x": [0, 0]}) == pytest.approx(math.log(1 / 3 + 1 / 4))
+
+
+def test_unknown_rows_do_not_excuse_the_others():
+    with pytest.raises(dd.InputError, match=r"x\[1, 1\] = 40"):
+        dd.fit("p ~ Dirichlet(1, V)\nx[i] ~ Multinomial(n[i], p) for i in 1..N", {"n": [4, 5], "x": [[40, 1], None]})
+    state = dd.fit(
+        "r ~ Gamma(1, 1)\nx[i] ~ Pareto(c[i], r) for i in 1..N", {"c": [2, 10], "x": [3, None]}, sweeps=0
+    ).state
+    assert state["x"][1] >= 10
+
+
+def test_a_first_state_is_found_along_a_chain():
+    chain = "z[1] ~ Uniform(1..3)\nz[t] ~ Categorical(A[z[t-1], 1..3]) for t in 2..T"
+    z = dd.fit(chain, {"A": [[0, 1, 0], [0, 0, 1], [1, 0, 0]], "T": 40}, sweeps=0).state["z"]
+    assert z[1:] == [label % 3 + 1 for label in z[:-1]]
+    alive = """z[t] ~ Bernoulli(0.5) if t == 1 or z[t-1] == 1 else 0 for t in 1..T
+    y[t] ~ Bernoulli(0.5) if z[t] else 0 for t in 1..T"""
+    assert dd.fit(alive, {"y": [0] * 30 + [1]}, sweeps=0).state["z"] == [1] * 31
+
+
+def test_pandas_na_is_unknown():
+    assert (
+        dd.fit("gamma-poisson", {"a": 2, "b": 1, "x": pd.Series([4, None, 1], dtype="Int64")}, sweeps=0).state["x"][0]
+        == 4
+    )

@@ -1,11 +1,11 @@
 import random
 import re
 from fractions import Fraction as F
-
-import mpmath
-import numpy as npfrom math import lgamma, log
+from math import lgamma, log
 from random import Random
 
+import mpmath
+import numpy as np
 import pytest
 from enumeration import Enumerated
 from planting import all_steps, planted, step_number
@@ -211,7 +211,9 @@ def test_long_data_goes_by_columns_and_gives_the_same():
     random = Random(0)
     z, w = ([[random.randint(1, size) for _ in range(40)] for _ in range(20)] for size in (3, 30))
     data = {"D": 20, "N": [40] * 20, "K": 3, "V": 30, "alpha": [0.5, 1, 2], "beta": 0.25, "z": z, "w": w}
-    by_topic = [[x for row in zip(z, w, strict=True) for k, x in zip(*row, strict=True) if k == topic] for topic in (1, 2, 3)]
+    by_topic = [
+        [x for row in zip(z, w, strict=True) for k, x in zip(*row, strict=True) if k == topic] for topic in (1, 2, 3)
+    ]
 
     def urn(draws, weights):
         runs = (lgamma(weight + draws.count(x)) - lgamma(weight) for x, weight in enumerate(weights, 1))

@@ -323,3 +323,8 @@ def test_a_vector_of_random_weights():
     value = dd.derive(model, "alpha").value
     first, second = (value({"K": 2, "N": 1, "z": [1], "alpha": alpha}) for alpha in ([1, 2], [2, 1]))
     assert first / second == pytest.approx(0.5)  # the priors agree, and label 1 has the chances 1/3 and 2/3
+
+
+def test_a_random_concentration_of_count_vectors():
+    model = "c ~ Gamma(2, 1)\np ~ Dirichlet(c, V)\nx[i] ~ Multinomial(n[i], p) for i in 1..N"
+    assert dd.derive(model, "c").verdict.status == "proved"

@@ -29,13 +29,7 @@ SWEEPS = 12_000
 
 @pytest.mark.parametrize(
     ("name", "kernel"),
-    [
-        ("lda", "listed"),
-        ("labelled-lda", "batched"),
-        ("hmm", None),
-        ("dp-mv-gaussian-mixture", None),
-        ("sentiment-topics", None),
-    ],
+    [("lda", "listed"), ("labelled-lda", "batched"), ("hmm", None), ("dp-mv-gaussian-mixture", None)],
 )
 def test_frequencies(name, kernel):
     """scripts/soak.py runs every built-in, and random models, with each kernel."""
@@ -50,6 +44,15 @@ def test_a_batch_with_one_word_in_several_groups():
     }
     fit = dd.fit("lda", {"w": words, "K": 2, "alpha": 0.3, "beta": 0.2}, kernel="batched")
     assert_frequencies(visits(fit, ["z"], 4 * SWEEPS), weights, slowness=12)
+
+
+def test_a_block_whose_arrays_start_at_different_places():
+    model = """s[t] ~ Bernoulli(0.3) for t in 2..T
+    z[1] ~ Uniform(1..2)
+    z[t] ~ Uniform(1..2) if s[t] else z[t-1] for t in 2..T
+    y[t] ~ Bernoulli(0.9 if z[t] == 1 else 0.2) for t in 1..T"""
+    weights = {(1, 1): 0.85 * 0.9 * 0.1, (1, 2): 0.15 * 0.9 * 0.8, (2, 1): 0.15 * 0.2 * 0.1, (2, 2): 0.85 * 0.2 * 0.8}
+    assert_frequencies(visits(dd.fit(model, {"y": [1, 0]}), ["z"], SWEEPS), weights, slowness=10)
 
 
 def test_a_random_model():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from dirderive.checking.defined import define
+from dirderive.checking.defined import define, iterate
 from dirderive.checking.layout import as_lists, cells, domain_of, use_of, uses
 from dirderive.checking.oracle import Oracle
 from dirderive.checking.points import Point, Points
@@ -89,10 +89,24 @@ class Worlds:
         for line in self.model.draws:
             if line.family.support is domains.COUNT_VECTORS:
                 share_out(line, world, point.random)
+                self._follow(line.cell.key, world)
         if broken := self._ranges.first_broken(world):
             raise Undefined(broken)
         self._possible.mend(world, point.random)
         return world
+
+    def _follow(self, key: str, world: World) -> None:
+        """Bring back into range each entry whose bounds depend on an array that has just changed."""
+        for line in (line for line in self.model.draws if line.entry.index and line.is_finite):
+            if line.low and line.high and key in line.high.free:
+                inside, entries = world.but({}), world.arrays[line.name]
+                for _ in iterate(inside, line.loops):
+                    cell, values = (
+                        tuple(map(inside, line.entry.index)),
+                        inside.span(inside(line.low), inside(line.high)),
+                    )
+                    if cell in entries and entries[cell] not in values:
+                        entries[cell] = values[-1]
 
     def add_parameters(self, world: World, point: Point, names: frozenset[str]) -> None:
         """Give values to the priors' own variables, where a line mentions them outside an integral."""

@@ -325,7 +325,7 @@ class Function(Expressions):
                 x, n = map(self.real, run.parts)
                 self.line(f"{product}, {scale} = times_rising({product}, {scale}, {x}, {n})")
             if plain != ONE:
-                self.line(f"{product} *= {self(plain)}")
+                self.line(f"{product}, {scale} = times({product}, {scale}, {self.real(plain)})")
             if (rest := body / plain / from_powers(runs.items())) != ONE:
                 self.line(f"{scale} += {self(logarithm(rest))}")
             with self.block(f"if not 1e-100 < {product} < 1e100"):

@@ -107,7 +107,7 @@ class Inputs:
             size = self._label_count(name)
             if isinstance(size, Var) and not size.index and size.name not in (*self.data, *self.model.endless, limit):
                 largest[size.name] = max(largest.get(size.name, 0), _largest(value) + 1 - self.first_label)
-        self.data |= {name: count for name, count in largest.items() if count > 0}
+        self.data |= {name: max(count, 1) for name, count in largest.items()}
 
     def _spread_numbers(self, arrays: Mapping[str, list[Use]]) -> None:
         """One number may stand for a vector of hyperparameters that are all alike."""
@@ -167,9 +167,11 @@ def endless_sizes(model: Model, data: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def plain(value: Any) -> Any:
-    """pandas's columns and tables as NumPy's; a masked entry as None."""
+    """pandas's columns and tables as NumPy's; a masked entry, or pandas's NA, as None."""
     if np.ma.isMaskedArray(value):
         return value.tolist()
+    if hasattr(value, "notna") and hasattr(getattr(value, "dtype", None), "na_value"):
+        return value.astype(object).where(value.notna(), None).tolist()
     return value.to_numpy() if hasattr(value, "to_numpy") else value
 
 
@@ -208,7 +210,7 @@ def _largest(value: Any) -> int:
         value = np.max(np.nan_to_num(value, nan=1, posinf=1), initial=0)  # what is no number is reported later
     if is_list(value):
         return max(map(_largest, value), default=-1)
-    return int(value) if isinstance(value, int | float | np.number) and 0 <= value < 2**31 else -1
+    return int(value) if isinstance(value, int | float | np.number | np.bool_) and 0 <= value < 2**31 else -1
 
 
 def _lengths(value: Any, depth: int) -> Any:

@@ -5,13 +5,14 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from dirderive.kernel.script import Script
+from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.sampling.function import Function
 from dirderive.sampling.names import formula_comment
 from dirderive.sampling.storage import Storage
 from dirderive.sampling.tables import Tables
-from dirderive.terms.build import eq, ungroup
-from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Term, Var, mul, substitute
+from dirderive.terms.build import eq, lt, ungroup
+from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Term, Var, add, mul, substitute
 from dirderive.terms.spelling import spell_condition
 
 
@@ -75,7 +76,7 @@ class Positions:
     def visiting(self, code: Function, line: Variable, writes: Sequence[str]) -> Iterator[None]:
         """Inside, the indices of the position have the subscripts of each entry that the line defines."""
         if line.entry.index == self.position:
-            with code.loops(line.loops, line.guard, writes):
+            with code.loops(line.loops, [*line.guard, *self._others_exist(line)], writes):
                 yield
             return
         renamed: dict[Term, Term] = {loop.index: code.local(loop.index.name) for loop in line.loops}
@@ -85,7 +86,21 @@ class Positions:
             for index, subscript in zip(self.position, line.entry.index, strict=True):
                 assert isinstance(index, Var)
                 code.bind(index, code(substitute(subscript, renamed)))
-            yield
+            with code.loops((), self._others_exist(line)):
+                yield
+
+    def _others_exist(self, line: Variable) -> list[Term]:
+        """The arrays of a block may not all have an entry at each position."""
+        model, conditions = self.tables.storage.model, []
+        for entry in (entry for entry in self.entries if not reaches(model, line, entry.name)):
+            defined = (mul(*other.solved(self.position)[1]) for other in model.arrays[entry.name])
+            conditions.append(lt(0, add(*defined)))
+        return conditions
+
+
+def reaches(model: Model, line: Variable, name: str) -> bool:
+    """Whether that array has an entry wherever the line has one."""
+    return model.defines(Var(name, line.entry.index), model.facts.given(*line.scope, *line.guard))
 
 
 def each_case(code: Function, cases: Sequence[Case]) -> Iterator[Term]:

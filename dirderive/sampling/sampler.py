@@ -10,6 +10,7 @@ from dirderive.sampling.library import module_text
 from dirderive.sampling.names import as_comment, python_function
 from dirderive.sampling.parameters import parameter_steps
 from dirderive.sampling.plan import Plan
+from dirderive.sampling.positions import reaches
 from dirderive.sampling.request import Request
 from dirderive.sampling.step import Step
 from dirderive.sampling.storage import Storage
@@ -24,7 +25,7 @@ _START = '''def start(data, rng, first_values=None, first_label=1):
     """The first state. Latent arrays that `first_values` lacks start at random."""
     s = load(MODEL, data, rng, first_values or {}, first_label, FIRST_CLUSTERS)
     s.sweeps = 0
-    begin(MODEL, sweep, s, rng)
+    begin(MODEL, s, rng)
     return s'''
 _RUN = """def run(data, sweeps=100, seed=0):
     rng = np.random.default_rng(seed)
@@ -61,6 +62,10 @@ def _label_steps(plan: Plan, storage: Storage) -> Iterator[Step]:
     for block in plan.blocks():
         try:
             scripts = [plan.derive("conditional", ", ".join(block))]
+            # An entry at a position that another array of the block lacks is drawn alone.
+            lines = (line for name in block for line in plan.model.arrays[name])
+            alone = {line.name: None for line in lines if not all(reaches(plan.model, line, name) for name in block)}
+            scripts += [plan.derive("conditional", name) for name in alone]
         except Unsupported:
             if len(block) == 1 or any(line.is_constraint and line.name in block for line in plan.model.draws):
                 raise

@@ -5,6 +5,7 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from dirderive.errors import Unsupported
+from dirderive.families import domains
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.sampling.function import Function
@@ -75,8 +76,12 @@ class _Simulator:
         lines = [line for group in self.order for line in self._draw(group)]
         marked = {name: None for name in self.latent if name in self.cyclic and name not in self.known}
         opening = [f"s = load(MODEL, {{**{marked!r}, **data}}, rng, {{}}, first_label, 1)"]
-        closing = ["if cause := unmet(MODEL, s):", "    raise BadData(f'the model needs {cause}')", "return s"]
-        answer = python_function("answer(data, rng, first_label)", [*opening, *closing[:2], *lines, closing[2]])
+        checks = ["if cause := unmet(MODEL, s):", "    raise BadData(f'the model needs {cause}')"]
+        counts = [name for name in self.latent if self.model.lines[name][0].family.support is domains.COUNTS]
+        overflow = "    raise BadData('a count is too large to be stored; its mean must be smaller')"
+        closing = [text for name in counts for text in (f"if (s.{self.storage.attribute(name)} < 0).any():", overflow)]
+        closing.append("return s")
+        answer = python_function("answer(data, rng, first_label)", [*opening, *checks, *lines, *closing])
         lists = python_function(
             "as_lists(s, first_label)", ["return as_data(Model(MODEL.scalars, (), MODEL.arrays), s, first_label)"]
         )

@@ -76,7 +76,7 @@ class Storage:
         conditions += [self._test(eq(Var(name), size)) for name, size in self.constants.items()]
         parts = {
             "conditions": conditions,
-            "arrays": [self._array(name) for name in self.uses],
+            "arrays": [self._array(name) for name in self._in_order()],
             "demands": list(self._demands(is_for_a_chain)),
             "processes": [self._process(process) for process in self.processes],
         }
@@ -85,6 +85,17 @@ class Storage:
             for name, items in parts.items()
         )
         return f"MODEL = Model(\n    scalars={{{typed}}},\n{''.join(lists)})"
+
+    def _in_order(self) -> list[str]:
+        """An array comes after those that bound its values."""
+        order: dict[str, None] = {}
+        for name in self.uses:
+            lines = self.model.lines.get(name, ())
+            bounds = (entry.name for line in lines for end in (line.low, line.high) if end for entry in variables(end))
+            order |= dict.fromkeys(
+                [*(other for other in bounds if other in self.uses and other not in self.model.lines), name]
+            )
+        return list(order)
 
     def _formula(self, term: Term) -> str:
         return f"lambda s: {self.spell(term)}"
@@ -131,11 +142,12 @@ class Storage:
         ]
         facts += [f for f in model.conditions if isinstance(f, Term) and name in model.lines and entry.key in f.free]
         line = model.lines.get(name, [None])[0]
-        if line and line.family.support is domains.COUNT_VECTORS and name not in self.latent:
+        if line and line.family.support is domains.COUNT_VECTORS:
             own = next(own for own in model.lines[name] if own.cell.index == use.subscripts)
             facts.append(eq(Call("row-total", entry), own.distribution.total or ONE))
         tests = ", ".join(self._test(fact) for fact in dict.fromkeys(facts) if fact.head != "integer")
-        values = f", {self._formulas(self._values(entry))}" if name in self.latent and model.is_finite(name) else ""
+        is_bounded = model.is_finite(name) or bool(line and line.low and line.low.free)
+        values = f", {self._formulas(self._values(entry))}" if name in self.latent and is_bounded else ""
         parts = self.cells(use.loops, use.where), self._formulas(use.subscripts), _depths(use)
         return f"Block({', '.join(map(str, parts))}, [{tests}]{values})"
 
@@ -159,7 +171,7 @@ class Storage:
                         yield f"Demand({self.cells(loops, where)}, {self._test(test)[1:-1]})"
         for line, condition in (*demands(model), *self._with_known_chances()) if is_for_a_chain else ():
             if "sum" not in condition.heads:
-                yield self._demand(line.loops, line.guard, add(condition, *(1 - when for when in line.when)), condition)
+                yield self._demand(line, add(condition, *(1 - when for when in line.when)), condition)
 
     def _with_known_chances(self) -> Iterator[tuple[Variable, Term]]:
         """Such a chance may be 0."""
@@ -174,13 +186,14 @@ class Storage:
             elif line.family.support is domains.BINARY:
                 yield line, ne(chance, 1 - line.entry)
 
-    def _demand(self, loops: Sequence[Loop], guard: Sequence[Term], test: Term, shown: Term) -> str:
-        entries = (entry for entry in variables(test) if entry.name in self.latent and self.model.is_finite(entry.name))
+    def _demand(self, line: Variable, test: Term, shown: Term) -> str:
+        entries = [entry for entry in variables(test) if entry.name in self.latent and self.model.is_finite(entry.name)]
+        entries.sort(key=lambda entry: entry != line.entry)
         movable = (
             f"({self.attribute(e.name)!r}, {self._formulas(e.index)}, {self._formulas(self._values(e))})"
             for e in entries
         )
-        parts = self.cells(loops, guard), self._formula(test), repr(spell_condition(shown))
+        parts = self.cells(line.loops, line.guard), self._formula(test), repr(spell_condition(shown))
         return f"Demand({', '.join(parts)}, [{', '.join(movable)}])"
 
     def _process(self, process: Process) -> str:

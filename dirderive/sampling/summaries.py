@@ -2,7 +2,7 @@
 
 from dirderive.algebra.limit_cases import limit_of
 from dirderive.errors import InputError, Unsupported, suggestion
-from dirderive.kernel.chain import EQUAL, Approach
+from dirderive.kernel.chain import PROPORTIONAL, Approach
 from dirderive.model.graph import Model
 from dirderive.sampling.function import Function
 from dirderive.sampling.laws import in_storage_order
@@ -69,7 +69,9 @@ def held_out_source(typed: Model, request: Request, name: str) -> str:
         return storage.layout.beside(node, "truth") if isinstance(node, Var) and is_own else node
 
     def log_predictive(weight: Term) -> Term:
-        total = nest("sum", weight, positions.values) if any(s.relation != EQUAL for s in script.main.steps) else 1
+        total = (
+            nest("sum", weight, positions.values) if any(s.relation == PROPORTIONAL for s in script.main.steps) else 1
+        )
         values = {loop.index: entry for loop in positions.values}
         return logarithm(tables.sparse(transform(tables(substitute(weight, values) / total), at_the_truth)))
 

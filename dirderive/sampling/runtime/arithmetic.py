@@ -48,9 +48,15 @@ def log_rising(x: float, n: float) -> float:
 
 
 @compiled
+def times(product: float, scale: float, x: float) -> tuple[float, float]:
+    """Multiply product·exp(scale) by x. Only an extreme x needs a logarithm."""
+    return (product * x, scale) if 1e-100 < x < 1e100 else (product, scale + math.log(x))
+
+
+@compiled
 def times_rising(product: float, scale: float, x: float, n: float) -> tuple[float, float]:
     """Multiply product·exp(scale) by a rising factorial. A short one needs no logarithm."""
-    if n > 6 or n != int(n):
+    if n > 6 or n != int(n) or not 1e-100 < x < 1e30:
         return product, scale + log_rising(x, n)
     for step in range(int(n)):
         product *= x + step

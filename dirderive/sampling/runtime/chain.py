@@ -1,13 +1,14 @@
 """A Markov chain: its state, the labels of its processes, and slice sampling."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dirderive.sampling.runtime.data import (
+    LARGEST,
     Array,
     BadData,
     Cells,
@@ -94,10 +95,9 @@ def scalars_of(model: Model, data: Mapping[str, Any]) -> State:
             value = math.nan if isinstance(data[name], str) or np.ndim(data[name]) else float(data[name])
         except (TypeError, ValueError, OverflowError):
             value = math.nan
-        if not math.isfinite(value) or (kind is int and (value != int(value) or abs(value) >= 2**31)):
-            raise BadData(
-                f"{name} must be {'a whole number below 2³¹' if kind is int else 'a number'}, not {data[name]!r:.40}"
-            )
+        if not abs(value) < LARGEST or (kind is int and (value != int(value) or abs(value) >= 2**31)):
+            wanted = "a whole number below 2³¹" if kind is int else "a number of a usual size"
+            raise BadData(f"{name} must be {wanted}, not {data[name]!r:.40}")
         setattr(s, attribute, kind(value))
     return s
 
@@ -133,7 +133,7 @@ def load(
             _read(store, start, shift)
             store.values[...] = store.values if unknown is None else np.where(unknown, store.values, fixed)
         if array.latent != "all" or array.name in start:
-            check(store, shift)
+            check(store, shift, None if array.name in start else unknown)
     return s
 
 
@@ -148,13 +148,18 @@ def _read(store: Store, data: Mapping[str, Any], shift: int) -> Any:
     return unknown
 
 
-def unmet(model: Model, s: State, rng: Any = None) -> str | None:
-    """What makes the state impossible, if anything. With `rng`, latent entries are first drawn anew to mend that."""
+def unmet(model: Model, s: State, rng: Any = None, reach: int | None = None) -> str | None:
+    """What makes the state impossible, if anything. With `rng`, latent entries are first drawn anew to mend that.
+
+    Only the first `reach` of a demand's entries are moved. Its own entry is the very first.
+    """
     stores = {array.attribute: array for array in model.arrays}
     found = None
     for demand in model.demands:
         movable = (
-            [(Store(stores[name], s), subscripts, ends) for name, subscripts, ends in demand.movable] if rng else []
+            [(Store(stores[name], s), subscripts, ends) for name, subscripts, ends in demand.movable[:reach]]
+            if rng
+            else []
         )
         for view in demand.cells.chunks(s):
             indices = view._indices
@@ -262,7 +267,7 @@ def with_truth(model: Model, s: State, name: str, values: Any, first_label: int)
     store.allocate()
     is_held_out = getattr(s, array.attribute + "_latent") & ~_read(store, {name: values}, shift)
     store.values[~is_held_out] = getattr(s, array.attribute)[~is_held_out]
-    check(store, shift)
+    check(store, shift, ~is_held_out)
     return State(**{**vars(s), array.attribute + "_latent": is_held_out, array.attribute + "_truth": store.values})
 
 
@@ -275,14 +280,37 @@ def resize(model: Model, s: State, size: str, count: int, names: Sequence[str]) 
         setattr(s, array.attribute + "_latent", store.defined())
 
 
-def begin(model: Model, sweep: Callable[[State, Any], Any], s: State, rng: Any) -> None:
+def begin(model: Model, s: State, rng: Any) -> None:
     """Move the latent entries until the state has a positive probability."""
-    unmet(model, s, rng)
+    if not any(_attempts(model, s, rng)):
+        is_fixed = not any(demand.movable for demand in model.demands)
+        cause = (
+            "the model gives this data no chance"
+            if is_fixed
+            else "no possible state was found; if there is one, pass it as start"
+        )
+        raise BadData(f"{cause}: it needs {unmet(model, s)}")
     for process in model.processes:
         process.make_room(s)
-    for _ in range(8 if any(demand.movable for demand in model.demands) else 0):
-        if unmet(model, s):  # mending one entry has broken another, which a sweep sets right
-            sweep(s, rng)
-    if cause := unmet(model, s):
-        raise BadData(f"the model gives this data no chance: it needs {cause}")
     s.is_counted = False
+
+
+def _attempts(model: Model, s: State, rng: Any) -> Iterator[bool]:
+    """Change the state in one way after another, and say each time whether it is now possible."""
+    yield unmet(model, s) is None
+    moved = {name for demand in model.demands for name, _, _ in demand.movable}
+    stores = [Store(array, s) for array in model.arrays if array.attribute in moved]
+    for _ in range(8 if stores else 0):
+        yield unmet(model, s, rng) is None and unmet(model, s) is None
+    for end in (1, 0) if stores else ():  # a chain often allows all its entries to be alike
+        for store in stores:
+            is_latent = (
+                getattr(s, store.array.attribute + "_latent") if store.array.latent == "some" else store.defined()
+            )
+            for block, view, place in store.entries():
+                store.values[place] = np.where(is_latent[place], each(block.values[end], view), store.values[place])
+        yield unmet(model, s) is None
+        yield unmet(model, s, rng) is None and unmet(model, s) is None
+    for reach in (1, None):  # mending an entry may break the next, so this goes along a chain
+        for _ in range(min(4 * max((store.values.size for store in stores), default=0), 1500)):
+            yield unmet(model, s, rng, reach) is None and unmet(model, s) is None

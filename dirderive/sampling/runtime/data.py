@@ -12,6 +12,7 @@ import numpy as np
 State = SimpleNamespace  # every size, array and table, by its name in this module
 Formula = Callable[[State], Any]
 CHUNK = 1 << 16  # entries that are looked at together
+LARGEST = 1e100  # the square of a number much larger would overflow
 ABSENT, KNOWN, UNKNOWN = 0, 1, 2
 
 
@@ -85,7 +86,7 @@ class Block:
     subscripts: Sequence[Formula]
     depths: Sequence[int]
     tests: Sequence[tuple[Formula, str]] = ()
-    values: tuple[Formula, Formula] | None = None
+    values: Sequence[Formula] = ()
 
 
 @dataclass
@@ -243,10 +244,12 @@ class Reader:
         spans = [self._subscripts(row, axis, length) for axis, length in enumerate(block.shape, len(row))]
         block = block[np.ix_(*(range(len(span)) for span in spans))] if store.array.is_padded and spans else block
         target = np.ix_(*spans) if block.ndim > 1 else (*spans, ...)
-        is_bad = ~np.isfinite(block) if store.values.dtype.kind == "f" else ~self._is_whole(block)
+        is_bad = (
+            ~(np.abs(block.astype(np.float64)) < LARGEST) if store.values.dtype.kind == "f" else ~self._is_whole(block)
+        )
         if (is_bad := is_bad & store.below(self.defined, row)[target]).any():
             first = tuple(np.argwhere(is_bad)[0])
-            wanted = "a number" if not np.isfinite(block[first]) else "a whole number of a usual size"
+            wanted = f"a {'' if store.values.dtype.kind == 'f' else 'whole '}number of a usual size"
             entry = store.label((*row, *(span[place] for span, place in zip(spans, first, strict=True))))
             raise BadData(f"{entry} is {block[first]}, but must be {wanted}; write None for an unknown entry")
         with np.errstate(invalid="ignore"):
@@ -293,11 +296,14 @@ class Reader:
         return self.defined & (self.status == UNKNOWN)
 
 
-def check(store: Store, shift: int) -> None:
-    """Refuse values out of range. The compiled code relies on this, as it does not check its subscripts."""
+def check(store: Store, shift: int, guessed: Any = None) -> None:
+    """Refuse values out of range. The compiled code relies on this, as it does not check its subscripts.
+
+    The entries that are only `guessed` so far are passed over.
+    """
     for block, view, place in store.entries():
         for test, text in block.tests:
-            for cell in np.flatnonzero(~each(test, view).astype(bool)):
+            for cell in np.flatnonzero(~(each(test, view).astype(bool) | (guessed is not None and guessed[place]))):
                 value = store.values[place][cell] - shift
                 hint = (
                     "; for labels from 0, ask for first_label=0" if store.array.kind == "labels" and value == 0 else ""
@@ -322,7 +328,9 @@ def first_values(store: Store, unknown: Any, rng: Any) -> None:
     array, values = store.array, store.values
     known = values[store.defined() & ~unknown] if array.latent == "some" else np.zeros(0)
     for block, view, place in store.entries():
-        if block.values:
+        if len(block.values) == 1:
+            guess = each(block.values[0], view) + 1
+        elif block.values:
             low, high = (each(end, view) for end in block.values)
             guess = rng.integers(low, np.maximum(high, low) + 1)
         elif array.kind == "simplex":
