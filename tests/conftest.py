@@ -1,4 +1,4 @@
-"""The tests keep generated code in a folder of their own, which all their processes share."""
+"""The tests keep generated code in a folder of their own, which all their processes share, and check its subscripts."""
 
 import os
 import tempfile
@@ -9,3 +9,4 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory()
         config.add_cleanup(folder.cleanup)
         os.environ["XDG_CACHE_HOME"] = folder.name
+        os.environ["NUMBA_BOUNDSCHECK"] = "1"

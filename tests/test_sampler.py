@@ -55,8 +55,9 @@ def test_a_block_whose_arrays_start_at_different_places():
     assert_frequencies(visits(dd.fit(model, {"y": [1, 0]}), ["z"], SWEEPS), weights, slowness=10)
 
 
-def test_a_random_model():
-    sampler_property(20)
+@pytest.mark.parametrize("seed", [20, 119])
+def test_a_random_model(seed):
+    sampler_property(seed)
 
 
 def test_a_planted_error_is_seen():

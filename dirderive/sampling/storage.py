@@ -1,20 +1,21 @@
 """Where each array of a model is stored, and the description from which a generated module loads the data."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dirderive.checking.layout import Use, domain_of, uses
 from dirderive.checking.possible import demands
 from dirderive.checking.ranges import argument_tests
 from dirderive.families import domains
-from dirderive.model.graph import Model
+from dirderive.model.graph import Model, escapes
 from dirderive.model.variable import Variable
 from dirderive.sampling.expressions import Expressions, Layout
 from dirderive.sampling.names import Names
 from dirderive.terms.build import eq, lt, ne, variables
 from dirderive.terms.conditions import Each
+from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component
-from dirderive.terms.nodes import ONE, Call, Loop, Term, Var, add
+from dirderive.terms.nodes import ONE, Call, Loop, Term, Var, add, mul
 from dirderive.terms.spelling import spell_condition
 
 _KINDS = {domains.SIMPLEX: "simplex", domains.DEFINITE: "definite", domains.COUNT_VECTORS: "counts"}
@@ -62,6 +63,22 @@ class Storage:
             len(self.model.lines[entry.name][0].cell.index) - len(entry.index)
         )  # a vector is latent as a whole
         return [eq(self.layout.beside(Var(entry.name, (*entry.index, *inside)), "latent"), 1)]
+
+    def exists(self, entry: Var, facts: Facts) -> list[Term]:
+        """The conditions, beyond the facts, that an array of the model has this entry."""
+        if entry.name not in self.uses or not entry.index:
+            return []
+        blank = self.model.statements[0]
+        lines = (
+            replace(blank, entry=Var(entry.name, use.subscripts), loops=use.loops, guard=use.where)
+            for use in self.uses[entry.name]
+        )
+        ways = [
+            [condition for condition in line.solved(entry.index)[1] if not facts.holds(condition)] for line in lines
+        ]
+        if len(ways) == 1:
+            return ways[0]
+        return [lt(0, add(*(mul(*way) for way in ways)))] if escapes(facts, ways) else []
 
     def description(self, is_for_a_chain: bool = True) -> str:
         model, scalars = self.model, {key: kind for key, kind in self.model.inputs.items() if not key.endswith("[]")}

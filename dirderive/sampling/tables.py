@@ -19,6 +19,7 @@ from dirderive.terms.build import (
     in_range,
     integer,
     nest,
+    scope_of,
     separate,
     subterms,
     transform,
@@ -405,8 +406,16 @@ class Tables:
         passes = []
         for table in self.local:
             self._clear(code, table)
-            passes += [(table.name, one) for one in table.passes]
+            passes += [(table.name, self._where_it_exists(one)) for one in table.passes]
         write_passes(code, passes, listed=[table.name for table in self.local if table.is_listed])
+
+    def _where_it_exists(self, one: Pass) -> Pass:
+        """A local table is summed at every position, also where no formula needs it and its entries do not exist."""
+        facts = self.facts.given(*scope_of(one.loops), *one.where)
+        reads = (entry for term in one.terms for entry in reversed(variables(term)) if entry.free <= term.free)
+        needs = [condition for entry in reads for condition in self.storage.exists(entry, facts)]
+        outer = [condition for condition in needs if not condition.free & one.indices]
+        return one._replace(where=tuple(dict.fromkeys((*outer, *needs, *one.where))))
 
     @staticmethod
     def _clear(code: Function, table: Table) -> None:
