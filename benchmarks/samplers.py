@@ -1,6 +1,6 @@
 """The generated samplers beside hand-written ones, on one thread: samplers.py [PART…].
 
-A part is topics, biterms, gaussians, others, start or scale.
+A part is topics, biterms, gaussians, others, start or scale. MODELS may name the built-ins for `others`.
 It needs tomotopy, bitermplus and lda. Both sides are burnt in first, and then timed in turn; each keeps its best time.
 """
 
@@ -120,7 +120,7 @@ def others():
     from dirderive.api import load_model
     from dirderive.files import built_ins
 
-    for name in built_ins():
+    for name in os.environ.get("MODELS", "").split() or built_ins():
         model = load_model(name)
         data = handwritten.sizes_for(name, model)
         whole = dd.simulate(name, data)

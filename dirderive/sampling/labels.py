@@ -23,13 +23,13 @@ def label_step(script: Script, storage: Storage, kernel: str) -> Step:
     positions = Positions(script, storage)
     if kernel in ("", "listed", "batched") and (step := two_urn_step(positions, kernel)):
         return step
-    return _Kernel(positions, may_cache=kernel != "plain").step()
+    return _Kernel(positions, kernel).step()
 
 
 class _Kernel:
     """`weights` has a place for each value, or each tuple of values, of the entries."""
 
-    def __init__(self, positions: Positions, may_cache: bool) -> None:
+    def __init__(self, positions: Positions, kernel: str) -> None:
         self.positions, self.tables, self.storage = positions, positions.tables, positions.tables.storage
         self.entries, self.values, self.growing = positions.entries, positions.values, positions.growing
         self.hint = "_".join(self.storage.attribute(entry.name) for entry in self.entries)
@@ -40,7 +40,7 @@ class _Kernel:
         self.cases = [
             Case(case.where, self._final(weight)) for case, weight in zip(positions.cases, numbers, strict=True)
         ]
-        self.rows = self._rows() if may_cache else None
+        self.rows = self._rows(is_forced=bool(kernel)) if kernel != "plain" else None
         self.refreshers = [self.rows.refresher(self.hint)] if self.rows and self.rows.all else []
         self.weights, self.logs = (
             "@" + self.storage.names.new(f"{kind}_of_{self.hint}") for kind in ("weights", "logs")
@@ -61,7 +61,7 @@ class _Kernel:
         sparse = self.tables.sparse(weight)
         return logarithm(sparse) if self.in_logs else computable(sparse)
 
-    def _rows(self) -> Rows | None:
+    def _rows(self, is_forced: bool) -> Rows | None:
         """Also sets the weights of the other labels, and of the entry's own."""
         label, (case, *others) = self.values[0], self.cases
         is_uniform = not any(end.free & self.entries[0].free for end in label[1:])
@@ -72,7 +72,10 @@ class _Kernel:
             return None
         own, matrices = downdated(self.positions.cases[0].weight, self.tables)
         self.own_weight = rows.at_its_own_label(self._final(self.tables(own)), matrices)
-        self.cases = [case._replace(weight=rows.at_another_label(case.weight))]
+        others_weight = rows.at_another_label(case.weight)
+        if not (rows.all or is_forced):
+            return None  # with nothing to keep, the plain kernel is quicker
+        self.cases = [case._replace(weight=others_weight)]
         return rows
 
     def step(self) -> Step:

@@ -109,7 +109,23 @@ class Tables:
 
     def __call__(self, term: Term) -> Term:
         """The formula in numbers, the model's arrays and tables."""
-        return self.inlined(self.components.number(self._over_used_labels(ungroup(term))))
+        numbers = self.components.number(self._over_used_labels(ungroup(term)))
+        return self.inlined(transform(numbers, self._without_binary_exponents))
+
+    def _without_binary_exponents(self, node: Term) -> Term:
+        """For an x that is 0 or 1, bˣ is x·b + (1 − x), which needs no logarithm."""
+        if not isinstance(node, Mul) or not any(map(self._is_binary, node.factors.values())):
+            return node
+        factors = (
+            group(n * group(base) + group(1 - n)) if self._is_binary(n) else base**n for base, n in node.factors.items()
+        )
+        return mul(*factors) * node.coefficient
+
+    def _is_binary(self, term: Term) -> bool:
+        entry = term if isinstance(term, Var) else 1 - term
+        return (
+            isinstance(entry, Var) and self.model.is_finite(entry.name) and self.model.values_of(entry) == (ZERO, ONE)
+        )
 
     def array(self, term: Term, label: Loop, domain: Domain) -> Term:
         """A vector or a matrix in that form, as the sum of its entries."""

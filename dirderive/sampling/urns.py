@@ -73,6 +73,8 @@ def two_urn_step(positions: Positions, kernel: str) -> Step | None:
     if not is_plain or label.low != ONE or label.high.free & entry.free or (urns := _three_urns(positions)) is None:
         return None
     group, word, total = urns
+    if not kernel and any(name.name in storage.latent for name in variables(group.row[0])):
+        return None  # the entries would have to be sorted by group before every sweep
     names, labels, tables = storage.names, storage.attribute(entry.name), positions.tables
     code = Function(
         storage.layout, f"describe_{labels}", "Each entry's group and word, and the constants of the weight."

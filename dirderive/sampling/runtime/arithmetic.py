@@ -56,6 +56,8 @@ def times(product: float, scale: float, x: float) -> tuple[float, float]:
 @compiled
 def times_rising(product: float, scale: float, x: float, n: float) -> tuple[float, float]:
     """Multiply product·exp(scale) by a rising factorial. A short one needs no logarithm."""
+    if n == 1:
+        return times(product, scale, x)
     if n > 6 or n != int(n) or not 1e-100 < x < 1e30:
         return product, scale + log_rising(x, n)
     for step in range(int(n)):
