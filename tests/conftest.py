@@ -10,3 +10,4 @@ def pytest_configure(config):
         config.add_cleanup(folder.cleanup)
         os.environ["XDG_CACHE_HOME"] = folder.name
         os.environ["NUMBA_BOUNDSCHECK"] = "1"
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles dirderive anew

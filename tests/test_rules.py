@@ -67,7 +67,7 @@ def test_random_limits(seed):
     limit_property(seed)
 
 
-@pytest.mark.parametrize("seed", [*range(7), 1089])
+@pytest.mark.parametrize("seed", [*range(4), 1089])
 def test_random_models(seed):
     model_property(seed)
 

@@ -51,7 +51,7 @@ class Everywhere:
 
 # These are slow, and have no kind of line that the others lack.
 ALIKE = ("dp-gaussian-mixture", "sentiment-topics", "twitter-lda", "sticky-hmm", "mixed-membership", "irm")
-ALIKE += ("labelled-topics", "labelled-lda", "author-topic")
+ALIKE += ("labelled-topics", "labelled-lda", "author-topic", "block-model")
 # SymPy's lambdify takes a symbol named gamma for the function; and a partition's probability has no plain line.
 ALIKE += ("hdp-lda", "pitman-yor-mixture")
 
