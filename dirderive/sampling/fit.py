@@ -1,7 +1,6 @@
 """A Gibbs sampler on some data, which can be looked at and run further."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
@@ -48,17 +47,27 @@ class Fit:
         self._text, self._first_label, self._rng = text, first_label, generator(seed)
         inputs = Inputs(self._model, data, first_label)
         self.categories = inputs.categories
-        requests = list(dict.fromkeys(inputs.request(kernel, none_is_padding) for none_is_padding in (True, False)))
-        for self._request in requests:
-            self.source = _source(text, self._request, "sampler", "sampler_source")
-            module = self._module = loaded(self.source)
-            with reporting(module), suppress(*[module.NotKnown] * (self._request != requests[-1])):
-                self._state = module.start(inputs.data, self._rng, self._first_values(start), first_label)
-                break
+        hopeful, literal = inputs.request(kernel, none_is_padding=True), inputs.request(kernel)
+        # None in an array with gaps is mostly padding, which needs no step of its own.
+        if hopeful == literal or not self._begin(hopeful, inputs, start, may_fail=True):
+            self._begin(literal, inputs, start)
         # If a sweep says by how much the log joint has risen, those rises are kept in place of its values.
         self._values: list[float] = []
         self._are_rises = False
         self._series: dict[str, list[float]] = {}
+
+    def _begin(self, request: Request, inputs: Inputs, start: Any, may_fail: bool = False) -> bool:
+        """With `may_fail`, it returns False if an entry that the request takes for known is None."""
+        self._request, self.source = request, _source(self._text, request, "sampler", "sampler_source")
+        module = self._module = loaded(self.source)
+        with reporting(module):
+            try:
+                self._state = module.start(inputs.data, self._rng, self._first_values(start), self._first_label)
+            except module.NotKnown:
+                if may_fail:
+                    return False
+                raise
+        return True
 
     def _first_values(self, start: Any) -> dict[str, Any]:
         """It may be a whole state, of which only the latent arrays count."""
@@ -133,7 +142,9 @@ class Fit:
         """After each sweep: the log joint, each process's number of clusters, and each lone latent number."""
         values = np.array(self._values)
         if self._are_rises:
-            values = self.log_joint() - np.append(np.cumsum(values[:0:-1])[::-1], 0)
+            from_the_end = np.cumsum(values[1:][::-1])
+            later_rises = np.append(from_the_end[::-1], 0)
+            values = self.log_joint() - later_rises
         return {"log_joint": values, **{name: np.array(series) for name, series in self._series.items()}}
 
     def plot(self) -> Any:

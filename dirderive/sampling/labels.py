@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import product
 
 from dirderive.kernel.script import Script
 from dirderive.sampling.function import Function
@@ -41,7 +40,7 @@ class _Kernel:
             Case(case.where, self._final(weight)) for case, weight in zip(positions.cases, numbers, strict=True)
         ]
         self.rows = self._rows(is_forced=bool(kernel)) if kernel != "plain" else None
-        self.refreshers = [self.rows.refresher(self.hint)] if self.rows and self.rows.all else []
+        self.refresher = self.rows.refresher(self.hint) if self.rows and self.rows.all else None
         self.weights, self.logs = (
             "@" + self.storage.names.new(f"{kind}_of_{self.hint}") for kind in ("weights", "logs")
         )
@@ -91,7 +90,7 @@ class _Kernel:
         counting += self.rows.allocations() if self.rows else []
         count, update = (self.storage.names.new(f"{verb}_{self.hint}") for verb in ("count", "update"))
         texts = [
-            *(function.source() for function in (*counters, *self.refreshers)),
+            *(function.source() for function in (*counters, self.refresher) if function),
             python_function(f"{count}(s)", [*counting, "s.is_counted = True"]),
             f"{self.positions.comment()}\n# Kernel: {'cached' if self.rows else 'plain'}\n{code.source()}",
             python_function(f"{update}(s, rng)", self._driver(code, count, ["next_seed(rng)", *own[1:]])),
@@ -122,7 +121,7 @@ class _Kernel:
         writes = [*self.tables.written, self.weights + "[]", self.logs + "[]", *(self.rows.keys if self.rows else ())]
         writes += [self.process.weights + "[]"] if self.process and self.process.weights else []
         code.line("gain, odds = 0.0, 1.0")
-        if self.refreshers:
+        if self.refresher:
             with code.loop(self.values[0], writes):
                 self._refresh(code, self.values[0].index)
         if self.growing:
@@ -165,7 +164,7 @@ class _Kernel:
             self._write_gain(code, chosen, first)
             if self.rows:
                 self.tables.write_change(code, "-=")
-            self._write_values(code, chosen, olds)
+            self._write_values(code, chosen)
             if self.rows:
                 self.tables.write_change(code, "+=")
                 self._refresh(code, olds[0], self.entries[0])
@@ -212,7 +211,7 @@ class _Kernel:
         with code.block("if not 1e-100 < odds < 1e100"):
             code.line("gain, odds = gain + math.log(odds), 1.0")
 
-    def _write_values(self, code: Function, chosen: Var, olds: list[Var]) -> None:
+    def _write_values(self, code: Function, chosen: Var) -> None:
         for place, (entry, loop) in enumerate(zip(self.entries, self.values, strict=True)):
             later, expression = mul(*map(_length, self.values[place + 1 :])), code(chosen)
             expression += f" // {code.operand(later, 'power')}" if later != ONE else ""
@@ -220,10 +219,10 @@ class _Kernel:
             new = code.local("new")
             code.bind(new, f"{expression} + {code.operand(loop.low)}")
             if loop == self.growing:
-                self._write_new_label(code, new, olds[place])
+                self._write_new_label(code, new)
             code.write(entry, code(new))
 
-    def _write_new_label(self, code: Function, new: Var, old: Var) -> None:
+    def _write_new_label(self, code: Function, new: Var) -> None:
         """A new cluster takes the first label that is free."""
         assert self.growing
         last = self.growing.high
@@ -234,9 +233,9 @@ class _Kernel:
                 code.write(new, "1", "+=")
 
     def _refresh(self, code: Function, *labels: Term) -> None:
-        assert self.rows
-        for refresher, label in product(self.refreshers, labels):
-            code.run(refresher, label, self.rows.keys)
+        if self.rows and self.refresher:
+            for label in labels:
+                code.run(self.refresher, label, self.rows.keys)
 
     def _write_sticks_return(self, code: Function, olds: list[Var]) -> None:
         """The global weight of a label that falls out of use goes back to the unused ones."""

@@ -42,7 +42,7 @@ def sampler_source(typed: Model, request: Request) -> str:
     joint = joint_density(plan, storage)
     steps += parameter_steps(plan, storage, joint)
     own = [
-        described(typed, storage),
+        _described(typed, storage),
         *(text for step in steps for text in step.texts),
         *joint.texts,
         python_function("log_joint(s)", ["s = State(**vars(s))", f"{joint.prepare}(s)", f"return {joint.value}(s)"]),
@@ -53,9 +53,9 @@ def sampler_source(typed: Model, request: Request) -> str:
     return module_text(_SUMMARY, own, ["with_truth"] if "some" in plan.latent.values() else [])
 
 
-def described(typed: Model, storage: Storage, is_for_a_chain: bool = True) -> str:
+def _described(typed: Model, storage: Storage) -> str:
     lines = dict.fromkeys(line.place.text for line in typed.statements)
-    return "\n".join([*map(as_comment, lines), storage.description(is_for_a_chain)])
+    return "\n".join([*map(as_comment, lines), storage.description()])
 
 
 def _label_steps(plan: Plan, storage: Storage) -> Iterator[Step]:

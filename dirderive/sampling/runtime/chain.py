@@ -121,7 +121,7 @@ def load(
             raise BadData(f"needs {text}")
     weights = {process.weights for process in model.processes}
     for array in model.arrays:
-        store, shift = Store(array, s), 1 - first_label if array.kind == "labels" else 0
+        store, shift = Store(array, s), array.shift(first_label)
         store.allocate()
         unknown = _read(store, data, shift) if array.latent != "all" else None
         if array.latent == "some":
@@ -184,15 +184,15 @@ def _redraw(store: Store, subscripts: Sequence[Formula], ends: Sequence[Formula]
     store.values[place] = drawn if subscripts else drawn[0]
 
 
-def as_data(model: Model, s: State, first_label: int, leaving_out: Sequence[str] = ()) -> dict[str, Any]:
+def as_data(model: Model, s: State, first_label: int) -> dict[str, Any]:
     """The state, shaped and numbered as the data is."""
     s = State(**vars(s))
     for process in model.processes:
         process.make_room(s, spare=0)
     endless = {process.size for process in model.processes}
     data = {name: getattr(s, attribute) for name, (attribute, _) in model.scalars.items() if attribute not in endless}
-    for array in (array for array in model.arrays if array.attribute not in leaving_out):
-        data[array.name] = Store(array, s).as_lists(1 - first_label if array.kind == "labels" else 0)
+    for array in model.arrays:
+        data[array.name] = Store(array, s).as_lists(array.shift(first_label))
         if any(array.attribute == process.weights for process in model.processes):
             data[array.name].pop()
     return data
@@ -255,15 +255,14 @@ def slice_entry(values: Any, place: tuple[int, ...], log_density: Callable[[], f
 def slice_array(model: Model, s: State, name: str, log_density: Callable[[], float], support: str, rng: Any) -> None:
     """Update each latent number of an array in turn."""
     store = Store(next(array for array in model.arrays if array.name == name), s)
-    is_latent = getattr(s, store.array.attribute + "_latent") if store.array.latent == "some" else store.defined()
-    for place in np.argwhere(is_latent):
+    for place in np.argwhere(store.latent()):
         slice_entry(store.values, tuple(place), log_density, support, rng)
 
 
 def with_truth(model: Model, s: State, name: str, values: Any, first_label: int) -> State:
     """The state with these values beside an array. Only the latent entries that they have count as latent in it."""
     array = next(array for array in model.arrays if array.name == name)
-    store, shift = Store(array, State(**vars(s))), 1 - first_label if array.kind == "labels" else 0
+    store, shift = Store(array, State(**vars(s))), array.shift(first_label)
     store.allocate()
     is_held_out = getattr(s, array.attribute + "_latent") & ~_read(store, {name: values}, shift)
     store.values[~is_held_out] = getattr(s, array.attribute)[~is_held_out]
@@ -304,9 +303,7 @@ def _attempts(model: Model, s: State, rng: Any) -> Iterator[bool]:
         yield unmet(model, s, rng) is None and unmet(model, s) is None
     for end in (1, 0) if stores else ():  # a chain often allows all its entries to be alike
         for store in stores:
-            is_latent = (
-                getattr(s, store.array.attribute + "_latent") if store.array.latent == "some" else store.defined()
-            )
+            is_latent = store.latent()
             for block, view, place in store.entries():
                 store.values[place] = np.where(is_latent[place], each(block.values[end], view), store.values[place])
         yield unmet(model, s) is None

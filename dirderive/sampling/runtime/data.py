@@ -108,6 +108,10 @@ class Array:
     is_padded: bool = False  # whether the data may hold entries that the model lacks
     guess: float = 0  # where a latent number starts
 
+    def shift(self, first_label: int) -> int:
+        """What is added to a user's value to store it, as stored labels count from 1."""
+        return 1 - first_label if self.kind == "labels" else 0
+
 
 class Store:
     """One array in a state."""
@@ -172,6 +176,10 @@ class Store:
         for _, _, place in self.entries():
             mask[place] = True
         return mask
+
+    def latent(self) -> Any:
+        """Which entries are drawn, in an array that is not all known."""
+        return getattr(self.s, self.array.attribute + "_latent") if self.array.latent == "some" else self.defined()
 
     def last(self, row: tuple[int, ...]) -> int:
         return int(self.lasts[len(row)][row]) if len(row) in self.lasts else self.highs[len(row)]
