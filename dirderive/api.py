@@ -48,7 +48,7 @@ def derive(
 ) -> Derivation:
     """Derive the conditional, predictive, joint, posterior or partition (`of`) of `target`, as `limit` grows.
 
-    `of` may also be clusters, sticks or estimate.
+    `of` may also be clusters, sticks, estimate or variational.
 
     `given` names parameters that are not integrated out. What is left out comes from the model's own `derive` line.
 

@@ -12,7 +12,7 @@ def add_question(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--of",
         metavar="KIND",
-        help="conditional, predictive, joint, posterior, partition, clusters, sticks or estimate",
+        help="conditional, predictive, joint, posterior, partition, clusters, sticks, estimate or variational",
     )
     parser.add_argument("--limit", metavar="SIZE", help="send this size to infinity")
     parser.add_argument("--given", action="append", metavar="NAME", help="do not integrate this parameter out; repeats")

@@ -39,7 +39,7 @@ class Typeset:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Step(Typeset):
-    """One line: `left`, the `relation` (=, ∝, → or ≥), and `expr`, by the `rule` of that name."""
+    """One line: `left`, the `relation` (=, ∝, →, ≥, or ≐ for = up to a constant), and `expr`, by the `rule` of that name."""
 
     _owner: Derivation
     _chain: Chain

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from dirderive.families import families
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family, Form, Statistic
-from dirderive.families.squares import Square, as_square
+from dirderive.families.squares import Square, as_square, mentions
 from dirderive.terms.build import addends, body_at, eq, exp, log
 from dirderive.terms.matrices import component, outer, rank, row_of, span
 from dirderive.terms.nodes import (
@@ -19,6 +19,7 @@ from dirderive.terms.nodes import (
     ZERO,
     Add,
     Big,
+    Call,
     E,
     Loop,
     Mul,
@@ -131,18 +132,33 @@ class _Splitter:
                 yield from self._multiplied_out(part / bracket * inner)
 
     def _term_of_exponent(self, term: Term) -> None:
-        moving = from_powers((base, n) for base, n in powers(term)[1].items() if self._moves(base) or self._moves(n))
-        constant, forms = term / moving, {self.x: Form.LINEAR, 1 / self.x: Form.RECIPROCAL}
-        if moving in forms and not rank(self.x):
-            self._add(forms[moving], constant)
-        elif moving.head == "quadratic" and moving.parts[1] in forms:
-            self._add(forms[moving.parts[1]], constant * outer(moving.parts[0]))
-        elif moving.head == "trace" and len(own := [part for part in moving.parts if part in forms]) == 1:
-            self._add(forms[own[0]], constant * moving.parts[moving.parts[0] == own[0]])
-        elif (square := as_square(-2 * term, self.x)) and not any(map(self._moves, square)):
-            self.found.squares.append(square)
-        else:
+        found = statistic_in(term, self.x)
+        if not isinstance(found, Square):
+            self._add(*found)
+        elif any(map(self._moves, found)):
             raise NoStatistic
+        else:
+            self.found.squares.append(found)
+
+
+def statistic_in(term: Term, x: Var) -> tuple[Form, Term] | Square:
+    """One summand of a log density, as a form of x with its coefficient, or as −½ times a square in x."""
+    moving = from_powers((base, n) for base, n in powers(term)[1].items() if mentions(base, x) or mentions(n, x))
+    constant, forms = term / moving, {x: Form.LINEAR, 1 / x: Form.RECIPROCAL}
+    if moving in (log(x), log(Call("det", x))):
+        return Form.LOG, constant
+    if moving == log(1 - x):
+        return Form.LOG_COMPLEMENT, constant
+    if moving in forms and not rank(x):
+        return forms[moving], constant
+    if moving.head == "quadratic" and moving.parts[1] in forms and not mentions(moving.parts[0], x):
+        return forms[moving.parts[1]], constant * outer(moving.parts[0])
+    if moving.head == "trace" and len(own := [part for part in moving.parts if mentions(part, x)]) == 1:
+        if own[0] in forms:
+            return forms[own[0]], constant * moving.parts[moving.parts[0] == own[0]]
+    if square := as_square(-2 * term, x):
+        return square
+    raise NoStatistic
 
 
 def conjugate_family(domain: str, forms: Iterable[Form], is_vector: bool = False) -> Family | None:

@@ -25,6 +25,8 @@ def define(world: World, definitions: Iterable[Definition]) -> World:
         if name.index:
             defined.arrays[name.name] = Tally(definition, frozen)
         else:
+            frozen.scalars.pop(name.name, None)
+            defined.scalars.pop(name.name, None)
             defined.scalars.defined[name.name] = cache(partial(_value, frozen, definition.body))
     return defined
 

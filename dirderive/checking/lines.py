@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dirderive.checking.defined import iterate
-from dirderive.kernel.chain import AT_LEAST, PROPORTIONAL, TENDS, Approach
+from dirderive.kernel.chain import AT_LEAST, PROPORTIONAL, TENDS, UP_TO_A_CONSTANT, Approach
 from dirderive.numeric.evaluate import World, chosen_case
 from dirderive.numeric.exact import Value, minus, product, total
 from dirderive.numeric.functions import agree, as_number, quotient, sign
@@ -42,6 +42,13 @@ def tends(left: Term, right: Term, approach: Approach, conditions: Iterable[Fact
     return Claim(left, TENDS, right, approach, domain, unproved=unproved)
 
 
+def _apart_by_a_constant(left: list[Value], right: list[Value]) -> Mismatch | None:
+    rises = [[minus(value, side[0]) for value in side] for side in (left, right)]
+    if all(map(agree, *rises)):
+        return None
+    return Mismatch([*map(as_number, rises[0])], [*map(as_number, rises[1])], {})
+
+
 class Judge:
     """Compares lines in a world, at each value of `varying`. It evaluates each line once."""
 
@@ -72,8 +79,10 @@ class Judge:
                 signs = [sign(self.world(substitute(s, {INFINITY: ONE}))) * ("oo" in s.heads) for s in sides]
                 return None if signs[0] == signs[1] else Mismatch(repr(sides[0]), repr(sides[1]), {})
         left, right = self.values(claim.left), self.values(claim.right)
-        if claim.relation == PROPORTIONAL and self._moved:
-            return self._proportional(left + self._moved.values(claim.left), right + self._moved.values(claim.right))
+        if claim.relation in (PROPORTIONAL, UP_TO_A_CONSTANT) and self._moved:
+            left, right = left + self._moved.values(claim.left), right + self._moved.values(claim.right)
+        if claim.relation == UP_TO_A_CONSTANT:
+            return _apart_by_a_constant(left, right)
         if claim.relation == PROPORTIONAL:
             return self._proportional(left, right)
         for a, b, setting in zip(left, right, self.settings, strict=True):

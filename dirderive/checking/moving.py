@@ -6,6 +6,7 @@ from random import Random
 from dirderive.checking.defined import define
 from dirderive.checking.layout import domain_of
 from dirderive.checking.oracle import Oracle
+from dirderive.checking.possible import zero_out
 from dirderive.checking.supports import fit_to
 from dirderive.families import domains
 from dirderive.kernel.chain import Chain
@@ -21,15 +22,18 @@ def moved(script: Script, chain: Chain, world: World) -> World | None:
     name = key.removesuffix("[]")
     domain = domain_of(model, name) if name in model.lines else domains.POSITIVE
     other = world.but({})
-    other.oracle = Oracle(model)  # the old one has kept values
+    if not model.factors:  # the values that it has kept would be stale; a mean under q reads no latent value
+        other.oracle = Oracle(model)
     if name != key:
         old = world.arrays[name]
         entries = Entries(name, {cell: _other(x, domain, place) for place, (cell, x) in enumerate(old.items())})
         fit_to(domain, entries, Random(len(entries)))
         other.arrays = {**world.arrays, name: entries}
+        if name in model.priors and model.priors[name].is_masked:
+            zero_out(model.priors[name], other)
     else:
         other.scalars[name] = _other(world.scalars[name], domain, 0)
-    return define(other, script.definitions)
+    return other if model.factors else define(other, script.definitions)
 
 
 def _other(x: Value, domain: domains.Domain, place: int) -> Value:

@@ -1,7 +1,7 @@
 """What P(…), p(θ) and E[…] come to in one data set of a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 from itertools import product as tuples
@@ -16,9 +16,9 @@ from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Entries, Index, World
 from dirderive.numeric.exact import Undecided, Undefined, Value, minus, scaled, total
 from dirderive.numeric.functions import agree, quotient
-from dirderive.terms.build import log
+from dirderive.terms.build import UNDER_Q, log
 from dirderive.terms.matrices import rank, span
-from dirderive.terms.nodes import ONE, ZERO, Call, Num, Term, Var, substitute
+from dirderive.terms.nodes import LOG_ZERO, ONE, ZERO, Call, Num, Term, Var, substitute
 from dirderive.terms.typed import LITERAL
 
 _MOST_LISTED = 120  # more relabellings than this are counted, as they are equally likely
@@ -53,6 +53,7 @@ class Oracle:
         self.model = model
         self._known: dict[object, Value] = {}
         self.cluster_laws: dict[Value, list[Value]] = {}  # by the number of labels
+        self.under_q: Callable[[Term, World], Value] | None = None  # once the world has the parameters of q
 
     def __call__(self, node: Term, world: World) -> Value:
         meanings = {
@@ -72,6 +73,8 @@ class Oracle:
         }
         if node.head in meanings:
             return meanings[node.head](node, world)
+        if self.under_q and (node.head in UNDER_Q or node == LOG_ZERO):
+            return self.under_q(node, world)
         from dirderive.checking.processes import MEANINGS
 
         if node.head not in MEANINGS:

@@ -14,7 +14,7 @@ from dirderive.checking.search import random_points
 from dirderive.checking.supports import fit_to, share_out, some_number
 from dirderive.families import domains
 from dirderive.kernel.chain import Chain
-from dirderive.kernel.script import Script
+from dirderive.kernel.script import Definition, Script
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Budget, Entries, Index, Scalars, World
@@ -219,6 +219,14 @@ def _least_value(index: Var, condition: Term) -> int | None:
     return None
 
 
+def _add_q(model: Model, world: World, point: Point) -> None:
+    from dirderive.checking.mean_field import UnderQ, add_factors  # only a variational page needs it
+
+    add_factors(model, world, point.random)
+    assert isinstance(world.oracle, Oracle)
+    world.oracle.under_q = UnderQ(model)
+
+
 def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> tuple[Worlds, Iterator[World]]:
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
@@ -249,8 +257,10 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
                 in_use = renumber(world, script)
                 if script.used_labels in model.discounted:  # one unused label stands for a new cluster
                     world.scalars[repr(script.used_labels)] = len(in_use) + 1
-            worlds.add_parameters(world, point, mentioned)
-            world = define(world, definitions)
+            worlds.add_parameters(world, point, mentioned | set(model.factors))
+            if script.question and script.question.kind == "variational":
+                _add_q(model, world, point)
+            world = define(world, [*definitions, *(Definition(*pair) for pair in chain.settled)])
             for index, low, high in chain.over:
                 first, last = world(low), world(high)
                 if not isinstance(first, int) or not isinstance(last, int) or last < first:

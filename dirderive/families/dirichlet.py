@@ -28,6 +28,10 @@ def textbook_density(x: list[Value], alpha: list[Value]) -> Value:
     return product((numbers.gamma(total(alpha)), *factors))
 
 
+def mean_logs(alpha: list[Value]) -> list[Value | None]:
+    return [numbers.digamma_gap(a, total(alpha)) if a != 0 else None for a in alpha]
+
+
 FAMILY = Family(
     "Dirichlet",
     (Parameter("weights", domains.WEIGHTS, "alpha"),),
@@ -39,5 +43,5 @@ FAMILY = Family(
     aliases=("Dir",),
     symbol="Dir",
     draw="draw_shares(rng, {0})",
-    textbook=Textbook(textbook_density, mean=lambda alpha: [numbers.quotient(a, total(alpha)) for a in alpha]),
+    textbook=Textbook(textbook_density, mean=lambda alpha: [numbers.quotient(a, total(alpha)) for a in alpha], expected={Form.LOG: mean_logs}),
 )

@@ -44,6 +44,7 @@ CONSTRAINT = Domain("constraint", is_whole=True)  # the density is 0 or 1, and a
 
 WEIGHTS = Domain("weights", ZERO, is_open=True, rank=1, is_listed=True)
 SIMPLEX = Domain("simplex", ZERO, rank=1, is_listed=True)
+FRACTIONS = Domain("unit", ZERO, ONE, is_open=True, rank=1, is_listed=True)
 COUNT_VECTORS = Domain("counts", ZERO, is_whole=True, rank=1, is_listed=True)
 VECTORS = Domain("real", rank=1)
 DEFINITE = Domain("definite", rank=2)

@@ -56,6 +56,8 @@ class Conjugate:
 class Textbook:
     """The family as numbers. `density` takes a value and then the parameters; `mean` takes the parameters.
 
+    `expected` has the mean of each other statistic of a conjugate family; for the square, that is the variance.
+
     `one_step` has, by the name of a prior on the first parameter, the probability of one more draw. It takes the list
     of the prior's parameters, which it updates, then the value, then the other parameters. It only saves time: without
     it the checker integrates the density.
@@ -63,6 +65,7 @@ class Textbook:
 
     density: Callable[..., Value]
     mean: Callable[..., Any] | None = None
+    expected: Mapping[Form, Callable[..., Any]] = field(default_factory=dict)
     one_step: Mapping[str, Callable[..., Value]] = field(default_factory=dict)
     spellings: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
 

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 from dirderive.families import domains
 from dirderive.families.family import Conjugate, Family, Form, Parameter, Statistic, Textbook
+from dirderive.families.wishart import mean_log_determinant
 from dirderive.numeric import functions as numbers
 from dirderive.numeric import matrices
 from dirderive.numeric.exact import Value, minus, product, scaled, total
@@ -51,5 +52,5 @@ FAMILY = Family(
     aliases=("InvWishart",),
     symbol=r"\mathcal{IW}",
     draw="inverse_of(draw_scatter(rng, {0}, {1}))",
-    textbook=Textbook(textbook_density, textbook_mean),
+    textbook=Textbook(textbook_density, textbook_mean, expected={Form.LOG: lambda nu, scale: scaled(mean_log_determinant(nu, scale.inverse), -1), Form.RECIPROCAL: lambda nu, scale: matrices.multiple(scale.inverse, nu)}),
 )

@@ -53,6 +53,7 @@ FAMILY = Family(
     textbook=Textbook(
         textbook_density,
         mean=lambda mean, covariance: mean,
+        expected={Form.SQUARE: lambda mean, covariance: covariance},
         one_step={"MvNormal": kalman_step},
         spellings={"precision": matrices.inverse},
     ),

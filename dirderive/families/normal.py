@@ -47,6 +47,7 @@ FAMILY = Family(
     textbook=Textbook(
         textbook_density,
         mean=lambda mean, variance: mean,
+        expected={Form.SQUARE: lambda mean, variance: variance},
         one_step={"Normal": kalman_step},
         spellings={"sd": lambda sd: product((sd, sd)), "precision": lambda precision: numbers.power(precision, -1)},
     ),

@@ -6,7 +6,7 @@ from dirderive.families import domains
 from dirderive.families.family import Conjugate, Family, Form, Parameter, Statistic, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric import matrices
-from dirderive.numeric.exact import Value, minus, product, scaled
+from dirderive.numeric.exact import Value, minus, product, scaled, total
 from dirderive.numeric.matrices import Matrix
 from dirderive.terms.build import exp, lt
 from dirderive.terms.matrices import determinant, multigamma, trace
@@ -31,6 +31,12 @@ def textbook_density(x: Matrix, nu: Value, scale: Matrix) -> Value:
     return numbers.quotient(product(above), product(below))
 
 
+def mean_log_determinant(nu: Value, scale: Matrix) -> Value:
+    """By Bartlett's decomposition, |X|/|W| is a product of χ² variables."""
+    halves = (scaled(minus(nu, step), Fraction(1, 2)) for step in range(scale.size))
+    return total((*(numbers.polygamma(0, half) for half in halves), numbers.log(2**scale.size * scale.determinant)))
+
+
 FAMILY = Family(
     "Wishart",
     (Parameter("df", domains.POSITIVE, "nu"), Parameter("scale", domains.DEFINITE, "W")),
@@ -45,5 +51,5 @@ FAMILY = Family(
     needs=lambda nu, scale, label: [lt(label.high - 1, nu)],
     symbol=r"\mathcal{W}",
     draw="draw_scatter(rng, {0}, inverse_of({1}))",
-    textbook=Textbook(textbook_density, mean=lambda nu, scale: matrices.multiple(scale, nu)),
+    textbook=Textbook(textbook_density, mean=lambda nu, scale: matrices.multiple(scale, nu), expected={Form.LOG: mean_log_determinant}),
 )

@@ -52,6 +52,10 @@ def _answer(model: Model, question: Question) -> Script:
         from dirderive.inference.clusters import derive_clusters
 
         return derive_clusters(model, question)
+    if question.kind == "variational":
+        from dirderive.inference.variational.page import derive_mean_field
+
+        return derive_mean_field(model, question).script
     if question.kind == "sticks":
         from dirderive.inference.sticks import derive_sticks
 

@@ -7,9 +7,9 @@ the conditions under which a chain is checked, and quotes. Anything else is a fa
 
 from collections.abc import Iterable, Sequence
 
-from dirderive.kernel.chain import PROPORTIONAL, TENDS, Chain
+from dirderive.kernel.chain import PROPORTIONAL, TENDS, UP_TO_A_CONSTANT, Chain
 from dirderive.kernel.prose import Described, Law, Message, Quantity, Quote
-from dirderive.terms.build import counts_conditions
+from dirderive.terms.build import UNDER_Q, counts_conditions
 from dirderive.terms.nodes import INFINITY, ONE, Add, Big, Mul, Term, Var
 
 _OF_THE_MODEL = frozenset(
@@ -17,6 +17,7 @@ _OF_THE_MODEL = frozenset(
 )
 _OF_THE_MODEL |= {"seats-at", "seats-new", "up-to-scale", "lumped", "confined", "stick", "seated"}
 _OF_THE_MODEL |= {"clusters", "clusters-mean", "clusters-variance"}
+_OF_THE_MODEL |= UNDER_Q
 _OF_A_RESULT = frozenset(("gain", "bound", "best"))  # the first part of each is the result of another chain
 _OF_AN_INPUT = frozenset(("seats", "one-customer"))  # the last part of each is the user's formula
 _NAMES = frozenset(("var", "row", "all", "one", "class", "draws", "over-the-rest", "confined"))
@@ -58,7 +59,7 @@ class Anchors:
         if chain.head not in self._inputs and not self.is_statement(chain.head):
             raise Unanchored(f"a chain starts from {chain.head}, which is neither an input nor a statement")
         for step in chain.steps:
-            if step.relation == PROPORTIONAL and not (chain.varying or chain.moving or chain.normaliser):
+            if step.relation in (PROPORTIONAL, UP_TO_A_CONSTANT) and not (chain.varying or chain.moving or chain.normaliser):
                 raise Unanchored(f"the step '{step.rule}' does not say what it is proportional in")
             if step.relation == TENDS and chain.approach is None:
                 raise Unanchored(f"the step '{step.rule}' does not say what tends where")

@@ -14,6 +14,7 @@ from dirderive.terms.facts import Facts
 from dirderive.terms.nodes import Loop, Term, Var
 
 EQUAL, PROPORTIONAL, TENDS, AT_LEAST = "=", "∝", "→", "≥"
+UP_TO_A_CONSTANT = "≐"  # equal but for a summand that does not depend on the chain's variable
 UNPROVED = "claim"  # in place of a rule's name, for a step that only the checker can vouch for
 
 
@@ -64,6 +65,7 @@ class Chain:
     normaliser: Term | None = None  # or else what ∝ leaves out: the head times this is the next line
     moving: str | None = None  # or else the `Var.key` of the real variable that ∝ is proportional in
     approach: Approach | None = None
+    settled: tuple[tuple[Var, Term], ...] = ()  # parameters of q that have just been given these values
 
     @property
     def term(self) -> Term:

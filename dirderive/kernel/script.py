@@ -38,6 +38,9 @@ class Style(NamedTuple):
     updated: bool = False  # a subscript n: a prior's parameter after all the draws
     restored: bool = False  # a raised plus: with the draws that involve the resampled entry put back
     removed: bool = False  # a raised star: of those draws alone
+    tilde: bool = False  # a parameter of a mean-field factor
+    owner: str = ""  # a variable's name in raised brackets, where several have a name with this letter
+    expected: str = ""  # LOG or LOG_COMPLEMENT: it is set as the mean of that logarithm of the base
     tex: str = ""  # the user's own LaTeX for the base
 
 

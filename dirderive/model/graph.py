@@ -1,6 +1,6 @@
 """A probabilistic model: its random variables, and which of them are parameters that get integrated out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dirderive.errors import Place
 from dirderive.families import domains
+from dirderive.model.factor import Factor
 from dirderive.model.variable import Variable
 from dirderive.terms.build import lt, negation, variables
 from dirderive.terms.conditions import Fact, fact_about
@@ -17,7 +18,7 @@ from dirderive.terms.nodes import ONE, Term, Var, substitute
 
 
 class Question(NamedTuple):
-    kind: str  # conditional, predictive, joint, posterior, partition, clusters, sticks or estimate
+    kind: str  # conditional, predictive, joint, posterior, partition, clusters, sticks, estimate or variational
     target: str | None = None
     limit: str | None = None
     place: Place | None = None
@@ -47,6 +48,7 @@ class Model:
     as_typed: tuple[tuple[Term, Term], ...] = ()  # each formula in the lines, literally and collected
     declared_observed: tuple[str, ...] = ()
     endless: tuple[str, ...] = ()  # for each process in the model, the name of its number of labels
+    factors: Mapping[str, Factor] = field(default_factory=dict)  # of a mean-field approximation, by latent variable
 
     @cached_property
     def facts(self) -> Facts:

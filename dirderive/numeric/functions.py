@@ -224,6 +224,11 @@ def polygamma(order: Value, x: Value) -> Value:
     return total((constant(f"psi{order}", start), product((passed, gamma(order + 1), (-1) ** (order + (steps < 0))))))
 
 
+def digamma_gap(x: Value, y: Value) -> Value:
+    """ψ(x) − ψ(y)."""
+    return minus(polygamma(0, x), polygamma(0, y))
+
+
 def harmonic(n: Value, order: Value = 1) -> Value:
     if not isinstance(order, int) or order < 1:
         if not isinstance(n, int) or not 0 <= n <= longest_run.get():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from dirderive.errors import InputError, Unsupported
+from dirderive.model.covering import Shape, covering_loops
 from dirderive.model.graph import escapes
 from dirderive.model.variable import Variable
 from dirderive.reading.distributions import takes_a_size
@@ -25,7 +26,8 @@ def merged_prior(lines: Sequence[Line]) -> Line:
             )
             raise Unsupported(cause, line.place())
     sizes = _facts_of_sizes(lines)
-    loops = _all_rows(lines, sizes)
+    taken = {name for line in lines for term in line.terms for name in term.free}
+    loops = covering_loops([Shape(line.entry, line.loops, line.place()) for line in lines], sizes, taken)
     index = tuple(loop.index for loop in loops)
     facts = sizes.given(*scope_of(loops))
     pieces = [_piece(line, index, facts) for line in lines]
@@ -51,40 +53,6 @@ def _facts_of_sizes(lines: Sequence[Line]) -> Facts:
     names = [name for loop in loops for end in loop[1:] for name in variables(end) if name not in indices]
     lengths = [le(loop.low - 1, loop.high) for loop in loops if not loop.low.free]
     return Facts([*map(whole, names), *(le(1, name) for name in names if not name.index), *lengths])
-
-
-def _all_rows(lines: Sequence[Line], facts: Facts) -> tuple[Loop, ...]:
-    """For each subscript, a loop from the least value that any line gives it to the greatest."""
-    widest = max(lines, key=lambda line: len(line.loops))
-    taken = {name for line in lines for term in line.terms for name in term.free}
-    loops: list[Loop] = []
-    for place, subscript in enumerate(widest.entry.index):
-        is_new = subscript in {loop.index for loop in widest.loops} - {loop.index for loop in loops}
-        index = subscript if is_new and isinstance(subscript, Var) else fresh("klmn"[place % 4], taken)
-        taken.add(index.name)
-        lows, highs = zip(*(_ends(line, place, loops) for line in lines), strict=True)
-        low = next((low for low in lows if all(facts.holds(le(low, other)) for other in lows)), None)
-        high = next((high for high in highs if all(facts.holds(le(other, high)) for other in highs)), None)
-        if low is None or high is None:
-            raise Unsupported(f"cannot tell which rows '{widest.entry.name}' has in all", lines[-1].place())
-        loops.append(Loop(index, low, high))
-        facts = facts.inside(loops[-1])
-    return tuple(loops)
-
-
-def _ends(line: Line, place: int, earlier: Sequence[Loop]) -> tuple[Term, Term]:
-    """The least and the greatest value of one subscript, in terms of the indices of the earlier ones."""
-    own = {loop.index: loop for loop in line.loops}
-    pairs = zip(line.entry.index[:place][::-1], earlier[::-1], strict=True)
-    renamed: dict[Term, Term] = {subscript: loop.index for subscript, loop in pairs if subscript in own}
-    subscript = line.entry.index[place]
-    if isinstance(subscript, Var) and subscript in own and subscript not in renamed:
-        low, high = own[subscript][1:]
-    else:
-        low = high = subscript
-    if {index.name for index in own if index not in renamed} & (low.free | high.free):
-        raise Unsupported(f"write the loops of {line.entry} in the order of its subscripts", line.place())
-    return substitute(low, renamed), substitute(high, renamed)
 
 
 def _piece(line: Line, index: tuple[Var, ...], facts: Facts) -> tuple[list[Term], list[Term]]:

@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 def columns(text: str) -> int:
-    return sum(2 if east_asian_width(c) in "WF" else c != "\u0304" for c in text)
+    return sum(2 if east_asian_width(c) in "WF" else c not in "\u0303\u0304" for c in text)
 
 
 def lay_out(page: Page, display: Display, width: float, terminal: bool = False) -> list[Line]:

@@ -49,7 +49,7 @@ class Breaker:
             pieces: list[Chunk] = []
             parts = self.print.signed(term)
             for place, (sign, part) in enumerate(parts):
-                reaches = is_open(part) and not all(is_open(later) for _, later in parts[place + 1 :])
+                reaches = self.print.reaches(parts, place)
                 inside = self._fenced(part, width) if reaches else self.chunks(part, width)
                 pieces += _led(sign, Box("{}") + sign, inside) if pieces else _wrapped(sign, inside, EMPTY)
             return pieces
@@ -82,10 +82,10 @@ class Breaker:
                 self.print.run(_fence(")"), term) if term.head != "factorial" else _fence(")") + Box("!", "!", 0.3)
             )
             return _wrapped(_fence("("), self.chunks(term.parts[0], width - self.measure(closing) - self.unit), closing)
-        if term.head in ("E", "slope") and (term.head == "slope" or not term.parts[1].parts):
+        if term.head in ("slope", "q-mean") or (term.head == "E" and not term.parts[1].parts):
             t = self.print(term.parts[1]) if term.head == "slope" else EMPTY
             slope = Box(rf"\frac{{\partial}}{{\partial {t.tex}}} ", f"∂/∂{t.text} ", 1.6)
-            opening = _fence("[") + slope if t.tex else Box(r"\mathrm{E}", "E", 0.7) + _fence("[")
+            opening = _fence("[") + slope if t.tex else self.print.opening_of_mean(term) + _fence("[")
             closing = scripted(_fence("]"), t + Box("=0", "=0", 1.3)) if t.tex else _fence("]")
             inner = width - self.measure(opening + closing)
             return _wrapped(opening, (self._fenced if t.tex else self.chunks)(term.parts[0], inner), closing)

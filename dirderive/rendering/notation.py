@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dirderive.errors import InputError, suggestion
 from dirderive.kernel.script import Script, Style
 from dirderive.reading.tokens import spelled
-from dirderive.rendering.boxes import TIGHT_COMMA, Box, join, plain, scripted
+from dirderive.rendering.boxes import TIGHT_COMMA, Box, fenced, join, plain, scripted
 from dirderive.terms.build import is_indicator
 from dirderive.terms.nodes import ONE, Rational, Term, powers
 
@@ -114,6 +114,8 @@ class Notation:
             )
         if style.bar:
             stem = stem._replace(tex=rf"\bar{{{stem.tex}}}", text=stem.text + "\u0304")
+        if style.tilde:
+            stem = stem._replace(tex=rf"\tilde{{{stem.tex}}}", text=stem.text + "\u0303")
         if primes := len(match["primes"]) if match else 0:
             stem += Box("'" * primes, "′" * primes, 0.3 * primes)
         if style.change:
@@ -122,6 +124,8 @@ class Notation:
         if style.total:
             below.append(Box(r"\cdot", "·", 0.3))
         above = next((mark for flag, mark in _RAISED_MARKS.items() if getattr(style, flag)), None)
+        if style.owner:
+            above = fenced(self.name(style.owner, []))
         return scripted(stem, join(TIGHT_COMMA, below) if below else None, above)
 
     def _looks_like_entry(self, name: re.Match[str]) -> bool:
@@ -133,7 +137,7 @@ class Notation:
     def ordered(self, parts: Mapping[Term, Rational], in_argument: bool) -> list[tuple[Term, Rational]]:
         """A model's sums go: counts, sizes, what is taken off, hyperparameters, indicators. A user's stay."""
         items = list(parts.items())
-        if self.model and not any(part.free & self._gaussian for part in parts):
+        if self.model and not self.model.factors and not any(part.free & self._gaussian for part in parts):
             roles = {part: self._role(part) for part in parts}
             ranks = {"count": 0, "size": 1, "data": 4, "hyperparameter": 7, "indicator": 8}
 

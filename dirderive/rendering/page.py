@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from dirderive.kernel.chain import AT_LEAST, EQUAL, PROPORTIONAL, TENDS, Chain, Detail, Step
+from dirderive.kernel.chain import AT_LEAST, EQUAL, PROPORTIONAL, TENDS, UP_TO_A_CONSTANT, Chain, Detail, Step
 from dirderive.kernel.prose import LEGEND, Message, say
 from dirderive.kernel.script import Aside, Block, Definition, Heading, Part, Remark, Script, Summary
 from dirderive.model.graph import Model
@@ -161,9 +161,11 @@ class Page:
             if ends_run or step.relation == TENDS or (detail is not None and step.detail <= detail):
                 marked = _changed(step.term, above) if self.options.highlight else frozenset()
                 reason = self.reason(hidden, detail) if detail is not None else []
-                yield Row(
-                    left, max(relations, key=(EQUAL, AT_LEAST, PROPORTIONAL, TENDS).index), step.term, reason, marked
-                )
+                relation = max(relations, key=(EQUAL, UP_TO_A_CONSTANT, AT_LEAST, PROPORTIONAL, TENDS).index)
+                if relation == UP_TO_A_CONSTANT:
+                    yield Row(left, EQUAL, step.term + Call("constant"), reason, marked)
+                else:
+                    yield Row(left, relation, step.term, reason, marked)
                 left, above, hidden = None, step.term, []
 
     def reason(self, steps: Sequence[tuple[Term, Step]], detail: Detail) -> Prose:

@@ -154,13 +154,19 @@ class Printer:
             for sign, (part, scale) in zip(signs, items, strict=True)
         ]
 
+    @staticmethod
+    def reaches(parts: Sequence[tuple[Box, Term]], place: int) -> bool:
+        """Whether a summand ends in a Σ that might be read as taking in the later ones."""
+        later = (part for _, part in parts[place + 1 :] if part.head != "constant")
+        return is_open(parts[place][1]) and not all(map(is_open, later))
+
     def _sum(self, term: Add, size: Size, argument: bool) -> Box:
         denominators = {scale.denominator for scale in term.terms.values()}
         if len(denominators) == 1 and (common := denominators.pop()) > 1:
             return self.product(over_a_number(term * common, common), size)
         result, parts = EMPTY, self.signed(term, argument)
         for place, (sign, part) in enumerate(parts):
-            reaches = is_open(part) and not all(is_open(later) for _, later in parts[place + 1 :])
+            reaches = self.reaches(parts, place)
             result += sign + (fenced(self(part, size)) if reaches else self(part, size))
         return result
 
@@ -365,7 +371,7 @@ class Printer:
         head, args = term.head, term.parts
         if (
             head == "log"
-            and args[0].head in ("var", "density", "num")
+            and args[0].head in ("var", "density", "num", "det", "beta", "multigamma")
             and (x := self(args[0], size)).text[0] != "−"
             and "/" not in x.text
         ):
@@ -431,6 +437,10 @@ class Printer:
         operator = Box(rf"\frac{{{above.tex}}}{{{below.tex}}} ", f"{above.text}/{below.text} ", below.width + 0.4, 2)
         is_one_piece = not isinstance(term, Add | Mul | Big | Integral)
         return operator + (self(term, size) if is_one_piece else fenced(self.inner(term, size), "[]"))
+
+    def opening_of_mean(self, term: Term) -> Box:
+        """The sign before the brackets of an expectation."""
+        return upright("E")
 
     def statement(self, term: Term, size: Size) -> Box:
         """A node that is no formula, such as P(…)."""

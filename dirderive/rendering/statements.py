@@ -20,6 +20,7 @@ from dirderive.rendering.boxes import (
     scripted,
     upright,
 )
+from dirderive.rendering.mean_field import MEAN_FIELD_NOTATION, sign_of_mean
 from dirderive.rendering.printer import Printer, Size
 from dirderive.rendering.processes import PROCESS_NOTATION
 from dirderive.terms.build import integer
@@ -71,11 +72,27 @@ class StatementPrinter(Printer):
             return self._predictive(args[0].parts[0], args[1].parts, args[2].parts)
         if head == "law":
             return self._distribution(args[0], size, self(args[1], Size.TEXT) + RELATIONS["|"])
+        if head in MEAN_FIELD_NOTATION:
+            return MEAN_FIELD_NOTATION[head](self, *args)
         if head in PROCESS_NOTATION:
             return PROCESS_NOTATION[head](self, *args)
         if head[0].isupper() and find_family(head):
             return self._distribution(term, Size.TEXT)
         return self.event(term)
+
+    def variable(self, variable: Var, bold: bool = False) -> Box:
+        """The name of an expected logarithm is set as that expectation."""
+        style, model = self.notation.styles.get(variable.name), self.notation.model
+        if style is None or not style.expected or model is None:
+            return super().variable(variable, bold)
+        factor = model.factors[style.base]
+        x: Term = Var(style.base, variable.index)
+        if factor.line.family.support is domains.DEFINITE:
+            x = Call("det", factor.at(factor.line.value, variable))
+        return upright("E") + fenced(self(Call("log", 1 - x if style.expected == "LOG_COMPLEMENT" else x), Size.TEXT), "[]")
+
+    def opening_of_mean(self, term: Term) -> Box:
+        return sign_of_mean(self, term.parts[1]) if term.head == "q-mean" else upright("E")
 
     def _labels_above(self, row: Term) -> list[Term]:
         """The other random arrays that the draws from a prior depend on."""

@@ -9,7 +9,8 @@ from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Definition, Input, Script
 from dirderive.sampling.components import Components
 from dirderive.sampling.function import Function
-from dirderive.sampling.passes import Pass, exclusions, flattened, left_out, solved, with_entries_named, write_passes
+from dirderive.algebra.passes import Pass, flattened, solved
+from dirderive.sampling.passes import exclusions, left_out, with_entries_named, write_passes
 from dirderive.sampling.storage import Storage
 from dirderive.terms.algebra import expand
 from dirderive.terms.build import (

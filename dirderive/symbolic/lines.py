@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy
 
-from dirderive.kernel.chain import AT_LEAST, PROPORTIONAL, TENDS, Chain
+from dirderive.kernel.chain import AT_LEAST, PROPORTIONAL, TENDS, UP_TO_A_CONSTANT, Chain
 from dirderive.kernel.script import Script
 from dirderive.symbolic import nodes
 from dirderive.symbolic.export import Names, to_sympy
@@ -38,7 +38,7 @@ def _plain_value(chain: Chain, place: int) -> Term | None:
     """The first plain formula below the line that the checker found equal to it."""
     is_scaled = False
     for step in chain.steps[place:]:
-        if step.relation in (TENDS, AT_LEAST):
+        if step.relation in (TENDS, AT_LEAST, UP_TO_A_CONSTANT):
             return None
         is_scaled = is_scaled or step.relation == PROPORTIONAL
         if not is_plain(step.term):

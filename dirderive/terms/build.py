@@ -31,8 +31,10 @@ from dirderive.terms.nodes import (
 GAMMA_FAMILY = frozenset(("gamma", "factorial", "binomial", "beta", "rf", "ff"))
 
 
+# The statements about a mean-field approximation q.
+UNDER_Q = frozenset("q q-mean log-p log-q elbo log-best best-chance best-odds update".split())
 # The nodes that have a value only in a model, or only by a formula of the user's.
-STATEMENTS = frozenset(
+STATEMENTS = UNDER_Q | frozenset(
     """P E density named seats drawn marginal predictive seats-at seats-new up-to-scale lumped clusters clusters-mean
     clusters-variance confined stick gain best seated""".split()
 )

@@ -35,7 +35,7 @@ def rank(term: Term) -> int:
         return max(map(rank, term.factors))
     if isinstance(term, Add):
         return max(map(rank, term.terms))
-    if term.head in ("group", "average"):
+    if term.head in ("group", "average", "q-mean"):
         return rank(term.parts[0])
     return _RANKS.get(term.head, 0)
 
@@ -74,6 +74,8 @@ def outer(vector: Term) -> Term:
 def trace(left: Term, right: Term) -> Term:
     """tr(AB)."""
     (a, first), (b, second) = number_and_array(left), number_and_array(right)
+    if first * second == ONE:
+        return a * b * sizes_in(first)[0]
     return a * b * Call("trace", first, second)
 
 

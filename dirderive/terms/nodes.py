@@ -314,6 +314,7 @@ TWO_PI: Term = Call("two-pi")  # one constant, so that its powers stay together 
 EULER: Term = Call("euler")
 INFINITY: Term = Call("oo")
 ENDLESS: Term = Call("endless")  # the end of a range that has none; unlike INFINITY, it is never a value
+LOG_ZERO: Term = Call("log-zero")  # it is −∞, but 0 times it is 0
 CONDITIONS = frozenset(("eq", "ne", "lt", "le", "differ", "integer", "nonpole"))
 
 

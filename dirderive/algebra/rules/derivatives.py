@@ -6,7 +6,7 @@ from dirderive.algebra.rules.logs import polygamma
 from dirderive.errors import Unsupported
 from dirderive.kernel.rule import Context, rule
 from dirderive.terms.build import GAMMA_FAMILY, eq, gamma, log, ne, nonpole, rebound
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, E, Mul, Term, Var, add, big, mul, powers
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Call, E, Loop, Mul, Term, Var, add, big, fresh, mul, powers
 
 _NEVER_ZERO = GAMMA_FAMILY | {"prod"}  # these go by their logarithmic derivative, and the others by the product rule
 
@@ -111,6 +111,10 @@ def log_derivative(term: Term, x: Var) -> Term:
         return big("sum", log_derivative(term.body, x), term.loop, term.where)
     if (inner := argument(term)) is not None:
         return polygamma(0, inner) * derivative(inner, x)
+    if term.head == "multigamma" and x.key not in term.parts[0].free:
+        size, inner = term.parts
+        step = fresh("j", term.free)
+        return big("sum", polygamma(0, inner + (1 - step) / 2), Loop(step, ONE, size)) * derivative(inner, x)
     if term.head in GAMMA_FAMILY:
         above, below = ([log_derivative(gamma(argument(g) or ONE), x) for g in side] for side in as_gammas(term))
         return add(*above) - add(*below)

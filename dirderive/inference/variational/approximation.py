@@ -1,0 +1,85 @@
+"""A model with its factors, and its log joint in the forms that the updates and the bound start from."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from dirderive.algebra.passes import Pass
+from dirderive.inference.pages import as_a_whole
+from dirderive.inference.variational.cases import Cases
+from dirderive.inference.variational.densities import log_density, opened, passes_of
+from dirderive.inference.variational.factorisation import Summand, factor_of_labels, factor_of_parameter
+from dirderive.inference.variational.moments import Moments, is_gaussian
+from dirderive.inference.variational.names import Names
+from dirderive.inference.variational.statistics import Statistics
+from dirderive.model.factor import Factor
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
+from dirderive.terms.build import log, variables
+from dirderive.terms.nodes import ONE, Term
+
+
+class Approximation:
+    """`typed` has the log joint's passes as the lines give them, and `cases` has them split by the labels' values.
+
+    In `gathered`, each case has its probability under q, and the sums over the data have names.
+    """
+
+    def __init__(self, model: Model, known: Collection[str]) -> None:
+        self.names = Names(model)
+        self.latent = [name for name, (line, *_) in model.lines.items() if name not in known and not line.is_given]
+        self.continuous = [name for name in self.latent if not model.is_finite(name)]
+        labels = {name: factor_of_labels(model, name, self.names) for name in self.latent if model.is_finite(name)}
+        ranges = {name: factor.values for name, factor in labels.items() if factor.values}
+        self._split = Cases(model, ranges, self.continuous).of
+        lines = [line for line in model.statements if not line.is_given]
+        self.typed = [Summand(line, one) for line in lines for one in passes_of(model, line, self.latent)]
+        self.cases = [Summand(line, case) for line, one in self.typed for case in self._split(one)]
+        factors = labels | {
+            name: factor_of_parameter(model, name, self.cases, self.continuous, self.names) for name in self.continuous
+        }
+        self.model = replace(model, factors={name: factors[name] for name in self.latent})
+        self.moments, self._statistics = Moments(self.model, self.names), Statistics(self.model, self.names)
+        self.gathered = [Summand(line, one) for line, case in self.cases for one in self._statistics.gathered(case)]
+
+    @property
+    def in_order(self) -> list[Factor]:
+        """The order of a sweep. Means go before the precisions that measure distances from them, and labels last."""
+        factors = list(self.model.factors.values())
+        means = [factor for factor in reversed(factors) if is_gaussian(factor)]
+        others = [factor for factor in factors if factor.values is None and not is_gaussian(factor)]
+        return [*means, *others, *(factor for factor in factors if factor.values)]
+
+    def children(self, name: str) -> list[Factor]:
+        """The means that share their factor with this precision."""
+        factors = self.model.factors.values()
+        return [factor for factor in factors if any(row.name == name for row in variables(factor.parent))]
+
+    def own_log(self, factor: Factor) -> list[Pass]:
+        """The logarithm of the factor, summed over its array."""
+        line = factor.line
+        if factor.values and not factor.is_binary:
+            weight = log(factor.chance(line.entry, line.entry))
+        else:
+            plain = replace(line, arguments=(factor.parameters[0][1],)) if factor.mask != ONE else line
+            weight = log_density(plain, factor.mask)
+        return list(opened(Pass(line.loops, line.guard, (), weight), self.latent))
+
+    def averaged(self, one: Pass) -> Iterator[Pass]:
+        """Over the labels."""
+        for case in self._split(one):
+            yield from self._statistics.gathered(case)
+
+    def whole(self, *names: str) -> list[Term]:
+        return [as_a_whole(self.model, name) for name in names]
+
+    def parents(self, *lines: Variable) -> list[Term]:
+        """The other random arrays that these lines read."""
+        model = self.model
+        names = dict.fromkeys(entry.name for line in lines for entry in line.reads[1:] if entry.name in model.lines)
+        return self.whole(*(name for name in names if name != lines[0].name and not model.lines[name][0].is_given))
+
+    @property
+    def everything(self) -> list[Term]:
+        """The random arrays, with the observed ones first."""
+        names = (name for name, (line, *_) in self.model.lines.items() if not line.is_given)
+        return self.whole(*sorted(names, key=lambda name: name in self.latent))

@@ -1,0 +1,66 @@
+"""The names that a variational page introduces."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from dirderive.inference.naming import stem_of
+from dirderive.kernel.prose import Message
+from dirderive.kernel.script import Definition, Style
+from dirderive.model.graph import Model
+from dirderive.terms.build import variables
+from dirderive.terms.nodes import Loop, Term, Var, fresh
+
+
+class Names:
+    """`axes` has the loops over the subscripts of each defined array, in an order in which they can be nested."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._taken = model, set(model.names)
+        self._styles: dict[str, Style] = {}
+        self._letters: dict[str, str] = {}
+        self.definitions: list[Definition] = []
+        self.axes: dict[str, tuple[Loop, ...]] = {}
+
+    @property
+    def styles(self) -> dict[str, Style]:
+        """A name shows its owner only if another would look the same."""
+        looks = Counter(style._replace(owner="") for style in self._styles.values())
+        return {
+            name: style if looks[style._replace(owner="")] > 1 else style._replace(owner="")
+            for name, style in self._styles.items()
+        }
+
+    def letter(self, purpose: str, options: str) -> str:
+        """A letter that stands for nothing else on the page. The same purpose gets the same letter."""
+        if purpose not in self._letters:
+            free = (option for option in options if option not in self._taken)
+            self._letters[purpose] = fresh(next(free, options[0]), self._taken).name
+            self._taken.add(self._letters[purpose])
+        return self._letters[purpose]
+
+    def index(self, usual: str, beside: Iterable[str]) -> Var:
+        """A letter for a sum. It may be an index elsewhere, but is not one of those beside it."""
+        model = self._model
+        taken = {*beside, *model.lines, *(key.removesuffix("[]") for key in model.inputs), *self._letters.values()}
+        return fresh(next((letter for letter in (usual, *"jlh") if letter not in taken), usual), taken)
+
+    def styled(self, name: str, style: Style) -> str:
+        while style in self._styles.values():
+            style = style._replace(base=style.base + "'")
+        options = (name.replace("'", "") + str(number or "") for number in range(len(self._taken) + 1))
+        name = next(option for option in options if option not in self._taken)
+        self._taken.add(name)
+        self._styles[name] = style
+        return name
+
+    def of_parameter(self, owner: str, typed: Term | None, letter: str) -> str:
+        """The prior's own letter with a tilde, if the user typed just one there."""
+        inputs = self._model.inputs
+        names = {name.name for name in variables(typed) if inputs.get(name.key, "size") != "size"} if typed else set()
+        base = stem_of(names.pop()) if len(names) == 1 else letter
+        return self.styled(f"{base}_{owner}_tilde", Style(base, tilde=True, owner=owner))
+
+    def define(self, name: Var, body: Term, axes: tuple[Loop, ...], words: Message | None = None) -> Var:
+        self.definitions.append(Definition(name, body, words))
+        self.axes[name.key] = axes
+        return name

@@ -1,0 +1,61 @@
+"""A process as its first K sticks."""
+
+from dataclasses import replace
+
+from dirderive.errors import Unsupported
+from dirderive.families import family_named
+from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
+from dirderive.terms.matrices import span
+from dirderive.terms.nodes import ZERO, Term, Var, fresh
+
+
+def truncated(model: Model, sizes: tuple[str, ...]) -> tuple[Model, dict[str, str]]:
+    """The model with stick fractions for the weights that have these sizes; and the name of each one's fractions."""
+    fractions: dict[str, str] = {}
+    for size in map(Var, sizes):
+        vectors = [prior for prior in model.priors.values() if prior.label and prior.label.high == size]
+        if not vectors:
+            raise Unsupported(f"'{size}' is the size of no Dirichlet, so there are no sticks to break")
+        weights = vectors[0]
+        _require_a_process(model, weights, vectors)
+        name = fresh(next((letter for letter in "vuV" if letter not in model.names), "v"), model.names).name
+        model, fractions[weights.name] = _with_sticks(model, weights, name), name
+    return replace(model, endless=()), fractions
+
+
+def _concentration_and_discount(weights: Variable) -> tuple[Term, Term]:
+    assert weights.label
+    if weights.family.is_process:
+        return weights.arguments[0], weights.arguments[1]
+    return weights.arguments[0] * weights.label.high, ZERO
+
+
+def _require_a_process(model: Model, weights: Variable, vectors: list[Variable]) -> None:
+    assert weights.label
+    size, concentration = weights.label.high, _concentration_and_discount(weights)[0]
+    for line in model.statements:
+        is_reader = any(entry.name == weights.name for entry in line.reads[1:])
+        if is_reader and (line.family is not family_named("Categorical") or line.arguments != (weights.value,)):
+            cause = f"its sticks are not conjugate to the {line.family.name} of '{line.name}'"
+            raise Unsupported(f"the factor of '{weights.name}' has no closed form: {cause}", line.place)
+    if len(vectors) > 1 or weights.loops or size.free & concentration.free or "range" in concentration.heads:
+        cause = f"only one vector with the prior Dirichlet(alpha/{size}, {size}) tends to a process"
+        raise Unsupported(f"the factor of '{vectors[-1].name}' has no sticks: {cause}", vectors[-1].place)
+
+
+def _with_sticks(model: Model, weights: Variable, name: str) -> Model:
+    assert weights.label
+    label, (concentration, discount) = weights.label, _concentration_and_discount(weights)
+    arguments = (1 - discount, concentration + label.index * discount)
+    sticks = Variable(Var(name, (label.index,)), (label,), family_named("Beta"), arguments, weights.place)
+
+    def changed(line: Variable) -> Variable:
+        if line is weights:
+            return sticks
+        if line.arguments == (weights.value,):
+            return replace(line, family=family_named("Sticks"), arguments=(Var(name, (span(label.high),)),))
+        return line
+
+    statements = tuple(map(changed, model.statements))
+    return replace(model, statements=statements, integrated=model.integrated - {weights.name} | {name})
