@@ -21,13 +21,14 @@ from sympy.core.cache import clear_cache
 
 import dirderive as dd
 from dirderive.algebra.rules import stirling
-from dirderive.checking import cited, defined
+from dirderive.checking import averages, cited, defined
 from dirderive.files import built_ins
 from dirderive.inference import discounted
 from dirderive.numeric import exact, functions, intervals
 from dirderive.terms import facts
 
 CACHES = (
+    averages._expected,
     cited.check_identity,
     defined._passes,
     discounted._restaurant,

@@ -6,13 +6,13 @@ all its values. A continuous variable takes enough values to fix a function that
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations_with_replacement
 from typing import Any, cast
 
 from dirderive.checking.laws import parameters_of
 from dirderive.checking.marginals import Row, prior_at
-from dirderive.families.family import Form
+from dirderive.families.family import Family, Form
 from dirderive.model.factor import Factor
 from dirderive.model.graph import Model
 from dirderive.numeric.evaluate import Entries, Index, World
@@ -103,7 +103,7 @@ class Averages:
         assert textbook.mean
         if Form.SQUARE in textbook.expected:
             return _over_a_gaussian(at, textbook.mean(*parameters), textbook.expected[Form.SQUARE](*parameters))
-        mean_log = textbook.expected[Form.LOG](*parameters)
+        mean_log = _expected(factor.line.family, Form.LOG, *parameters)
         if Form.RECIPROCAL in textbook.expected:
             mean = textbook.expected[Form.RECIPROCAL](*parameters)
             return _over_a_scale(lambda y: at(_inverse(y)), mean, scaled(mean_log, -1))
@@ -139,8 +139,14 @@ class Averages:
         row, *inside = cast(tuple[Any, ...], symbols[0].argument)
         form = Form.LOG if argument == x else Form.LOG_COMPLEMENT
         if (row, form) not in self._known:
-            self._known[row, form] = self._factors[row[0]].line.family.textbook.expected[form](*self._parameters(row))
+            parameters = (tuple(value) if isinstance(value, list) else value for value in self._parameters(row))
+            self._known[row, form] = _expected(self._factors[row[0]].line.family, form, *parameters)
         return cast(Value, self._known[row, form][inside[0] - 1] if inside else self._known[row, form])
+
+
+@lru_cache(maxsize=1024)
+def _expected(family: Family, form: Form, *parameters: Any) -> Any:
+    return family.textbook.expected[form](*parameters)
 
 
 def _inverse(x: Array) -> Array:

@@ -11,6 +11,7 @@ from dirderive.checking.lines import Claim
 from dirderive.checking.models import in_model, uncovered_position
 from dirderive.checking.seating import seating_oracle
 from dirderive.checking.verdict import Verdict
+from dirderive.checking.worlds import Shared
 from dirderive.kernel.chain import EQUAL, UNPROVED, Chain
 from dirderive.kernel.script import Script
 from dirderive.terms.build import ANALYSIS, le, variables, whole
@@ -44,9 +45,9 @@ def _verdicts(script: Script) -> Iterator[Verdict]:
     for verdict in _as_typed(script):
         if verdict.status == "refuted":
             yield replace(verdict, reason="a formula was not read as it was typed", step=None)
-    first = 0
+    first, shared = 0, Shared()
     for chain in script.chains:
-        yield _check_chain(script, chain, first)
+        yield _check_chain(script, chain, first, shared)
         first += len(chain.steps)
     if script.model and (position := uncovered_position(script)):
         yield Verdict("refuted", "the cases do not cover every position", position)
@@ -84,12 +85,12 @@ def _counting(terms: list[Term]) -> list[Fact]:
     return [fact_about(name, condition) for name in sorted(names, key=repr) for condition in (whole(name), le(2, name))]
 
 
-def _check_chain(script: Script, chain: Chain, first: int) -> Verdict:
+def _check_chain(script: Script, chain: Chain, first: int, shared: Shared) -> Verdict:
     claims = claims_of(script, chain)
     if script.model:
         known = holding_in_general(script, chain, claims)
         claims = [one for place, one in enumerate(claims) if place not in known]
-        verdict = in_model(script, chain, claims)
+        verdict = in_model(script, chain, claims, shared)
     else:
         conditions = conditions_of(script, chain)
         wanted = _POINTS_FOR_ANALYSIS if _needs_analysis(script) else _POINTS

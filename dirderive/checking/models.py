@@ -9,7 +9,7 @@ from dirderive.checking.defined import Tally
 from dirderive.checking.lines import Judge, Mismatch
 from dirderive.checking.moving import moved
 from dirderive.checking.verdict import Counterexample, Verdict
-from dirderive.checking.worlds import Worlds, chain_worlds
+from dirderive.checking.worlds import Shared, Worlds, chain_worlds
 from dirderive.kernel.chain import TENDS, Chain
 from dirderive.kernel.script import Script
 from dirderive.numeric.evaluate import Budget, World
@@ -23,11 +23,11 @@ _WORLDS_WITH_MATRICES, _WORLDS_FOR_STATISTICS = 3, 24
 _TURNS = 15_000
 
 
-def in_model(script: Script, chain: Chain, claims: Sequence[Numbered]) -> Verdict:
+def in_model(script: Script, chain: Chain, claims: Sequence[Numbered], shared: Shared | None = None) -> Verdict:
     """Checked, or else the verdict on the first claim that fails; its `step` is that claim's place."""
     if not claims:
         return Verdict("checked")
-    source, worlds = chain_worlds(script, chain, [side for one in claims if one.in_prose for side in one.claim.terms])
+    source, worlds = chain_worlds(script, chain, [side for one in claims if one.in_prose for side in one.claim.terms], shared)
     judges: Iterator[Judge] = (Judge(world, chain.varying, moved(script, chain, world)) for world in worlds)
     if script.inputs:  # the names in a user's formula take only values at which it is defined
         judges = (judge for judge in judges if _has_value(chain.head, judge))

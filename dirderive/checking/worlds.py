@@ -1,6 +1,6 @@
 """Tiny random data sets of a model. Counts are never sampled: they follow from the data."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -27,6 +27,8 @@ _SMALL = 1500  # turns of the loops that fill a world
 _PATIENCE = 40
 _FAR = 5  # sizes up to this come by chance
 _DIMENSIONS = (2, 3, 1)
+# The chains of one page meet the same data sets, so they share the costly expectations in each.
+Shared = dict[object, Callable[[Term, World], Value]]
 
 
 class Worlds:
@@ -219,15 +221,17 @@ def _least_value(index: Var, condition: Term) -> int | None:
     return None
 
 
-def _add_q(model: Model, world: World, point: Point) -> None:
+def _add_q(script: Script, chain: Chain, world: World, point: Point, shared: Shared) -> None:
     from dirderive.checking.mean_field import UnderQ, add_factors  # only a variational page needs it
 
-    add_factors(model, world, point.random)
-    assert isinstance(world.oracle, Oracle)
-    world.oracle.under_q = UnderQ(model)
+    assert script.model and isinstance(world.oracle, Oracle)
+    add_factors(script.model, world, point.random)
+    arrays = (tuple(world.arrays[name].items()) for name in sorted(world.arrays))
+    contents = (chain.settled, *sorted(world.scalars.items()), *arrays)
+    world.oracle.under_q = shared.setdefault(contents, UnderQ(script.model))
 
 
-def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> tuple[Worlds, Iterator[World]]:
+def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = (), shared: Shared | None = None) -> tuple[Worlds, Iterator[World]]:
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
     model, lines = script.model, [*chain.lines, *quoted]
@@ -259,7 +263,7 @@ def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = ()) -> t
                     world.scalars[repr(script.used_labels)] = len(in_use) + 1
             worlds.add_parameters(world, point, mentioned | set(model.factors))
             if script.question and script.question.kind == "variational":
-                _add_q(model, world, point)
+                _add_q(script, chain, world, point, {} if shared is None else shared)
             world = define(world, [*definitions, *(Definition(*pair) for pair in chain.settled)])
             for index, low, high in chain.over:
                 first, last = world(low), world(high)

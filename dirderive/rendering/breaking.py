@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dirderive.rendering.boxes import COMMA, DOT, EMPTY, NEGATIVE, Box, scripted
+from dirderive.rendering.boxes import COMMA, DOT, EMPTY, NEGATIVE, THIN, Box, scripted, upright
 from dirderive.rendering.printer import Printer, Size
 from dirderive.rendering.products import Factor, is_open, product_of
 from dirderive.terms.nodes import CONDITIONS, ONE, Add, Big, E, Integral, Mul, Term, powers
@@ -68,6 +68,10 @@ class Breaker:
                 self._fenced(term.body, inner) if isinstance(term.body, Add) else self.chunks(term.body, inner),
                 closing,
             )
+        if term.head == "trace" and isinstance(term.parts[0], Add):
+            closing = THIN + self.print(term.parts[1]) + _fence(")")
+            inside = self._fenced(term.parts[0], width - self.measure(closing) - 2 * self.unit)
+            return _wrapped(upright("tr") + _fence("("), inside, closing)
         if found := self.print.call(term):
             inner = width - self.measure(found[0]) - 2.5 * self.unit
             args = [self.chunks(arg, inner) for arg in found[1]]
@@ -97,14 +101,18 @@ class Breaker:
         return _wrapped(opening, self.chunks(term, width - self.measure(closing) - 2 * self.unit), closing)
 
     def _product(self, term: Mul, width: float) -> list[Chunk]:
-        negative, over, under, after = product_of(term)
+        negative, over, under, after = self.print.laid_out(term)
         parts: list[list[Chunk]] = []
+        is_a_number = bool(under and after) and not any(base.free for base, _ in (*over, *under))
+        width -= 1.2 * self.unit * is_a_number
         if under:
             over, under = list(over), list(under)
             while over or under:
                 parts.append(self._fraction(over, under, width, last=not after))
         for place, factor in enumerate(rest := after if parts else over):
             parts.append(self._factor(factor, width, last=place + 1 == len(rest)))
+        if is_a_number and len(parts) > 1:  # ½ never ends a line
+            parts[:2] = [_wrapped(parts[0][0].box + THIN, parts[1], EMPTY)]
         pieces = [*parts[0], *(chunk for part in parts[1:] for chunk in _led(DOT, _TIMES, part))]
         return _wrapped(NEGATIVE if negative else EMPTY, pieces, EMPTY)
 

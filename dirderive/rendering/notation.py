@@ -8,7 +8,7 @@ from dirderive.kernel.script import Script, Style
 from dirderive.reading.tokens import spelled
 from dirderive.rendering.boxes import TIGHT_COMMA, Box, fenced, join, plain, scripted
 from dirderive.terms.build import is_indicator
-from dirderive.terms.nodes import ONE, Rational, Term, powers
+from dirderive.terms.nodes import ONE, Rational, Term, Var, powers
 
 _LETTERS = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma
 tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell"""
@@ -74,6 +74,15 @@ class Notation:
             names = {old: new for old, new in names.items() if {spelled(old), spelled(old) + "[]"} & self.keys}
         self.names = self._renaming(names) if names else {}
 
+    @property
+    def is_in_logarithms(self) -> bool:
+        """Whether the page is mostly long sums of logarithms, as a variational one is."""
+        return bool(self.model and self.model.factors)
+
+    def is_a_large_factor(self, base: Term) -> bool:
+        is_a_mean = isinstance(base, Var) and base.name in self.styles and bool(self.styles[base.name].expected)
+        return is_a_mean or base.head in ("log", "loggamma", "sum", "q-mean")
+
     def _renaming(self, names: Mapping[str, str]) -> dict[str, str]:
         keys = {key for key in self.keys if key.removesuffix("[]") not in self.styles}
         keys -= {key[:-2] for key in keys if key.endswith("[]") and self.model and key[:-2] not in self.model.inputs}
@@ -137,7 +146,7 @@ class Notation:
     def ordered(self, parts: Mapping[Term, Rational], in_argument: bool) -> list[tuple[Term, Rational]]:
         """A model's sums go: counts, sizes, what is taken off, hyperparameters, indicators. A user's stay."""
         items = list(parts.items())
-        if self.model and not self.model.factors and not any(part.free & self._gaussian for part in parts):
+        if self.model and not self.is_in_logarithms and not any(part.free & self._gaussian for part in parts):
             roles = {part: self._role(part) for part in parts}
             ranks = {"count": 0, "size": 1, "data": 4, "hyperparameter": 7, "indicator": 8}
 
@@ -152,7 +161,7 @@ class Notation:
             items.sort(
                 key=lambda item: 10 if item[0].head == "sum" and roles[item[0]] == "hyperparameter" else rank(item)
             )
-        first = next((item for item in items if item[1] > 0), items[0])
+        first = next((item for item in items if item[1] > 0 and item[0].head != "constant"), items[0])
         movable = items[0][1] < 0 and (len(items) == 2 or items[0][0] == ONE)
         return [first, *(item for item in items if item is not first)] if movable else items
 

@@ -75,6 +75,14 @@ def _is_bare_log(term: Term, following: Term) -> bool:
     return term.head == "log" and term.parts[0].head in ("var", "density", "num") and following.head != "log"
 
 
+def _ends_in_a_sum_of_names(term: Term, notation: Notation) -> bool:
+    """Σ n + α has two readings. Σ log x + log y has one, by the custom of the field."""
+    sums = [base for base in powers(term)[1] if isinstance(base, Big)]
+    if sums:
+        return _ends_in_a_sum_of_names(sums[-1].body, notation)
+    return isinstance(term, Var) and not notation.is_a_large_factor(term)
+
+
 def _with_its_start(node: Big) -> Big:
     """A sum from 1 over i ≥ 2 is a sum from 2."""
     index, low, _ = node.loop
@@ -112,7 +120,7 @@ class Printer:
         if isinstance(term, Add):
             return self._sum(term, size, argument)
         if isinstance(term, Mul | Num):
-            return self.product(product_of(term), size)
+            return self.product(self.laid_out(term), size)
         if isinstance(term, Big):
             return self.operator(term, size) + self.operand(term.body, size)
         if isinstance(term, Integral):
@@ -154,11 +162,20 @@ class Printer:
             for sign, (part, scale) in zip(signs, items, strict=True)
         ]
 
-    @staticmethod
-    def reaches(parts: Sequence[tuple[Box, Term]], place: int) -> bool:
+    def reaches(self, parts: Sequence[tuple[Box, Term]], place: int) -> bool:
         """Whether a summand ends in a Σ that might be read as taking in the later ones."""
-        later = (part for _, part in parts[place + 1 :] if part.head != "constant")
-        return is_open(parts[place][1]) and not all(map(is_open, later))
+        part, later = parts[place][1], (part for _, part in parts[place + 1 :])
+        if self.notation.is_in_logarithms and not _ends_in_a_sum_of_names(part, self.notation):
+            return False
+        return is_open(part) and not all(map(is_open, later))
+
+    def laid_out(self, term: Term) -> Product:
+        """In a long sum of logarithms, a coefficient stands in front of its term, as in ½ log x."""
+        negative, over, under, after = product_of(term)
+        if not self.notation.is_in_logarithms or not under or not over:
+            return Product(negative, over, under, after)
+        large = [factor for factor in over if self.notation.is_a_large_factor(factor[0])]
+        return Product(negative, [factor for factor in over if factor not in large], under, [*large, *after])
 
     def _sum(self, term: Add, size: Size, argument: bool) -> Box:
         denominators = {scale.denominator for scale in term.terms.values()}
@@ -373,7 +390,7 @@ class Printer:
             head == "log"
             and args[0].head in ("var", "density", "num", "det", "beta", "multigamma")
             and (x := self(args[0], size)).text[0] != "−"
-            and "/" not in x.text
+            and ("/" not in x.text or args[0].head in ("beta", "multigamma"))
         ):
             return _OPERATORS[head] + Box(" ", " ", 0.17) + x
         if found := self.call(term):

@@ -66,7 +66,8 @@ def _given(q: Approximation, line: Variable, reads: Sequence[Var]) -> list[Term]
 
 def _about(q: Approximation, factor: Factor, one: Pass, reads: Sequence[Var], facts: Facts) -> Iterator[Pass]:
     """The parts of a pass in which one of these entries may be the factor's typical one. No two parts overlap."""
-    position, taken = factor.line.entry.index, taken_by(factor)
+    position = factor.line.entry.index
+    taken = taken_by(factor) if factor.values else {loop.index.name for loop in factor.line.loops}
     places = [
         [n for n, part in enumerate(entry.index[: len(position)]) if _is_settled(q, part)] for entry in reads
     ]
