@@ -78,14 +78,18 @@ def _parser() -> ArgumentParser:
     check.add_argument("--all", action="store_true", help="also list the steps that hold or are skipped")
     check.add_argument("--format", choices=("text", "json"), type=str.lower, default="text")
     simulate = command("simulate", _simulate, "draw the variables that DATA (.json or .npz) lacks", "model", "data")
-    fit = command("fit", _fit, "sample the variables that DATA (.json or .npz) lacks", "model", "data")
+    fit = command("fit", _fit, "infer the variables that DATA (.json or .npz) lacks", "model", "data")
     fit.add_argument("--sweeps", type=int, default=100, metavar="N", help="default: 100")
+    fit.add_argument(
+        "--tolerance", type=float, metavar="T", help="variational: stop at this relative rise of the bound"
+    )
+    fit.add_argument("--sticks", type=int, metavar="K", help="variational: where a process is truncated")
     for sub in (simulate, fit):
         sub.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
         sub.add_argument("--first-label", type=int, default=1, choices=(0, 1), help="default: 1")
         sub.add_argument("-o", "--output", metavar="FILE", help=".json or .npz")
     for sub in (fit, command("code", _code, "print the Python module that fits a model", "model")):
-        sub.add_argument("--method", default="gibbs", metavar="M", help="default: gibbs")
+        sub.add_argument("--method", default="gibbs", metavar="M", help="gibbs (the default) or variational")
     command("list", _list, "name the built-in models")
     command("show", _show, "print a built-in's model file", "name")
     return parser
@@ -120,13 +124,15 @@ def _data(arguments: Namespace) -> object:
     return read_data(Path(arguments.data))
 
 
-def _saved(arguments: Namespace, state: dict[str, Any], trace: dict[str, Any] | None = None) -> Outcome:
+def _saved(arguments: Namespace, state: dict[str, Any], trace: Any = None, q: Any = None) -> Outcome:
     from dirderive.sampling.saving import as_arrays, as_json
 
     if not arguments.output:
-        return Outcome(as_json(state, trace))
+        return Outcome(as_json(state, trace, q))
     output = Path(arguments.output)
-    write_whole(output, as_arrays(state) if output.suffix.lower() == ".npz" else as_json(state, trace))
+    if q and output.suffix.lower() == ".npz":
+        raise dd.InputError("a variational fit has factors, which .npz does not hold; write .json")
+    write_whole(output, as_arrays(state) if output.suffix.lower() == ".npz" else as_json(state, trace, q))
     return Outcome("")
 
 
@@ -136,9 +142,9 @@ def _simulate(arguments: Namespace) -> Outcome:
 
 
 def _fit(arguments: Namespace) -> Outcome:
-    chosen = {name: getattr(arguments, name) for name in ("method", "seed", "first_label")}
+    chosen = {name: getattr(arguments, name) for name in ("method", "seed", "first_label", "tolerance", "sticks")}
     found = dd.fit(_model(arguments), _data(arguments), sweeps=0, **chosen).sweep(arguments.sweeps)
-    return _saved(arguments, found.state, found.trace)
+    return _saved(arguments, found.state, found.trace, getattr(found, "parameters", None))
 
 
 def _code(arguments: Namespace) -> Outcome:

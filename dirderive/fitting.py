@@ -2,16 +2,13 @@
 
 import warnings
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dirderive.errors import InputError, Unsupported
 from dirderive.files import ModelSource, model_text
 from dirderive.sampling.request import KERNELS
 
-if TYPE_CHECKING:
-    from dirderive.sampling.fit import Fit
-
-METHODS = ("gibbs",)
+METHODS = ("gibbs", "variational")
 
 
 def require_extra() -> None:
@@ -35,21 +32,35 @@ def fit(
     start: Any = None,
     first_label: int = 1,
     kernel: str | None = None,
-) -> "Fit":
-    """Run the model's collapsed Gibbs sampler. The arrays in `data` are observed, and the others are latent.
+    tolerance: float | None = None,
+    sticks: int | None = None,
+) -> Any:
+    """Run the model's collapsed Gibbs sampler, or its mean-field updates. The arrays in `data` are observed.
 
-    An entry that is None is latent too. `start` has first values for latent arrays. With `first_label=0`, labels are
-    counted from 0. `kernel` names the way to sweep, wherever it applies. Ctrl-C ends the run after the current sweep.
+    The others are latent, and so is an entry that is None. `start` has first values for latent arrays. With
+    `first_label=0`, labels are counted from 0. `kernel` names the way to sweep, wherever it applies. Ctrl-C ends the
+    run after the current sweep.
 
-    >>> found = fit("lda", {"w": [[1, 1, 2], [3, 4]], "K": 2, "alpha": 0.5, "beta": 0.1}, sweeps=10)
-    >>> found.mean("phi").shape
+    With `method="variational"`, it stops early once a sweep raises the bound by less than `tolerance` times its size.
+    A process is then truncated at so many `sticks`.
+
+    >>> data = {"w": [[1, 1, 2], [3, 4]], "K": 2, "alpha": 0.5, "beta": 0.1}
+    >>> fit("lda", data, sweeps=10).mean("phi").shape
     (2, 4)
     """
     require_extra()
-    from dirderive.sampling.fit import Fit
+    text, kernel = model_text(model), _choice(kernel, "kernel", KERNELS) if kernel else ""
+    found: Any
+    if _choice(method, "method", METHODS) == "variational":
+        from dirderive.sampling.variational.fit import VariationalFit
 
-    _choice(method, "method", METHODS)
-    found = Fit(model_text(model), data, seed, start, first_label, _choice(kernel, "kernel", KERNELS) if kernel else "")
+        found = VariationalFit(text, data, seed, start, first_label, kernel, sticks, tolerance)
+    elif tolerance is not None or sticks is not None:
+        raise InputError('tolerance and sticks are for method="variational"')
+    else:
+        from dirderive.sampling.fit import Fit
+
+        found = Fit(text, data, seed, start, first_label, kernel)
     try:
         return found.sweep(sweeps)
     except KeyboardInterrupt:
@@ -72,7 +83,8 @@ def simulate(model: ModelSource, data: Any, *, seed: int = 0, first_label: int =
 def source_of(model: ModelSource, method: str = "gibbs") -> str:
     """The module that `fit` runs if the model's observed arrays, and no others, are in the data."""
     require_extra()
-    from dirderive.sampling.fit import usual_source
+    from dirderive.sampling import fit as gibbs
+    from dirderive.sampling.variational import fit as variational
 
-    _choice(method, "method", METHODS)
-    return usual_source(model_text(model))
+    home = variational if _choice(method, "method", METHODS) == "variational" else gibbs
+    return str(home.usual_source(model_text(model)))

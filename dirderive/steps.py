@@ -39,7 +39,10 @@ class Typeset:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Step(Typeset):
-    """One line: `left`, the `relation` (=, ∝, →, ≥, or ≐ for = up to a constant), and `expr`, by the `rule` of that name."""
+    """One line: `left`, the `relation`, and `expr`, by the `rule` of that name.
+
+    The relation is =, ∝, →, ≥, or ≐ for equal up to an added constant.
+    """
 
     _owner: Derivation
     _chain: Chain

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dirderive.terms.build import addends, eq, in_range, nest, scope_of, solve_unit
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Big, Loop, Term, Var, fresh, mul, powers, substitute
+from dirderive.terms.nodes import CONDITIONS, ONE, ZERO, Big, Loop, Term, fresh, mul, powers, substitute
 
 
 class Pass(NamedTuple):
@@ -102,5 +102,3 @@ def _settled(one: Pass, place: int, loop: Loop, value: Term, is_read: bool) -> P
     others = (*before, *after)
     free, dependent = ([c for c in others if (loop.index.name in c.free) == uses] for uses in (False, True))
     return one._replace(where=(*free, *bounds, *dependent)).setting({loop.index: value})
-
-

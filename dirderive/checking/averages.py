@@ -16,7 +16,7 @@ from dirderive.families.family import Family, Form
 from dirderive.model.factor import Factor
 from dirderive.model.graph import Model
 from dirderive.numeric.evaluate import Entries, Index, World
-from dirderive.numeric.exact import Atom, Exact, Undecided, Value, constant, minus, product, scaled, terms_of, total
+from dirderive.numeric.exact import Exact, Undecided, Value, constant, minus, product, scaled, terms_of, total
 from dirderive.numeric.functions import log, power, quotient
 from dirderive.numeric.matrices import Array, Matrix, added, difference, multiple
 

@@ -20,7 +20,6 @@ from dirderive.numeric.evaluate import Entries, World
 from dirderive.numeric.exact import Undefined, Value, minus, product, scaled, total
 from dirderive.numeric.functions import agree, exp, log, sign
 from dirderive.numeric.matrices import Array, added, multiple
-from dirderive.terms.build import is_indicator
 from dirderive.terms.matrices import rank, row_of
 from dirderive.terms.nodes import ONE, Add, Big, Call, Num, Term, Var, powers
 
@@ -154,7 +153,9 @@ class UnderQ:
                 held[entry.name, index] = world(item.parts[1])
             else:
                 inside = world.but(prior_at(line, index).scope)
-                held[entry.name, index] = value_in(line.family.support, line.value, line.label and line.label.high, inside)
+                held[entry.name, index] = value_in(
+                    line.family.support, line.value, line.label and line.label.high, inside
+                )
         return held
 
     def _mean(self, body: Term, items: Term, world: World) -> Value:

@@ -27,7 +27,9 @@ def in_model(script: Script, chain: Chain, claims: Sequence[Numbered], shared: S
     """Checked, or else the verdict on the first claim that fails; its `step` is that claim's place."""
     if not claims:
         return Verdict("checked")
-    source, worlds = chain_worlds(script, chain, [side for one in claims if one.in_prose for side in one.claim.terms], shared)
+    source, worlds = chain_worlds(
+        script, chain, [side for one in claims if one.in_prose for side in one.claim.terms], shared
+    )
     judges: Iterator[Judge] = (Judge(world, chain.varying, moved(script, chain, world)) for world in worlds)
     if script.inputs:  # the names in a user's formula take only values at which it is defined
         judges = (judge for judge in judges if _has_value(chain.head, judge))

@@ -231,7 +231,9 @@ def _add_q(script: Script, chain: Chain, world: World, point: Point, shared: Sha
     world.oracle.under_q = shared.setdefault(contents, UnderQ(script.model))
 
 
-def chain_worlds(script: Script, chain: Chain, quoted: Iterable[Term] = (), shared: Shared | None = None) -> tuple[Worlds, Iterator[World]]:
+def chain_worlds(
+    script: Script, chain: Chain, quoted: Iterable[Term] = (), shared: Shared | None = None
+) -> tuple[Worlds, Iterator[World]]:
     """Worlds in which the chain's position and indices have values, and its conditions hold."""
     assert script.model
     model, lines = script.model, [*chain.lines, *quoted]

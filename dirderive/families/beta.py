@@ -23,5 +23,12 @@ FAMILY = Family(
     ),
     mean=lambda a, b: a / (a + b),
     draw="draw_fraction(rng, {0}, {1})",
-    textbook=Textbook(textbook_density, mean=lambda a, b: numbers.quotient(a, total((a, b))), expected={Form.LOG: lambda a, b: numbers.digamma_gap(a, total((a, b))), Form.LOG_COMPLEMENT: lambda a, b: numbers.digamma_gap(b, total((a, b)))}),
+    textbook=Textbook(
+        textbook_density,
+        mean=lambda a, b: numbers.quotient(a, total((a, b))),
+        expected={
+            Form.LOG: lambda a, b: numbers.digamma_gap(a, total((a, b))),
+            Form.LOG_COMPLEMENT: lambda a, b: numbers.digamma_gap(b, total((a, b))),
+        },
+    ),
 )

@@ -43,5 +43,9 @@ FAMILY = Family(
     aliases=("Dir",),
     symbol="Dir",
     draw="draw_shares(rng, {0})",
-    textbook=Textbook(textbook_density, mean=lambda alpha: [numbers.quotient(a, total(alpha)) for a in alpha], expected={Form.LOG: mean_logs}),
+    textbook=Textbook(
+        textbook_density,
+        mean=lambda alpha: [numbers.quotient(a, total(alpha)) for a in alpha],
+        expected={Form.LOG: mean_logs},
+    ),
 )

@@ -22,5 +22,10 @@ FAMILY = Family(
     mean=lambda a, b: a / b,
     spellings={"scale": lambda scale: 1 / scale},
     draw="positive(rng.standard_gamma({0}) / {1})",
-    textbook=Textbook(textbook_density, numbers.quotient, expected={Form.LOG: lambda shape, rate: minus(numbers.polygamma(0, shape), numbers.log(rate))}, spellings={"scale": lambda scale: numbers.power(scale, -1)}),
+    textbook=Textbook(
+        textbook_density,
+        numbers.quotient,
+        expected={Form.LOG: lambda shape, rate: minus(numbers.polygamma(0, shape), numbers.log(rate))},
+        spellings={"scale": lambda scale: numbers.power(scale, -1)},
+    ),
 )

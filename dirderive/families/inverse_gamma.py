@@ -27,5 +27,12 @@ FAMILY = Family(
     aliases=("InvGamma",),
     symbol="IG",
     draw="positive({1} / rng.standard_gamma({0}))",
-    textbook=Textbook(textbook_density, mean=lambda shape, scale: numbers.quotient(scale, minus(shape, 1)), expected={Form.LOG: lambda shape, scale: minus(numbers.log(scale), numbers.polygamma(0, shape)), Form.RECIPROCAL: numbers.quotient}),
+    textbook=Textbook(
+        textbook_density,
+        mean=lambda shape, scale: numbers.quotient(scale, minus(shape, 1)),
+        expected={
+            Form.LOG: lambda shape, scale: minus(numbers.log(scale), numbers.polygamma(0, shape)),
+            Form.RECIPROCAL: numbers.quotient,
+        },
+    ),
 )

@@ -52,5 +52,12 @@ FAMILY = Family(
     aliases=("InvWishart",),
     symbol=r"\mathcal{IW}",
     draw="inverse_of(draw_scatter(rng, {0}, {1}))",
-    textbook=Textbook(textbook_density, textbook_mean, expected={Form.LOG: lambda nu, scale: scaled(mean_log_determinant(nu, scale.inverse), -1), Form.RECIPROCAL: lambda nu, scale: matrices.multiple(scale.inverse, nu)}),
+    textbook=Textbook(
+        textbook_density,
+        textbook_mean,
+        expected={
+            Form.LOG: lambda nu, scale: scaled(mean_log_determinant(nu, scale.inverse), -1),
+            Form.RECIPROCAL: lambda nu, scale: matrices.multiple(scale.inverse, nu),
+        },
+    ),
 )

@@ -51,5 +51,7 @@ FAMILY = Family(
     needs=lambda nu, scale, label: [lt(label.high - 1, nu)],
     symbol=r"\mathcal{W}",
     draw="draw_scatter(rng, {0}, inverse_of({1}))",
-    textbook=Textbook(textbook_density, mean=lambda nu, scale: matrices.multiple(scale, nu), expected={Form.LOG: mean_log_determinant}),
+    textbook=Textbook(
+        textbook_density, mean=lambda nu, scale: matrices.multiple(scale, nu), expected={Form.LOG: mean_log_determinant}
+    ),
 )

@@ -48,7 +48,9 @@ def _variational(
     is_own = typed.kind == "variational"
     if target or (is_own and typed.target):
         name, place = target or typed.target, None if target else typed.place
-        raise InputError(f"'variational' takes no variable; its result has a case for '{name}' if that is latent", place)
+        raise InputError(
+            f"'variational' takes no variable; its result has a case for '{name}' if that is latent", place
+        )
     if is_own:
         limit, given = limit or typed.limit, typed.given if given is None else given
     _check_given(model, None, given or (), typed.place if is_own else None)

@@ -59,7 +59,9 @@ class Anchors:
         if chain.head not in self._inputs and not self.is_statement(chain.head):
             raise Unanchored(f"a chain starts from {chain.head}, which is neither an input nor a statement")
         for step in chain.steps:
-            if step.relation in (PROPORTIONAL, UP_TO_A_CONSTANT) and not (chain.varying or chain.moving or chain.normaliser):
+            if step.relation in (PROPORTIONAL, UP_TO_A_CONSTANT) and not (
+                chain.varying or chain.moving or chain.normaliser
+            ):
                 raise Unanchored(f"the step '{step.rule}' does not say what it is proportional in")
             if step.relation == TENDS and chain.approach is None:
                 raise Unanchored(f"the step '{step.rule}' does not say what tends where")

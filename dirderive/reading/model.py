@@ -14,7 +14,17 @@ from dirderive.terms.nodes import INFINITY, Loop, Term, Var
 from dirderive.terms.typed import COLLECTING, Collecting
 
 MOST_STATEMENTS, MOST_LOOPS = 500, 16
-QUESTIONS = ("conditional", "predictive", "joint", "posterior", "partition", "clusters", "sticks", "estimate", "variational")
+QUESTIONS = (
+    "conditional",
+    "predictive",
+    "joint",
+    "posterior",
+    "partition",
+    "clusters",
+    "sticks",
+    "estimate",
+    "variational",
+)
 
 
 @dataclass(frozen=True)

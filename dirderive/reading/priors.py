@@ -13,7 +13,7 @@ from dirderive.reading.model import Line
 from dirderive.terms.build import le, scope_of, variables, whole
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import sizes_in
-from dirderive.terms.nodes import Loop, Term, Var, add, fresh, mul, substitute
+from dirderive.terms.nodes import Term, Var, add, mul, substitute
 
 
 def merged_prior(lines: Sequence[Line]) -> Line:

@@ -89,7 +89,9 @@ class StatementPrinter(Printer):
         x: Term = Var(style.base, variable.index)
         if factor.line.family.support is domains.DEFINITE:
             x = Call("det", factor.at(factor.line.value, variable))
-        return upright("E") + fenced(self(Call("log", 1 - x if style.expected == "LOG_COMPLEMENT" else x), Size.TEXT), "[]")
+        return upright("E") + fenced(
+            self(Call("log", 1 - x if style.expected == "LOG_COMPLEMENT" else x), Size.TEXT), "[]"
+        )
 
     def opening_of_mean(self, term: Term) -> Box:
         return sign_of_mean(self, term.parts[1]) if term.head == "q-mean" else upright("E")

@@ -29,6 +29,13 @@ class Layout:
         self._owners[name] = entry.name
         return Var(name, entry.index)
 
+    def store_like(self, name: str, owner: str | None, is_lone: bool) -> None:
+        """Lay out a table as the owner's rows are. A lone number is an array of one entry."""
+        if is_lone:
+            self.boxed.add(name)
+        elif owner in self.ragged:
+            self._owners[name] = owner
+
     def subscripts(self, entry: Var) -> Sequence[Term]:
         """Those of the entry in its storage."""
         owner = self._owners.get(entry.name, entry.name)

@@ -1,112 +1,49 @@
 """A Gibbs sampler on some data, which can be looked at and run further."""
 
-from collections.abc import Callable
-from functools import cached_property
-from importlib import import_module
-from types import ModuleType, SimpleNamespace
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 import numpy as np
 
 from dirderive.errors import InputError, Unsupported
-from dirderive.model.graph import Model
 from dirderive.reading.resolve import read_model
 from dirderive.reading.tokens import spelled
-from dirderive.sampling.inputs import Inputs, decoded, encoded, endless_sizes, plain
-from dirderive.sampling.loading import loaded, remembered
+from dirderive.sampling.generated import Generated, source_for, usual_request
+from dirderive.sampling.inputs import Inputs
+from dirderive.sampling.loading import loaded
 from dirderive.sampling.request import Request
-from dirderive.sampling.running import generator, reporting, rounds, whole_number
-
-_VERSION = 1  # of a pickled fit
-
-
-def _source(text: tuple[str, str], request: Request, home: str, function: str, *more: str) -> str:
-    """The derivations are loaded only if the cache lacks the text."""
-
-    def generate() -> str:
-        writer: Callable[..., str] = getattr(import_module(f"dirderive.sampling.{home}"), function)
-        return writer(read_model(*text), request, *more)
-
-    return remembered((function, text[0], request, more), generate)
+from dirderive.sampling.running import reporting, rounds, whole_number
 
 
 def usual_source(text: tuple[str, str]) -> str:
-    model = read_model(*text)
-    given = (*(model.question.given if model.question else ()), *model.observed)
-    known = tuple((name, "all") for name, (line, *_) in model.lines.items() if name in given or line.is_given)
-    return _source(text, Request(known, endless_sizes(model, {})), "sampler", "sampler_source")
+    return source_for(text, usual_request(read_model(*text)), "sampler", "sampler_source")
 
 
-class Fit:
-    """`source` is the generated module, and `sweeps` the number of sweeps so far.
-
-    `categories` has, for each array that was given as strings, the string of each label.
-    """
-
+class Fit(Generated):
     def __init__(self, text: tuple[str, str], data: Any, seed: int, start: Any, first_label: int, kernel: str) -> None:
-        self._text, self._first_label, self._rng = text, first_label, generator(seed)
+        super().__init__(text, seed, first_label)
         inputs = Inputs(self._model, data, first_label)
-        self.categories = inputs.categories
-        hopeful, literal = inputs.request(kernel, none_is_padding=True), inputs.request(kernel)
-        # None in an array with gaps is mostly padding, which needs no step of its own.
-        if hopeful == literal or not self._begin(hopeful, inputs, start, may_fail=True):
-            self._begin(literal, inputs, start)
+        self._load(inputs, (inputs.request(kernel, none_is_padding=True), inputs.request(kernel)), start)
         # If a sweep says by how much the log joint has risen, those rises are kept in place of its values.
-        self._values: list[float] = []
         self._are_rises = False
         self._series: dict[str, list[float]] = {}
 
-    def _begin(self, request: Request, inputs: Inputs, start: Any, may_fail: bool = False) -> bool:
-        """With `may_fail`, it returns False if an entry that the request takes for known is None."""
-        self._request, self.source = request, _source(self._text, request, "sampler", "sampler_source")
-        module = self._module = loaded(self.source)
-        with reporting(module):
-            try:
-                self._state = module.start(inputs.data, self._rng, self._first_values(start), self._first_label)
-            except module.NotKnown:
-                if may_fail:
-                    return False
-                raise
-        return True
+    def _source_for(self, request: Request, start: dict[str, Any]) -> str:
+        return source_for(self._text, request, "sampler", "sampler_source")
 
-    def _first_values(self, start: Any) -> dict[str, Any]:
+    def _first_values(self, start: dict[str, Any]) -> dict[str, Any]:
         """It may be a whole state, of which only the latent arrays count."""
-        if start is not None and not hasattr(start, "items"):
-            raise InputError(f"start must map names to values, as a dict does, not {start!r:.40}")
-        values = {spelled(str(name)): value for name, value in (start or {}).items()}
-        for name in values.keys() - self._model.names:
+        for name in start.keys() - self._model.names:
             raise InputError(f"start: the model has no '{name}'")
         latent = (array.name for array in self._module.MODEL.arrays if array.latent != "none")
-        return {name: self._encoded(name, values[name]) for name in latent if name in values}
+        return {name: self._encoded(name, start[name]) for name in latent if name in start}
 
-    def _encoded(self, name: str, value: Any) -> Any:
-        strings = self.categories.get(name)
-        return encoded(plain(value), name, strings, self._first_label) if strings else plain(value)
-
-    @cached_property
-    def _model(self) -> Model:
-        return read_model(*self._text)
-
-    @cached_property
-    def _module(self) -> ModuleType:
-        return loaded(self.source)
-
-    def __getstate__(self) -> dict[str, Any]:
-        kept = {name: value for name, value in vars(self).items() if name not in ("_model", "_module")}
-        return {**kept, "_request": tuple(self._request), "version": _VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.pop("version") > _VERSION:
-            raise InputError("this fit was saved by a later release of dirderive")
-        vars(self).update(state, _request=Request(*state["_request"]))
+    def elbo(self) -> NoReturn:
+        raise Unsupported('a Gibbs sampler has no bound; ask for method="variational", or for log_joint()')
 
     def __repr__(self) -> str:
         latent = ", ".join(array.name for array in self._module.MODEL.arrays if array.latent != "none")
         return f"<Fit of {latent or 'nothing latent'} after {self.sweeps} sweeps>"
-
-    @property
-    def sweeps(self) -> int:
-        return len(self._values)
 
     def sweep(self, count: int = 1) -> "Fit":
         """Run so many more sweeps. Ctrl-C takes effect after the current one."""
@@ -127,10 +64,7 @@ class Fit:
     @property
     def state(self) -> dict[str, Any]:
         """The data and every latent entry, shaped and numbered as the data is."""
-        found: dict[str, Any] = self._module.as_data(self._module.MODEL, self._state, self._first_label)
-        return found | {
-            name: decoded(found[name], strings, self._first_label) for name, strings in self.categories.items()
-        }
+        return self._decoded(self._module.as_data(self._module.MODEL, self._state, self._first_label))
 
     def log_joint(self) -> float:
         """Of the current state, without the integrated parameters. With a process, it is that of the partition."""
@@ -146,12 +80,6 @@ class Fit:
             later_rises = np.append(from_the_end[::-1], 0)
             values = self.log_joint() - later_rises
         return {"log_joint": values, **{name: np.array(series) for name, series in self._series.items()}}
-
-    def plot(self) -> Any:
-        """One panel for each series of the trace. Returns the axes."""
-        from dirderive.plotting import plot_trace
-
-        return plot_trace(self.trace)
 
     def to_arviz(self, *others: "Fit") -> Any:
         """The traces of this chain and of others of the same length, as ArviZ's InferenceData."""
@@ -175,7 +103,7 @@ class Fit:
         For a parameter that is sampled, it is the current draw. A process gives a row for each cluster in use.
         """
         name = spelled(str(name))
-        module = loaded(_source(self._text, self._request, "summaries", "mean_source", name))
+        module = loaded(source_for(self._text, self._request, "summaries", "mean_source", name))
         state, line = SimpleNamespace(**vars(self._state)), self._model.lines[name][0]
         for process in self._module.MODEL.processes:
             process.make_room(state, spare=0)
@@ -197,7 +125,7 @@ class Fit:
         for name, values in ((spelled(str(name)), values) for name, values in truth.items()):
             if (name, "some") not in self._request.known:
                 raise InputError(f"no entry of '{name}' is held out; write None for such entries in the data")
-            module = loaded(_source(self._text, self._request, "summaries", "held_out_source", name))
+            module = loaded(source_for(self._text, self._request, "summaries", "held_out_source", name))
             with reporting(self._module):
                 state = self._module.with_truth(
                     self._module.MODEL, self._state, name, self._encoded(name, values), self._first_label

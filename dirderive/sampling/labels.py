@@ -83,9 +83,11 @@ class _Kernel:
         code = Function(self.storage.layout, f"resample_{self.hint}", "Returns the rise of the log joint.", *own)
         self._write(code)
         counters, counting = self.tables.preparation(self.hint)
-        places = Loop(Var("#"), ZERO, mul(*(self.tables.upper(lp.high, self._loops()) + 1 for lp in self.values)))
+        places = Loop(
+            Var("#"), ZERO, mul(*(self.tables.storage.upper(lp.high, self._loops()) + 1 for lp in self.values))
+        )
         counting += [
-            self.tables.allocation(name[1:], [places]) for name in (self.weights, self.logs)[: 1 + self.in_logs]
+            self.tables.storage.allocation(name[1:], [places]) for name in (self.weights, self.logs)[: 1 + self.in_logs]
         ]
         counting += self.rows.allocations() if self.rows else []
         count, update = (self.storage.names.new(f"{verb}_{self.hint}") for verb in ("count", "update"))

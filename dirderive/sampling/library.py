@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-_FILES = ("arithmetic", "draws", "data", "chain", "urns")
+_FILES = ("arithmetic", "draws", "data", "chain", "urns", "rows", "seeds", "ascent", "lookups", "distances", "pairs")
 _DEFINITION = re.compile(r"^(?:[#@].*\n)*(?:(?:def|class) (\w+)|([\w, ]+) = ).*\n(?:(?:[ )].*)?\n)*", re.MULTILINE)
 _WORD = re.compile(r"(?<![.\w])[A-Za-z_]\w*")
 IMPORTS = {

@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from dirderive.sampling.library import library
 
 _OURS = """s rng np math njit os ir types intrinsic dataclass Any Callable Iterator Mapping Sequence SimpleNamespace
-seed gain odds done skip free data start sweep run log_joint answer MODEL CACHE is_counted sweeps"""
+seed gain odds done skip free data start sweep run log_joint answer MODEL CACHE is_counted sweeps
+STEPS MEANS factor_of mean_of decided allocate refresh
+refresh_local count update_parameters update_labels bound restarts rounds entropy"""
 _SUFFIXES = (
     "",
     "_start",
@@ -20,6 +22,7 @@ _SUFFIXES = (
     "_totals",
     "_groups",
     "_words",
+    "_last",
 )  # what is added to an array's name
 
 

@@ -147,7 +147,7 @@ class _Writer:
         self.lines += [*counting, code.called()]
 
     def _allocate(self, cell: Var, axes: Sequence[Loop]) -> None:
-        self.lines.append(Tables.of_model(self.storage).allocation(self.storage.names.of(cell.key), axes))
+        self.lines.append(Tables.of_model(self.storage).storage.allocation(self.storage.names.of(cell.key), axes))
 
     def _instantiate(self, names: Iterable[str]) -> list[str]:
         """Draw these integrated parameters, and those that are integrated with them. Returns them all."""

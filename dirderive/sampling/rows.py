@@ -114,7 +114,7 @@ class Rows:
         return [row.name + "[]" for row in self.all.values()]
 
     def allocations(self) -> list[str]:
-        return [self.tables.allocation(row.name[1:], (self.label, *row.loops)) for row in self.all.values()]
+        return [self.tables.storage.allocation(row.name[1:], (self.label, *row.loops)) for row in self.all.values()]
 
     def refresher(self, hint: str) -> Function:
         """A row comes after those that it reads."""

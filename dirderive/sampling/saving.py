@@ -2,7 +2,6 @@
 
 import io
 import json
-from math import isfinite
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -37,12 +36,20 @@ def _read_arrays(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not an .npz file of plain arrays: {error}") from None
 
 
-def as_json(state: dict[str, Any], trace: dict[str, Any] | None = None) -> str:
-    series = {name: [x if isfinite(x) else None for x in values.tolist()] for name, values in (trace or {}).items()}
-    return (
-        json.dumps({"version": _VERSION, "state": state, **({"trace": series} if trace else {})}, ensure_ascii=False)
-        + "\n"
-    )
+def as_json(state: dict[str, Any], trace: dict[str, Any] | None = None, q: dict[str, Any] | None = None) -> str:
+    more = {name: _as_lists(part) for name, part in (("trace", trace), ("q", q)) if part}
+    return json.dumps({"version": _VERSION, "state": state, **more}, ensure_ascii=False) + "\n"
+
+
+def _as_lists(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, dict):
+        return {name: _as_lists(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_as_lists(part) for part in value]
+    numbers = np.array(value, object)
+    numbers[~np.isfinite(value)] = None
+    return numbers.tolist()
 
 
 def as_arrays(state: dict[str, Any]) -> bytes:

@@ -15,7 +15,7 @@ from dirderive.terms.build import eq, lt, ne, variables
 from dirderive.terms.conditions import Each
 from dirderive.terms.facts import Facts
 from dirderive.terms.matrices import component
-from dirderive.terms.nodes import ONE, Call, Loop, Term, Var, add, mul
+from dirderive.terms.nodes import ONE, ZERO, Call, Loop, Term, Var, add, mul, summands
 from dirderive.terms.spelling import spell_condition
 
 _KINDS = {domains.SIMPLEX: "simplex", domains.DEFINITE: "definite", domains.COUNT_VECTORS: "counts"}
@@ -80,6 +80,25 @@ class Storage:
             return ways[0]
         return [lt(0, add(*(mul(*way) for way in ways)))] if escapes(facts, ways) else []
 
+    def upper(self, term: Term, loops: Sequence[Loop] = ()) -> Term:
+        """A bound on a range's end, whatever the indices in it are."""
+        ranges = {loop.index: loop for loop in loops}
+        parts = []
+        for part, scale in summands(term).items():
+            if isinstance(part, Var) and part in ranges:
+                part = self.upper(ranges[part].high, loops) if scale > 0 else ZERO
+            elif isinstance(part, Var) and part.index:
+                part = Var(f"@{self.names.of(part.key)}.max()") if scale > 0 else ZERO
+            elif part.parts:
+                part = part.rebuilt([self.upper(inner, loops) for inner in part.parts])
+            parts.append(part * scale)
+        return add(*parts)
+
+    def allocation(self, name: str, axes: Sequence[Loop], dtype: str = "np.float64") -> str:
+        loops = [loop for line in self.model.statements for loop in line.loops] + list(axes)
+        highs = ", ".join(self.spell(self.upper(axis.high, loops)) for axis in axes)
+        return f"s.{name} = zeros({name!r}, [{highs}], {dtype})"
+
     def description(self, is_for_a_chain: bool = True) -> str:
         model, scalars = self.model, {key: kind for key, kind in self.model.inputs.items() if not key.endswith("[]")}
         typed = ", ".join(
@@ -114,19 +133,18 @@ class Storage:
             )
         return list(order)
 
-    def _formula(self, term: Term) -> str:
+    def formula(self, term: Term) -> str:
         return f"lambda s: {self.spell(term)}"
 
     def _formulas(self, terms: Iterable[Term]) -> str:
-        return f"[{', '.join(map(self._formula, terms))}]"
+        return f"[{', '.join(map(self.formula, terms))}]"
 
     def _test(self, condition: Term) -> str:
-        return f"({self._formula(condition)}, {spell_condition(condition)!r})"
+        return f"({self.formula(condition)}, {spell_condition(condition)!r})"
 
     def cells(self, loops: Sequence[Loop], where: Sequence[Term]) -> str:
         ranges = (
-            f"({self.names.of(index.name)!r}, {self._formula(low)}, {self._formula(high)})"
-            for index, low, high in loops
+            f"({self.names.of(index.name)!r}, {self.formula(low)}, {self.formula(high)})" for index, low, high in loops
         )
         return f"Cells([{', '.join(ranges)}], {self._formulas(where)})"
 
@@ -210,7 +228,7 @@ class Storage:
             f"({self.attribute(e.name)!r}, {self._formulas(e.index)}, {self._formulas(self._values(e))})"
             for e in entries
         )
-        parts = self.cells(line.loops, line.guard), self._formula(test), repr(spell_condition(shown))
+        parts = self.cells(line.loops, line.guard), self.formula(test), repr(spell_condition(shown))
         return f"Demand({', '.join(parts)}, [{', '.join(movable)}])"
 
     def _process(self, process: Process) -> str:

@@ -53,7 +53,7 @@ def mean_source(typed: Model, request: Request, name: str) -> str:
             code.filled(tables.array(term, line.label, line.family.support), rank(term), cell)
         else:
             code.write(cell, code(computable(tables(term))))
-    allocation = tables.allocation(target, in_storage_order(line.entry, line.loops, line.value_axes))
+    allocation = tables.storage.allocation(target, in_storage_order(line.entry, line.loops, line.value_axes))
     return _module(tables, code, [f"{allocation} + np.nan", code.called()], f"s.{target}")
 
 

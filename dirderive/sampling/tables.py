@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from dirderive.algebra.passes import Pass, flattened, solved
 from dirderive.algebra.rules import factorials
 from dirderive.families.domains import Domain
 from dirderive.kernel.chain import Chain
 from dirderive.kernel.script import Definition, Input, Script
 from dirderive.sampling.components import Components
 from dirderive.sampling.function import Function
-from dirderive.algebra.passes import Pass, flattened, solved
 from dirderive.sampling.passes import exclusions, left_out, with_entries_named, write_passes
 from dirderive.sampling.storage import Storage
 from dirderive.terms.algebra import expand
@@ -373,33 +373,18 @@ class Tables:
 
     # Code
 
-    def upper(self, term: Term, loops: Sequence[Loop] = ()) -> Term:
-        """A bound on a range's end, whatever the indices in it are."""
-        ranges = {loop.index: loop for loop in loops}
-        parts = []
-        for part, scale in summands(term).items():
-            if isinstance(part, Var) and part in ranges:
-                part = self.upper(ranges[part].high, loops) if scale > 0 else ZERO
-            elif isinstance(part, Var) and part.index:
-                part = Var(f"@{self.storage.names.of(part.key)}.max()") if scale > 0 else ZERO
-            elif part.parts:
-                part = part.rebuilt([self.upper(inner, loops) for inner in part.parts])
-            parts.append(part * scale)
-        return add(*parts)
-
-    def allocation(self, name: str, axes: Sequence[Loop], dtype: str = "np.float64") -> str:
-        loops = [loop for line in self.model.statements for loop in line.loops] + list(axes)
-        highs = ", ".join(self.storage.spell(self.upper(axis.high, loops)) for axis in axes)
-        return f"s.{name} = zeros({name!r}, [{highs}], {dtype})"
-
     def preparation(self, hint: str) -> tuple[list[Function], list[str]]:
         """The function that counts the kept tables, and the lines of Python that make all the tables and call it."""
         lines = [f"s.{name} = {call}" for name, call in self.centres.items()]
         for table in self.all.values():
-            lines.append(self.allocation(table.name[1:], table.axes, "np.int32" if table.is_count else "np.float64"))
+            lines.append(
+                self.storage.allocation(table.name[1:], table.axes, "np.int32" if table.is_count else "np.float64")
+            )
             if table.is_listed:
                 longer = [table.axes[0]._replace(high=table.axes[0].high + 1)]
-                lines += [self.allocation(table.name[1:] + suffix, longer, "np.int32") for suffix in ("_list", "_has")]
+                lines += [
+                    self.storage.allocation(table.name[1:] + suffix, longer, "np.int32") for suffix in ("_list", "_has")
+                ]
         if not self.kept:
             return [], lines
         code = Function(self.storage.layout, f"count_for_{hint}", "Sum the tables over the whole state.")

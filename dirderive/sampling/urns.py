@@ -102,7 +102,7 @@ def two_urn_step(positions: Positions, kernel: str) -> Step | None:
         f"s.{labels}_groups = np.zeros_like(s.{labels})",
         f"s.{labels}_words = "
         + (f"s.{names.of(variables(word.row[0])[0].key)}" if is_stored else f"np.zeros_like(s.{labels})"),
-        *(tables.allocation(name, loops) for name, (loops, _) in arrays.items()),
+        *(tables.storage.allocation(name, loops) for name, (loops, _) in arrays.items()),
         f"mass = {code.called()}",
         f"s.{kept}, s.is_counted = two_urns({own}, mass, {kernel!r}), True",
         f"del s.{labels}_groups",

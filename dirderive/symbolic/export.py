@@ -11,10 +11,10 @@ from dirderive.families.distribution import Distribution
 from dirderive.reading import importer
 from dirderive.rendering.boxes import Box
 from dirderive.symbolic import nodes
-from dirderive.symbolic.matrices import MATRIX_HEADS, as_matrix_expression
+from dirderive.symbolic.matrices import MATRIX_HEADS, MatrixSum, as_matrix_expression
 from dirderive.terms.build import GAMMA_FAMILY, integer, le, subterms, ungroup
 from dirderive.terms.facts import Facts
-from dirderive.terms.matrices import rank
+from dirderive.terms.matrices import rank, sizes_in
 from dirderive.terms.nodes import (
     CONDITIONS,
     ENDLESS,
@@ -32,6 +32,7 @@ from dirderive.terms.nodes import (
     Term,
     Var,
     absolute,
+    mul,
     substitute,
 )
 
@@ -86,6 +87,11 @@ class _Export:
     def _node(self, node: Term) -> Any:
         if isinstance(node, Num):
             return _number(node.value)
+        if rank(node) and node.head == "q-mean":
+            size = self(sizes_in(node)[0])
+            return sympy.MatrixSymbol(self.names.label(node).text, size, size if rank(node) == 2 else 1)
+        if rank(node) and isinstance(node, Big):
+            return self._sum_of_arrays(node)
         if rank(node) or node.head in MATRIX_HEADS:
             return as_matrix_expression(node, self)
         if isinstance(node, Var):
@@ -168,6 +174,10 @@ class _Export:
         if node.loop.high != ENDLESS and not self.facts.holds(le(node.loop.low - 1, node.loop.high)):
             high = sympy.Max(high, low - 1)  # SymPy does not take a reversed range as empty
         return kind(body, (index, low, high))
+
+    def _sum_of_arrays(self, node: Big) -> Any:
+        node = _with_identifier(node, self.names)
+        return MatrixSum(self(mul(*node.where, node.body)), sympy.Tuple(*map(self, node.loop)))
 
     def _integral(self, node: Integral) -> Any:
         if isinstance(node, Definite):

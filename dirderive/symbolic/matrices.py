@@ -54,6 +54,33 @@ class Slice(sympy.MatrixExpr):
         return rf"\boldsymbol{{{printer._print(first.func(first.base, *self._row) if self._row else first.base)}}}"
 
 
+class MatrixSum(sympy.MatrixExpr):
+    """A sum of matrices over (index, low, high). SymPy's own `Sum` cannot stand in a sum or a product of matrices."""
+
+    @property
+    def shape(self) -> Any:
+        return self.args[0].shape
+
+    @property
+    def free_symbols(self) -> Any:
+        body, (index, low, high) = self.args
+        return body.free_symbols - {index} | low.free_symbols | high.free_symbols
+
+    def _entry(self, i: Any, j: Any, **hints: Any) -> Any:
+        return sympy.Sum(self.args[0][i, j], self.args[1])
+
+    def doit(self, **hints: Any) -> Any:
+        body, (index, low, high) = self.args
+        if not (high - low).is_Integer:
+            return self
+        terms = (body.subs(index, low + step).doit(**hints) for step in range(high - low + 1))
+        return sum(terms, sympy.ZeroMatrix(*self.shape))
+
+    def _latex(self, printer: Any) -> str:
+        body, (index, low, high) = printer._print(self.args[0]), map(printer._print, self.args[1])
+        return rf"\left(\sum_{{{index}={low}}}^{{{high}}} {body}\right)"
+
+
 def as_matrix_expression(node: Term, export: Callable[[Term], Any]) -> Any:
     """`export` converts any other term."""
     if isinstance(node, Var):

@@ -16,8 +16,13 @@ from dirderive.rendering.boxes import Box
 from dirderive.rendering.notation import Notation
 
 _MARKS = {"minus": "reduced", "total": "total", "zeros": "bar", "change": "change"}
-_MARKS |= {"bar": "bar", "n": "updated", "plus": "restored", "star": "removed"}
-_SUFFIX = re.compile(r"(?P<stem>.+)_(?P<word>array|exposure|minus|total|zeros|change|bar|n|plus|star)\d*")
+_MARKS |= {"bar": "bar", "n": "updated", "plus": "restored", "star": "removed", "tilde": "tilde"}
+_MEANS = {
+    "Elog": r"\mathrm{{E}}[\log {}]",
+    "Elog1m": r"\mathrm{{E}}[\log(1 - {})]",
+    "Elogdet": r"\mathrm{{E}}[\log |{}|]",
+}
+_SUFFIX = re.compile(r"(?P<stem>.+)_(?P<word>array|exposure|minus|total|zeros|change|bar|n|plus|star|tilde)\d*")
 
 
 def _as_on_the_page(name: str, subscripts: list[str]) -> str:
@@ -27,7 +32,10 @@ def _as_on_the_page(name: str, subscripts: list[str]) -> str:
         stem = found["stem"]
         if found["word"] in _MARKS:
             marks[_MARKS[found["word"]]] = True
-    style = Style(stem)._replace(**marks)  # type: ignore[arg-type]
+    base, _, owner = stem.partition("_")
+    if base in _MEANS and owner:
+        return _MEANS[base].format(Notation().name(owner, [Box(tex, tex) for tex in subscripts]).tex)
+    style = (Style(base, owner=owner) if "tilde" in marks else Style(stem))._replace(**marks)  # type: ignore[arg-type]
     return Notation(styles={name: style}).name(name, [Box(tex, tex) for tex in subscripts]).tex
 
 

@@ -17,6 +17,7 @@ from dirderive.numeric.matrices import Matrix
 from dirderive.terms.matrices import rank
 from dirderive.terms.nodes import INFINITY, ONE, Loop, Num, Term, substitute
 from dirderive.values.data import Data, number
+from dirderive.values.mean_field import value_under_q
 from dirderive.values.setting import all_hold, case_at, model_world, with_defaults, world_for
 
 _MANY_ENTRIES = 500
@@ -40,11 +41,17 @@ def _evaluating() -> Iterator[None]:
 
 def value(script: Script, data: Data) -> Any:
     with _evaluating():
+        if _is_variational(script):
+            return value_under_q(script, data)
         if script.main.head.head == "best" and not all(loop.index.name in data for loop in script.main.over):
             world, _ = model_world(script, data, None, script.question is not None and bool(script.question.limit))
             return _as_lists(script.main.term, script.main.over, world)
         found = _exact_value(*_posed(script, data))
         return found if isinstance(found, float) else as_number(found)
+
+
+def _is_variational(script: Script) -> bool:
+    return script.question is not None and script.question.kind == "variational"
 
 
 def _as_lists(term: Term, loops: tuple[Loop, ...], world: World) -> Any:
@@ -56,6 +63,8 @@ def _as_lists(term: Term, loops: tuple[Loop, ...], world: World) -> Any:
 
 
 def log_value(script: Script, data: Data) -> float:
+    if _is_variational(script):
+        raise InputError("a variational result has no log_value, and the bound is a logarithm already; use value(data)")
     with _evaluating():
         script, world, term = _posed(script, data)
         if sum(map(len, world.arrays.values())) > _MANY_ENTRIES and term.heads & {"prod", "gamma"} and not rank(term):
@@ -102,7 +111,7 @@ def _is_probability(script: Script) -> bool:
 
 def probabilities(script: Script, data: Data, at: Any) -> dict[Any, Any]:
     varying = script.main.varying
-    if not script.model or not varying:
+    if not script.model or not varying or _is_variational(script):
         raise InputError("only a conditional has probabilities; use value(data)")
     index = tuple(
         number(part, "a position") for part in (at if isinstance(at, Iterable) and not isinstance(at, str) else [at])

@@ -23,7 +23,7 @@ from dirderive.values.labels import with_listed_labels
 _PLENTY = 10**30  # stands in for a number of labels that has gone to infinity
 
 
-def _needs(script: Script, term: Term, data: Data) -> set[str]:
+def names_needed(script: Script, term: Term, data: Data) -> set[str]:
     """The names that the term rests on, through each definition that the data does not override."""
     needed = set(term.free)
     for definition in reversed(script.definitions):
@@ -133,7 +133,7 @@ def world_for(script: Script, term: Term, data: Data) -> tuple[World, Term]:
     """A world in which the term has a value. A count such as n[i] may be given directly, as "n_i"."""
     counts = _direct_counts(script, term, data)
     term = substitute(term, counts)
-    needed = _needs(script, term, data)
+    needed = names_needed(script, term, data)
     if script.model and any(key.removesuffix("[]") in script.model.arrays for key in needed):
         world = _from_draws(script, needed, data)
     else:

@@ -68,9 +68,7 @@ def _about(q: Approximation, factor: Factor, one: Pass, reads: Sequence[Var], fa
     """The parts of a pass in which one of these entries may be the factor's typical one. No two parts overlap."""
     position = factor.line.entry.index
     taken = taken_by(factor) if factor.values else {loop.index.name for loop in factor.line.loops}
-    places = [
-        [n for n, part in enumerate(entry.index[: len(position)]) if _is_settled(q, part)] for entry in reads
-    ]
+    places = [[n for n, part in enumerate(entry.index[: len(position)]) if _is_settled(q, part)] for entry in reads]
     own = one._replace(cell=tuple(reads)).avoiding(taken)
     for entry, settled in zip(own.cell, places, strict=True):
         subscripts, wanted = tuple(entry.parts[n] for n in settled), tuple(position[n] for n in settled)
@@ -80,8 +78,10 @@ def _about(q: Approximation, factor: Factor, one: Pass, reads: Sequence[Var], fa
 
 def _is_settled(q: Approximation, subscript: Term) -> bool:
     """Whether it is an index, give or take a number. One that reads an array may exist in one branch alone."""
-    return subscript.head != "range" and not involves(subscript, q.latent) and not any(
-        key.endswith("[]") for key in subscript.free
+    return (
+        subscript.head != "range"
+        and not involves(subscript, q.latent)
+        and not any(key.endswith("[]") for key in subscript.free)
     )
 
 

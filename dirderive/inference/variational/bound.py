@@ -60,7 +60,7 @@ def _term(q: Approximation, head: Term, typed: Sequence[Pass], gathered: Sequenc
 def means_of_squares(q: Approximation) -> Iterator[Chain]:
     """One chain for each kind of square, as those that differ only in their known part are alike."""
     shown: set[frozenset[str]] = set()
-    for line, case in sorted(q.cases, key=lambda summand: summand.line.name in q.latent):
+    for _, case in sorted(q.cases, key=lambda summand: summand.line.name in q.latent):
         random = separate(case.weight, q.moments.keys)[1]
         names = frozenset(row.name for row in rows_in(random, q.continuous))
         if any(is_gaussian(q.model.factors[name]) for name in names) and names not in shown:

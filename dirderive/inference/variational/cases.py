@@ -76,7 +76,10 @@ class Cases:
     def _rows_that_may_coincide(self, one: Pass) -> tuple[Var, Var] | None:
         for first, second in combinations(rows_in(one.weight, self._continuous), 2):
             if first.name == second.name:
-                tests = differ(row_of(first).index, row_of(second).index), differ(row_of(second).index, row_of(first).index)
+                tests = (
+                    differ(row_of(first).index, row_of(second).index),
+                    differ(row_of(second).index, row_of(first).index),
+                )
                 is_stated = any(test in one.where for test in tests)
                 if not is_stated and not self._model.facts.given(*scope_of(one.loops)).holds(tests[0]):
                     return first, second

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dirderive.algebra.passes import Pass
 from dirderive.model.graph import Model
 from dirderive.model.variable import Variable
-from dirderive.terms.build import addends, eq, le, log, lt, negation, transform, variables
+from dirderive.terms.build import addends, eq, le, log, lt, negation, transform
 from dirderive.terms.matrices import component, row_of, tidied
 from dirderive.terms.nodes import (
     CONDITIONS,

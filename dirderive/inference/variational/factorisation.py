@@ -94,7 +94,9 @@ def factor_of_parameter(
         elif own.spelling and place == len(own.arguments) - 1:
             typed = None
         ranges = [span(line.label.high)] * parameter.domain.rank if line.label else []
-        parameters.append((parameter, Var(names.of_parameter(name, typed, parameter.letter), (*line.entry.index, *ranges))))
+        parameters.append(
+            (parameter, Var(names.of_parameter(name, typed, parameter.letter), (*line.entry.index, *ranges)))
+        )
     arguments: list[Term] = [row for _, row in parameters]
     arguments[-1] *= parent
     mask, spelling = mask_of(line), "precision" if uses[0].form is Form.SQUARE else ""

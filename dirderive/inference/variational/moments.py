@@ -1,7 +1,6 @@
 """Expectations under the continuous factors of q. Each comes from its family's normaliser, as a derivative."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 from dirderive.algebra.rules.calculus import differentiate
 from dirderive.algebra.rules.indicators import sift_sum
@@ -21,7 +20,7 @@ from dirderive.model.factor import Factor
 from dirderive.model.graph import Model
 from dirderive.terms.build import addends, eq, log, separate
 from dirderive.terms.facts import Facts
-from dirderive.terms.matrices import component, number_and_array, quadratic, rank, row_of, tidied, trace
+from dirderive.terms.matrices import number_and_array, quadratic, rank, row_of, tidied, trace
 from dirderive.terms.nodes import ONE, Call, Term, Var, add, powers, substitute
 
 LOGARITHMS = (Form.LOG, Form.LOG_COMPLEMENT)
@@ -98,7 +97,7 @@ class Moments:
             chain = self.chains[key] = self._derive(factor, form)
             self._means[key] = chain.term
             if form in LOGARITHMS:
-                stem = "Elog" if form is Form.LOG else "Elog1m"
+                stem = "Elog1m" if form is Form.LOG_COMPLEMENT else "Elogdet" if rank(typical_value(factor)) else "Elog"
                 name = self._names.styled(f"{stem}_{factor.name}", Style(factor.name, expected=form.name))
                 entry = Var(name, row_of(typical_value(factor)).index)
                 self._means[key] = self._names.define(entry, chain.term, chain.over)

@@ -12,6 +12,7 @@ from dirderive.inference.variational.moments import start_at
 from dirderive.inference.variational.truncation import truncated
 from dirderive.inference.variational.updates import Update, of_labels, of_parameter
 from dirderive.kernel.chain import Chain, Detail
+from dirderive.kernel.later import Later
 from dirderive.kernel.mean_field import q_of
 from dirderive.kernel.prose import Message, say
 from dirderive.kernel.script import Block, Definition, Heading, Script
@@ -56,8 +57,15 @@ def derive_mean_field(typed: Model, question: Question, known: Collection[str] |
     cases = {one.factor.name: frame.of_update(one, statistics) for one in updates}
     cases = {name: cases[name] for name in q.latent} | {weights: cases[name] for weights, name in fractions.items()}
     cases["elbo"] = frame.script([*statistics, *_bound_blocks(bound)], bound.total)
-    script = replace(frame.script(blocks, bound.total, cases), title=typed.title)
+    general = typed.general and Later(_with_named_sizes, typed.general, question, known)
+    script = replace(frame.script(blocks, bound.total, cases), title=typed.title, general=general)
     return MeanField(script, updates, bound, fractions)
+
+
+def _with_named_sizes(
+    general: tuple[Model, dict[Var, Term]], question: Question, known: Collection[str]
+) -> tuple[Script, dict[Var, Term]]:
+    return derive_mean_field(general[0], question, known).script, general[1]
 
 
 def _without_idle_draws(model: Model, known: Collection[str]) -> tuple[Model, list[str]]:
@@ -156,6 +164,8 @@ def _sweep(q: Approximation, updates: Sequence[Update], statistics: Sequence[Def
         return
     yield from (Heading(say("heading-sweep")), say("sweep-intro"))
     if statistics:
-        yield from (say("sweep-statistics"), *statistics)
+        yield say("sweep-statistics")
+        yield from statistics
     for one in updates:
-        yield from (say("sweep-update", name=Call("row", one.factor.line.entry)), *one.settings)
+        yield say("sweep-update", name=Call("row", one.factor.line.entry))
+        yield from one.settings

@@ -1,6 +1,6 @@
 """Expected counts, means and scatters: the sums over the data that the parameters' updates have in common."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from dirderive.algebra.passes import Pass
 from dirderive.algebra.rules.loops import pull_constants
@@ -12,7 +12,7 @@ from dirderive.kernel.script import Style
 from dirderive.model.graph import Model
 from dirderive.terms.build import addends, eq, nest, scope_of, separate, variables
 from dirderive.terms.matrices import average, outer, quadratic, rank, sizes_in, span, trace
-from dirderive.terms.nodes import ONE, Add, Call, Loop, Num, Term, Var, add, from_powers, mul, powers, substitute
+from dirderive.terms.nodes import ONE, Add, Call, Loop, Num, Term, Var, add, mul, powers, substitute
 
 
 def weighted(model: Model, case: Pass, without: int | None = None) -> Pass:

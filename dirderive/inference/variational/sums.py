@@ -10,7 +10,7 @@ from dirderive.terms.nodes import ONE, Loop, Term, add, from_powers, powers
 
 
 def located(one: Pass, position: Sequence[Term], taken: Iterable[str], facts: Facts) -> Iterator[Pass]:
-    """The part of the pass in which the first subscripts of its cell are the position; none if there is no such part."""
+    """The part of the pass in which the first subscripts of its cell are the position, if there is one."""
     own = one.avoiding(taken)
     matches = (eq(subscript, wanted) for subscript, wanted in zip(own.cell, position, strict=False))
     if found := solved(own._replace(where=(*own.where, *matches), cell=own.cell[len(position) :]), facts):

@@ -74,7 +74,9 @@ def of_parameter(q: Approximation, factor: Factor, earlier: Sequence[Update]) ->
     line, children = factor.line, [one for one in earlier if one.factor in q.children(factor.name)]
     held = [line.entry, *(row_of(row) for row in variables(factor.parent)[:1])]
     settled = tuple(
-        (row, chain.term) for one in children for (_, row), chain in zip(one.factor.parameters, one.settings, strict=True)
+        (row, chain.term)
+        for one in children
+        for (_, row), chain in zip(one.factor.parameters, one.settings, strict=True)
     )
     start = replace(start_at(q.model, factor, log_best(held)), moving=line.cell.key, settled=settled)
     by_entry = replace(start_at(q.model, factor, ONE, by_entry=True), settled=settled)
@@ -100,7 +102,7 @@ def _with_means_averaged(q: Approximation, passes: list[Pass], children: Sequenc
     """The log joint less the logarithms of the children's factors, averaged over those factors."""
     for child in (one.factor for one in children):
         passes = [*passes, *(one._replace(weight=-one.weight) for one in q.own_log(child))]
-        averaged = []
+        averaged: list[Pass] = []
         for one in passes:
             weight = one.weight
             for row in rows_in(weight, [child.name]):
@@ -148,7 +150,9 @@ def _complete_the_square(chain: Chain, factor: Factor, seen: Sequence[_Seen]) ->
     x, facts = factor.line.value, chain.facts
     squares = [(one, found) for one, found in seen if isinstance(found, Square)]
     own = [(one, found._replace(precision=found.precision / factor.parent)) for one, found in squares]
-    terms = (one._replace(weight=square(found.target - found.slope * x, found.precision) / -2) for one, found in squares)
+    terms = (
+        one._replace(weight=square(found.target - found.slope * x, found.precision) / -2) for one, found in squares
+    )
     chain = chain.then(say("average-out"), summed(terms, facts), UP_TO_A_CONSTANT)
     precision = summed((one._replace(weight=curvature(found)) for one, found in own), facts)
     pull = summed((one._replace(weight=_pull(found)) for one, found in own), facts)

@@ -201,9 +201,11 @@ class Store:
     def label_at(self, block: Block, view: State, cell: Any) -> str:
         return self.label([each(subscript, view)[cell] for subscript in block.subscripts])
 
-    def as_lists(self, shift: int = 0) -> Any:
-        """As the data has it, with None where the model has no entry."""
+    def as_lists(self, shift: int = 0, unknown: Any = None) -> Any:
+        """As the data has it, with None where the model has no entry, and where an entry is `unknown`."""
         defined = self.defined() if self.array.is_padded else None
+        if unknown is not None:
+            defined = self.defined() & ~unknown
 
         def listed(row: tuple[int, ...]) -> Any:
             if not self.is_flat(row):

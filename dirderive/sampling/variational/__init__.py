@@ -1,0 +1,1 @@
+"""Generates and runs coordinate ascent on the bound, from the checked variational derivation."""

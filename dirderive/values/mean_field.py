@@ -1,0 +1,77 @@
+"""A variational result at the user's data, which gives the parameters of q under the names that the page has."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Any
+
+from dirderive.checking.defined import define, iterate
+from dirderive.errors import InputError
+from dirderive.kernel.chain import PROPORTIONAL, UP_TO_A_CONSTANT, Chain
+from dirderive.kernel.script import Script
+from dirderive.numeric.evaluate import World
+from dirderive.numeric.exact import Value, minus, total
+from dirderive.numeric.functions import as_number, exp, quotient, sign
+from dirderive.terms.build import eq, in_range, transform, ungroup
+from dirderive.terms.nodes import LOG_ZERO, ONE, ZERO, Call, E, Loop, Term, powers, substitute
+from dirderive.terms.spelling import spell_condition
+from dirderive.values.data import Data, load_names, require
+from dirderive.values.setting import all_hold, names_needed
+
+
+def value_under_q(script: Script, data: Data) -> Any:
+    """Lists run over each index of the result that the data leaves out."""
+    chain = script.main
+    if chain.steps[-1].relation == UP_TO_A_CONSTANT:
+        hint = " or ".join(f"cases[{name!r}]" for name in script.cases)
+        raise InputError(f"this result holds only up to a constant; ask for the value of one of its parameters, {hint}")
+    loops = (*chain.over, *chain.varying)
+    ends = Call("list", chain.term, *chain.where, *(end for loop in loops for end in loop[1:]))
+    indices = {loop.index.name for loop in loops}
+    keys = names_needed(script, ends, {}) - indices
+    world = load_names(data, keys | (indices & data.keys()))
+    assert script.model
+    require(world, script.model.facts)
+    return _listed(chain, loops, define(world, script.definitions))
+
+
+def _listed(chain: Chain, loops: Sequence[Loop], world: World) -> Any:
+    if not loops:
+        return _number(chain, world) if all_hold(world, chain.where) else None
+    first, inside = loops[0], world.but({})
+    if first.index.name not in world.scalars:
+        return [_listed(chain, loops[1:], inside.but({})) for _ in iterate(inside, [first])]
+    for condition in (end for end in in_range(first.index, first) if not all_hold(world, [end])):
+        raise InputError(f"data: this result is for {spell_condition(condition)}")
+    return _listed(chain, loops[1:], world)
+
+
+def _number(chain: Chain, world: World) -> Any:
+    if chain.steps[-1].relation == PROPORTIONAL:
+        return as_number(_chance(chain, world))
+    finite, zeros = _apart(chain.term, world)
+    return -inf * sign(zeros) if zeros != 0 else as_number(finite)
+
+
+def _apart(term: Term, world: World) -> tuple[Value, Value]:
+    """The term as a + b·log 0."""
+
+    def with_zero_apart(node: Term) -> Term:
+        is_plain = node.head == "log" and node.parts[0].head in ("var", "add")
+        return Call("cases", LOG_ZERO, eq(node.parts[0], 0), node, ONE) if is_plain else node
+
+    marked = transform(ungroup(term), with_zero_apart)
+    if "log-zero" not in marked.heads:
+        return world(term), 0
+    finite, shifted = (world(substitute(marked, {LOG_ZERO: number})) for number in (ZERO, ONE))
+    return finite, minus(shifted, finite)
+
+
+def _chance(chain: Chain, world: World) -> Value:
+    """Only the values that have the least of log 0 are possible."""
+    (values,), exponent = chain.varying, powers(chain.term)[1].get(E, ZERO)
+    inside = world.but({})
+    logs = {inside(values.index): _apart(exponent, inside) for _ in iterate(inside, [values])}
+    finite, zeros = logs[world(values.index)]
+    if any(sign(minus(zeros, other)) > 0 for _, other in logs.values()):
+        return 0
+    return quotient(1, total(exp(minus(other, finite)) for other, count in logs.values() if count == zeros))
