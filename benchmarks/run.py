@@ -21,7 +21,7 @@ from sympy.core.cache import clear_cache
 
 import dirderive as dd
 from dirderive.algebra.rules import stirling
-from dirderive.checking import averages, cited, defined
+from dirderive.checking import averages, cited, defined, means
 from dirderive.files import built_ins
 from dirderive.inference import discounted
 from dirderive.numeric import exact, functions, intervals
@@ -29,6 +29,8 @@ from dirderive.terms import facts
 
 CACHES = (
     averages._expected,
+    means._average,
+    means._value,
     cited.check_identity,
     defined._passes,
     discounted._restaurant,

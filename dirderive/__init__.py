@@ -10,6 +10,26 @@ if TYPE_CHECKING:
     from dirderive.checking.verdict import Counterexample, Verdict
     from dirderive.derivation import Derivation
     from dirderive.dirichlet import Dirichlet
+    from dirderive.distributions import (
+        Bernoulli,
+        Beta,
+        Binomial,
+        Categorical,
+        Distribution,
+        Exponential,
+        Gamma,
+        Geometric,
+        InverseGamma,
+        InverseWishart,
+        Multinomial,
+        MvNormal,
+        NegativeBinomial,
+        Normal,
+        Pareto,
+        Poisson,
+        Uniform,
+        Wishart,
+    )
     from dirderive.fitting import fit, simulate
     from dirderive.notebook import load_ipython_extension
     from dirderive.proofreading import Report, check
@@ -18,16 +38,34 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Bernoulli",
+    "Beta",
+    "Binomial",
+    "Categorical",
     "Counterexample",
     "Derivation",
     "Dirichlet",
+    "Distribution",
     "Error",
+    "Exponential",
+    "Gamma",
+    "Geometric",
     "InputError",
+    "InverseGamma",
+    "InverseWishart",
+    "Multinomial",
+    "MvNormal",
+    "NegativeBinomial",
+    "Normal",
+    "Pareto",
+    "Poisson",
     "Refuted",
     "Report",
     "Step",
+    "Uniform",
     "Unsupported",
     "Verdict",
+    "Wishart",
     "check",
     "derive",
     "fit",
@@ -53,9 +91,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'dirderive' has no attribute '{name}'")
-    globals()[name] = getattr(import_module(f"dirderive.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"dirderive.{_HOMES.get(name, 'distributions')}"), name)
     return globals()[name]
 
 

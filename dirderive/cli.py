@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import dirderive as dd
 from dirderive import options
+from dirderive.families import find_family
 from dirderive.files import FORMATS, built_in, built_ins, format_of, read_stream, write_whole
 
 _STATUS = {"proved": 0, "checked": 0, "refuted": 1, "unknown": 3}
@@ -57,12 +58,12 @@ def _parser() -> ArgumentParser:
         "limit", lambda a: dd.limit(a.formula, a.var, a.to, assume=a.assume), "take a limit, in steps", "formula", "var"
     )
     limit.add_argument("--to", default="oo", metavar="X", help="default: oo")
-    expect = page("expect", _expect, "an expectation under a Dirichlet; FORMULA may be 'entropy'", "formula")
+    expect = page("expect", _expect, "an expectation under a distribution; FORMULA may be 'entropy'", "formula")
     expect.add_argument(
         "--under",
         required=True,
-        metavar="DIRICHLET",
-        help="such as 'Dirichlet(alpha[1..K])' for pi, or 'theta ~ Dirichlet(a, K)'",
+        metavar="DISTRIBUTION",
+        help="such as 'Dirichlet(alpha[1..K])' for pi, or 'tau ~ Gamma(a, b)'",
     )
     page(
         "seating",
@@ -154,7 +155,8 @@ def _code(arguments: Namespace) -> Outcome:
 
 
 def _expect(arguments: Namespace) -> "dd.Derivation":
-    p = dd.Dirichlet(arguments.under)
+    family = find_family(arguments.under.partition("(")[0].rpartition("~")[2].strip())
+    p = (dd.Distribution if family and family.name != "Dirichlet" else dd.Dirichlet)(arguments.under)
     return (
         p.entropy() if arguments.formula.lower() == "entropy" else p.expect(arguments.formula, assume=arguments.assume)
     )

@@ -4,7 +4,7 @@ A function is run until it reads a latent entry, and then once for each of a few
 all its values. A continuous variable takes enough values to fix a function that is linear in its family's statistics.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache, partial
 from itertools import combinations_with_replacement
@@ -15,10 +15,12 @@ from dirderive.checking.marginals import Row, prior_at
 from dirderive.families.family import Family, Form
 from dirderive.model.factor import Factor
 from dirderive.model.graph import Model
+from dirderive.model.variable import Variable
 from dirderive.numeric.evaluate import Entries, Index, World
 from dirderive.numeric.exact import Exact, Undecided, Value, constant, minus, product, scaled, terms_of, total
 from dirderive.numeric.functions import log, power, quotient
 from dirderive.numeric.matrices import Array, Matrix, added, difference, multiple
+from dirderive.terms.nodes import reduced
 
 Function = Callable[[], Array]
 
@@ -66,7 +68,7 @@ class Averages:
         row, inside = (name, index[: len(line.entry.index)]), index[len(line.entry.index) :]
         self.touched.add(row)
         if row in self._values:
-            return self._values[row][cast(int, inside[0]) - 1] if inside else self._values[row]
+            return _entry(self._values[row], inside)
         if line.family.support.name not in ("simplex", "unit") or line.is_discrete:
             raise _Unknown(row)
         # Such a number stays a symbol, and the means of its logarithms are put in afterwards.
@@ -100,7 +102,12 @@ class Averages:
         except _Unknown as parent:
             return self._over(parent.row, f)
         textbook = factor.line.family.textbook
+        if factor.line.is_discrete:
+            values = self._all_values(factor.line)
+            return added(product((at(value), textbook.density(value, *parameters))) for value in values)
         assert textbook.mean
+        if not factor.parameters and Form.RECIPROCAL in textbook.expected and _is_linear(at, parameters[-1]):
+            return at(textbook.mean(*parameters))
         if Form.SQUARE in textbook.expected:
             return _over_a_gaussian(at, textbook.mean(*parameters), textbook.expected[Form.SQUARE](*parameters))
         mean_log = _expected(factor.line.family, Form.LOG, *parameters)
@@ -108,6 +115,16 @@ class Averages:
             mean = textbook.expected[Form.RECIPROCAL](*parameters)
             return _over_a_scale(lambda y: at(_inverse(y)), mean, scaled(mean_log, -1))
         return _over_a_scale(at, textbook.mean(*parameters), mean_log)
+
+    def _all_values(self, line: Variable) -> Iterable[Any]:
+        """Of a distribution that stands by itself: a label, or a vector of counts."""
+        world, trials = self.world, line.distribution.total
+        if trials is None or line.label is None:
+            assert line.low and line.high
+            return world.span(world(line.low), world(line.high))
+        labels = world.span(1, world(line.label.high))
+        draws = combinations_with_replacement(labels, cast(int, world(trials)))
+        return ([drawn.count(label) for label in labels] for drawn in draws)
 
     def _over_labels(self, factor: Factor, row: Row, at: Callable[[Any], Array]) -> Array:
         assert factor.values
@@ -147,6 +164,17 @@ class Averages:
 @lru_cache(maxsize=1024)
 def _expected(family: Family, form: Form, *parameters: Any) -> Any:
     return family.textbook.expected[form](*parameters)
+
+
+def _entry(value: Any, place: Index) -> Any:
+    """Of a list, a vector or a matrix; with no subscripts, all of it."""
+    for subscript in place:
+        value = (value.as_lists() if isinstance(value, Matrix) else value)[cast(int, subscript) - 1]
+    return reduced(value) if isinstance(value, Fraction) else value
+
+
+def _is_linear(f: Callable[[Array], Array], x: Array) -> bool:
+    return bool(added((f(x), f(multiple(x, 3)), multiple(f(multiple(x, 2)), -2))) == 0)
 
 
 def _inverse(x: Array) -> Array:

@@ -8,8 +8,8 @@ from dirderive.checking.claims import Numbered, claims_of, conditions_of
 from dirderive.checking.formulas import Trial
 from dirderive.checking.general import holding_in_general
 from dirderive.checking.lines import Claim
+from dirderive.checking.means import formula_oracle
 from dirderive.checking.models import in_model, uncovered_position
-from dirderive.checking.seating import seating_oracle
 from dirderive.checking.verdict import Verdict
 from dirderive.checking.worlds import Shared
 from dirderive.kernel.chain import EQUAL, UNPROVED, Chain
@@ -69,7 +69,8 @@ def _as_typed(script: Script) -> Iterator[Verdict]:
 
 
 def _needs_analysis(script: Script) -> bool:
-    return any(given.literal.heads & ANALYSIS for given in script.inputs)
+    is_a_mean = "mean-under" in script.main.head.heads
+    return is_a_mean or any(given.literal.heads & ANALYSIS for given in script.inputs)
 
 
 def _entrywise(term: Term) -> Term:
@@ -94,7 +95,7 @@ def _check_chain(script: Script, chain: Chain, first: int, shared: Shared) -> Ve
     else:
         conditions = conditions_of(script, chain)
         wanted = _POINTS_FOR_ANALYSIS if _needs_analysis(script) else _POINTS
-        trial = Trial([one.claim for one in claims], conditions, script.definitions, wanted, seating_oracle)
+        trial = Trial([one.claim for one in claims], conditions, script.definitions, wanted, formula_oracle)
         verdict = trial.verdict()
     return verdict if verdict.step is None else _placed(verdict, chain, claims[verdict.step], first)
 

@@ -120,6 +120,8 @@ class Oracle:
 
     def _information(self, node: Term, world: World) -> Value:
         """The entropy of the first prior, or its divergence from the second."""
+        if len(node.parts) > 1:
+            return world(node.parts[1])  # the node has its definition with it
         first, *others = self.model.priors.values()
         entropy = scaled(self._mean(log(Call("density", first.entry)), world), -1)
         if node.parts[0].head == "entropy":

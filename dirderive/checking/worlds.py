@@ -264,7 +264,7 @@ def chain_worlds(
                 if script.used_labels in model.discounted:  # one unused label stands for a new cluster
                     world.scalars[repr(script.used_labels)] = len(in_use) + 1
             worlds.add_parameters(world, point, mentioned | set(model.factors))
-            if script.question and script.question.kind == "variational":
+            if model.factors or (script.question and script.question.kind == "variational"):
                 _add_q(script, chain, world, point, {} if shared is None else shared)
             world = define(world, [*definitions, *(Definition(*pair) for pair in chain.settled)])
             for index, low, high in chain.over:

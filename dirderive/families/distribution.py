@@ -4,8 +4,22 @@ from typing import Any, NamedTuple
 
 from dirderive.families import family_named
 from dirderive.families.family import Family
-from dirderive.terms.build import group
-from dirderive.terms.nodes import ONE, Call, Loop, Term, Var, fresh, powers
+from dirderive.terms.build import group, ungroup
+from dirderive.terms.nodes import (
+    ENDLESS,
+    ONE,
+    PI,
+    TWO_PI,
+    Call,
+    Definite,
+    Loop,
+    Term,
+    Var,
+    big,
+    fresh,
+    powers,
+    substitute,
+)
 
 
 class Distribution(NamedTuple):
@@ -49,6 +63,12 @@ class Distribution(NamedTuple):
     def density(self, x: Term) -> Term:
         """The formula, with a normalising constant of several factors as a group."""
         return as_one_factor(1 / self.normaliser) * self.kernel(x)
+
+    def average(self, term: Term, x: Var) -> Term:
+        """The mean of a term in one number x, as an integral or a sum."""
+        (low, high), body = self.bounds, substitute(ungroup(self.density(x)), {TWO_PI: 2 * PI}) * term
+        low, high = -ENDLESS if low is None else low, ENDLESS if high is None else high
+        return big("sum", body, Loop(x, low, high)) if self.family.support.is_whole else Definite(body, x, low, high)
 
     @property
     def bounds(self) -> tuple[Term | None, Term | None]:

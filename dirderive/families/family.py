@@ -95,6 +95,9 @@ class Family:
     conjugate: Conjugate | None = None
     mean: Callable[..., Term] | None = None
     mean_needs: Callable[..., list[Term]] = _no_conditions
+    # For a vector, these take subscripts before the parameters: two entries' covariance, and one entry's distribution.
+    covariance: Callable[..., Term | None] | None = None
+    marginal: Callable[..., Any] | None = None
     needs: Callable[..., list[Term]] = _no_conditions  # beyond each parameter's domain
     bounds: Callable[..., tuple[Term, Term | None]] | None = None  # of a value, if the parameters set them
     certain: Callable[..., Term | None] | None = None  # the only value, if the parameters leave no other

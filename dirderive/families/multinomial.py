@@ -2,10 +2,12 @@
 
 from math import factorial, prod
 
-from dirderive.families import domains
+from dirderive.families import binomial, domains
+from dirderive.families.distribution import Distribution
 from dirderive.families.family import Family, Parameter, Textbook
 from dirderive.numeric import functions as numbers
 from dirderive.numeric.exact import Value, product
+from dirderive.terms.build import eq
 from dirderive.terms.matrices import component
 from dirderive.terms.nodes import Call, Loop, Term, big
 
@@ -27,6 +29,9 @@ FAMILY = Family(
     (Parameter("trials", domains.COUNTS), Parameter("probabilities", domains.SIMPLEX)),
     domains.COUNT_VECTORS,
     kernel=kernel,
+    mean=lambda n, p, label: n * p,
+    covariance=lambda i, j, n, p, label: n * component(p, i) * (eq(i, j) - component(p, j)),
+    marginal=lambda i, n, p, label: Distribution(binomial.FAMILY, (n, component(p, i))),
     total=lambda n, p, label: n,
     aliases=("Mult",),
     symbol="Mult",

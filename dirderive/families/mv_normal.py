@@ -10,7 +10,7 @@ from dirderive.numeric import matrices
 from dirderive.numeric.exact import Value, product, scaled
 from dirderive.numeric.matrices import Array, Matrix
 from dirderive.terms.build import exp
-from dirderive.terms.matrices import determinant, quadratic, rank
+from dirderive.terms.matrices import determinant, entry_of, quadratic, rank
 from dirderive.terms.nodes import HALF, TWO_PI, Loop, Term
 
 
@@ -44,6 +44,7 @@ FAMILY = Family(
     normaliser=normaliser,
     conjugate=Conjugate((Statistic(Form.SQUARE),), lambda centre, precision, label: (centre, 1 / precision)),
     mean=lambda mean, covariance, label: mean,
+    covariance=lambda i, j, mean, covariance, label: entry_of(covariance, i, j),
     spellings={"precision": lambda precision: 1 / precision},
     needs_keyword=True,
     aliases=("MultivariateNormal", "MVN"),

@@ -17,10 +17,10 @@ _OF_THE_MODEL = frozenset(
 )
 _OF_THE_MODEL |= {"seats-at", "seats-new", "up-to-scale", "lumped", "confined", "stick", "seated"}
 _OF_THE_MODEL |= {"clusters", "clusters-mean", "clusters-variance"}
-_OF_THE_MODEL |= UNDER_Q
+_OF_THE_MODEL |= UNDER_Q | {"mean-under"}
 _OF_A_RESULT = frozenset(("gain", "bound", "best"))  # the first part of each is the result of another chain
 _OF_AN_INPUT = frozenset(("seats", "one-customer"))  # the last part of each is the user's formula
-_NAMES = frozenset(("var", "row", "all", "one", "class", "draws", "over-the-rest", "confined"))
+_NAMES = frozenset(("var", "row", "all", "one", "class", "draws", "over-the-rest", "confined", "given-law"))
 
 
 class Unanchored(AssertionError):

@@ -388,9 +388,9 @@ class Printer:
         head, args = term.head, term.parts
         if (
             head == "log"
-            and args[0].head in ("var", "density", "num", "det", "beta", "multigamma")
+            and args[0].head in ("var", "density", "num", "det", "beta", "multigamma", "law")
             and (x := self(args[0], size)).text[0] != "−"
-            and ("/" not in x.text or args[0].head in ("beta", "multigamma"))
+            and ("/" not in x.text or args[0].head in ("beta", "multigamma", "law"))
         ):
             return _OPERATORS[head] + Box(" ", " ", 0.17) + x
         if found := self.call(term):

@@ -51,6 +51,10 @@ class StatementPrinter(Printer):
             return plain("p" if args[0] == args[-1] else "q") + fenced(self.event(args[0]))
         if head == "E":
             return upright("E") + fenced(self.given(self.inner(args[0], size), args[1]), "[]")
+        if head == "mean-under":
+            return upright("E") + fenced(self.inner(args[0], size), "[]")
+        if head == "given-law":
+            return self(args[0], size)
         if head == "P":
             letter = "P" if self.notation.model and self.notation.model.is_discrete(args[0].parts) else "p"
             return plain(letter) + fenced(self.given(join(COMMA, map(self.event, stated(args[0].parts))), args[1]))

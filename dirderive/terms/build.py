@@ -36,7 +36,7 @@ UNDER_Q = frozenset("q q-mean log-p log-q elbo log-best best-chance best-odds up
 # The nodes that have a value only in a model, or only by a formula of the user's.
 STATEMENTS = UNDER_Q | frozenset(
     """P E density named seats drawn marginal predictive seats-at seats-new up-to-scale lumped clusters clusters-mean
-    clusters-variance confined stick gain best seated""".split()
+    clusters-variance confined stick gain best seated mean-under""".split()
 )
 STIRLING_NUMBERS = frozenset(("stirling1", "stirling2"))  # those of the first kind are unsigned
 ANALYSIS = frozenset(("derivative", "integral", "endless"))  # these are worked out before any other rule runs

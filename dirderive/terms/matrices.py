@@ -7,8 +7,22 @@ Zero is a vector or a matrix as its place demands.
 
 from collections.abc import Callable
 
-from dirderive.terms.build import distributed, subterms, transform
-from dirderive.terms.nodes import MINUS_ONE, ONE, ZERO, Add, Big, Call, Mul, Term, Var, from_powers, powers, substitute
+from dirderive.terms.build import addends, distributed, subterms, transform
+from dirderive.terms.nodes import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Add,
+    Big,
+    Call,
+    Mul,
+    Term,
+    Var,
+    add,
+    from_powers,
+    powers,
+    substitute,
+)
 
 _RANKS = {"outer": 2, "applied": 1}
 
@@ -50,6 +64,17 @@ def component(vector: Term, index: Term) -> Term:
     if "range" not in vector.heads:
         return vector
     return substitute(vector, {span(size): index for size in sizes_in(vector)})
+
+
+def entry_of(array: Term, *place: Term) -> Term | None:
+    """One entry of a sum of multiples of named vectors or matrices. An inverse has no such formula."""
+    entries = []
+    for part in addends(array):
+        number, named = number_and_array(part)
+        if not isinstance(named, Var):
+            return None
+        entries.append(number * Var(named.name, (*row_of(named).index, *place)))
+    return add(*entries)
 
 
 def number_and_array(term: Term) -> tuple[Term, Term]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dirderive.algebra.rules.calculus import differentiate
 from dirderive.algebra.rules.indicators import sift_sum
 from dirderive.algebra.rules.loops import pull_constants
-from dirderive.algebra.statistics import split, statistic_in, with_coefficients
+from dirderive.algebra.statistics import NoStatistic, split, statistic_in, with_coefficients
 from dirderive.families.distribution import Distribution
 from dirderive.families.family import Form
 from dirderive.families.squares import Square
@@ -53,8 +53,8 @@ def start_at(model: Model, factor: Factor, head: Term, by_entry: bool = False) -
 class Moments:
     """`chains` derives the mean of each statistic that has been needed so far."""
 
-    def __init__(self, model: Model, names: Names) -> None:
-        self._model, self._names = model, names
+    def __init__(self, model: Model, names: Names, names_logarithms: bool = True) -> None:
+        self._model, self._names, self._names_logarithms = model, names, names_logarithms
         continuous = [factor for factor in model.factors.values() if factor.values is None]
         # A mean goes before the precision that its factor may depend on.
         self._order = [factor.name for factor in sorted(continuous, key=lambda factor: not is_gaussian(factor))]
@@ -80,23 +80,26 @@ class Moments:
 
     def _of_product(self, term: Term, row: Var) -> Term:
         factor, found = self._model.factors[row.name], statistic_in(term, row)
+        conjugate = factor.line.family.conjugate
+        form = Form.SQUARE if isinstance(found, Square) else found[0]
+        if conjugate is None or all(form is not statistic.form for statistic in conjugate.statistics):
+            raise NoStatistic
         if isinstance(found, Square):
             mean, variance = (factor.at(parameter, row) for parameter in factor.line.distribution.parameters)
             at_the_mean = _at(term, row, mean) if found.target != found.slope * mean else add()
             return at_the_mean - spread(found, variance) / 2
-        form, coefficient = found
-        value = factor.at(self._mean_of(factor, form), row)
+        value = factor.at(self.mean_of(factor, form), row)
         if form in LOGARITHMS:
-            return coefficient * value
+            return found[1] * value
         return _at(term, row, value if form is Form.LINEAR else 1 / value)
 
-    def _mean_of(self, factor: Factor, form: Form) -> Term:
+    def mean_of(self, factor: Factor, form: Form) -> Term:
         """The mean of a logarithm is long, so it stays under a name."""
         key = factor.name, form
         if key not in self.chains:
             chain = self.chains[key] = self._derive(factor, form)
             self._means[key] = chain.term
-            if form in LOGARITHMS:
+            if form in LOGARITHMS and self._names_logarithms:
                 stem = "Elog1m" if form is Form.LOG_COMPLEMENT else "Elogdet" if rank(typical_value(factor)) else "Elog"
                 name = self._names.styled(f"{stem}_{factor.name}", Style(factor.name, expected=form.name))
                 entry = Var(name, row_of(typical_value(factor)).index)
@@ -106,7 +109,9 @@ class Moments:
     def _derive(self, factor: Factor, form: Form) -> Chain:
         x = typical_value(factor)
         chain = start_at(self._model, factor, q_mean(as_term(form, x)), by_entry=True)
-        law = factor.line.distribution._replace(parameters=tuple(row for _, row in factor.parameters))
+        law = factor.line.distribution
+        if factor.mask != ONE:
+            law = law._replace(parameters=tuple(row for _, row in factor.parameters))
         if rank(x) and form not in LOGARITHMS:
             return chain.then(say("gradient-of-normaliser"), _by_the_determinant(law, x, form), detail=Detail.BRIEF)
         slope = self._slope(factor, law, form, chain.facts)

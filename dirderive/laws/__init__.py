@@ -1,0 +1,1 @@
+"""Expectations, entropies and divergences under one distribution of any family."""
