@@ -30,14 +30,15 @@ def timed(run):
     return run(), time.perf_counter() - began
 
 
-def compare(name, model, data, bound, seconds, slack=0.0):
-    fit = dd.fit(model, data, method="variational", sweeps=0, seed=SEED)
+def compare(name, model, data, bound, seconds, slack=0.0, start=None):
+    options = {"method": "variational", "seed": SEED, "start": start}
+    fit = dd.fit(model, data, sweeps=0, **options)
     while fit.elbo() < bound - slack and fit.sweeps < 500:
         fit.sweep()
     if fit.elbo() < bound - slack:
         print(f"{name:46} not reached: {fit.elbo():.1f} against {bound:.1f}", flush=True)
         return
-    (ours,) = race(lambda: dd.fit(model, data, method="variational", sweeps=fit.sweeps, seed=SEED), rounds=2)
+    (ours,) = race(lambda: dd.fit(model, data, sweeps=fit.sweeps, **options), rounds=2)
     print(f"{name:46}{ours:8.3f} s{seconds:8.3f} s{seconds / ours:7.1f}x  {fit.sweeps} sweeps", flush=True)
 
 
@@ -51,7 +52,7 @@ def topics():
         ("30 documents", reuters()[:30], (5,)),
         ("Reuters", reuters(), (10, 100, 300)),
         ("drawn", drawn_corpus(), (50,)),
-        ("Zipf", zipf_corpus(), (20, 200)),
+        ("Zipf", zipf_corpus()[:2000], (20, 200)),
     ]
     for corpus, documents, sizes in corpora:
         counts = as_matrix(documents)
@@ -60,7 +61,9 @@ def topics():
                 theirs = LatentDirichletAllocation(size, max_iter=iterations, random_state=SEED)
                 seconds = timed(lambda: theirs.fit(counts))[1]  # noqa: B023
                 data = {"w": counts, "K": size, "alpha": 1 / size, "beta": 1 / size}
-                compare(f"LDA, {corpus}, K = {size}, {iterations} passes", "lda", data, theirs.score(counts), seconds)
+                first = np.random.RandomState(SEED).gamma(100, 0.01, theirs.components_.shape)  # as theirs starts
+                name = f"LDA, {corpus}, K = {size}, {iterations} passes"
+                compare(name, "lda", data, theirs.score(counts), seconds, start={"phi": {"weights": first}})
 
 
 def gaussians():

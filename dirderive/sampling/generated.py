@@ -1,7 +1,7 @@
 """What the fits have in common: a generated module, and a state that it works on."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -26,6 +26,12 @@ def source_for(text: tuple[str, str], request: Request, home: str, function: str
         return writer(read_model(*text), request, *more)
 
     return remembered((function, text[0], request, more), generate)
+
+
+@lru_cache(maxsize=16)
+def _read(text: tuple[str, str]) -> Model:
+    """Reading a model takes longer than fitting small data does."""
+    return read_model(*text)
 
 
 def usual_request(model: Model) -> Request:
@@ -74,7 +80,7 @@ class Generated:
 
     @cached_property
     def _model(self) -> Model:
-        return read_model(*self._text)
+        return _read(self._text)
 
     @cached_property
     def _module(self) -> ModuleType:

@@ -93,6 +93,8 @@ class Inputs:
                 continue
             if size.index == use.subscripts[:depth] and size.index:
                 lengths = _lengths(value, depth)
+            elif _is_numbers(value) and not size.index:
+                lengths = (value.shape[depth] or None) if depth < value.ndim else None
             else:
                 lengths = (
                     max((n for n in leaves(_lengths(value, depth)) if n), default=None) if not size.index else None

@@ -11,7 +11,7 @@ from dirderive.sampling.library import library
 _OURS = """s rng np math njit os ir types intrinsic dataclass Any Callable Iterator Mapping Sequence SimpleNamespace
 seed gain odds done skip free data start sweep run log_joint answer MODEL CACHE is_counted sweeps
 STEPS MEANS factor_of mean_of decided allocate refresh
-refresh_local count update_parameters update_labels bound restarts rounds entropy"""
+refresh_local count update_parameters update_labels bound restarts rounds is_afresh entropy"""
 _SUFFIXES = (
     "",
     "_start",

@@ -15,7 +15,7 @@ from dirderive.sampling.runtime.seeds import clustered
 
 LOG_ZERO = -1e100  # finite, so that 0 times it is 0
 NEGLIGIBLE = -37.0  # the logarithm of a chance that could not change a sum of chances
-ROUNDS_AFRESH, ROUNDS_GOING_ON = 10, 1
+FIRST_ROUNDS, MORE_ROUNDS = 20, 5  # few rounds at first find better optima, and more are needed later to settle
 
 
 @compiled
@@ -122,9 +122,10 @@ class Ascent:
     refresh_local: Callable[[State], None]
     count: Callable[[State], None]
     update_parameters: Callable[[State], None]
-    update_labels: Callable[[State, int], None]  # it first makes so many rounds of the labels and the local factors
+    update_labels: Callable[[State, int, bool], None]  # after so many rounds of the labels and the local factors
     bound: Callable[[State], float]
     needs_labels: bool = False  # whether its parameters have a scale, which only first labels can give them
+    most_rounds: int = FIRST_ROUNDS
 
     def store(self, name: str, s: State) -> Store:
         return Store(next(array for array in self.model.arrays if array.name == name), s)
@@ -148,8 +149,9 @@ def begin_ascent(steps: Ascent, s: State, rng: Any, start: Mapping[str, Any]) ->
         if not is_final:
             steps.count(s)
             steps.update_parameters(s)
+    s.rounds = FIRST_ROUNDS
     s.restarts = bool(steps.local) and not any(seeded) and not any(factor.is_local for factor in given)
-    steps.update_labels(s, ROUNDS_AFRESH if s.restarts else 0)
+    steps.update_labels(s, s.rounds if s.restarts else 0, s.restarts)
     s.bound = _bound(steps, s)
 
 
@@ -247,14 +249,15 @@ def ascend(steps: Ascent, s: State) -> float:
         for name in steps.local:
             getattr(s, name)[...] = 1
         steps.refresh_local(s)
-        steps.update_labels(s, ROUNDS_AFRESH)
+        s.rounds = min(s.rounds + MORE_ROUNDS, steps.most_rounds)
+        steps.update_labels(s, s.rounds, True)
         s.bound = _bound(steps, s)
         s.restarts = s.bound > before + 1e-5 * abs(before)
         if s.bound > before:
             return float(s.bound)
         vars(s).update(saved)
         steps.refresh_local(s)
-    steps.update_labels(s, ROUNDS_GOING_ON if steps.local else 0)
+    steps.update_labels(s, 1 if steps.local else 0, False)
     s.bound = _bound(steps, s)
     return float(s.bound)
 

@@ -80,6 +80,7 @@ class _Module:
         unstored = plan.unstored
         self._unstored = unstored and LabelStep(self.out, unstored, plan.exponent(unstored))
         self._key = chances_of(unstored.factor) + "[]" if unstored else ""
+        self._options: list[str] = []
         self._entropies = [self._unstored.entropy] if self._unstored else []
 
     def _allocate_chances(self, one: Update) -> None:
@@ -116,21 +117,24 @@ class _Module:
         factors = [self._describe_factor(one.factor) for one in plan.parameter_updates]
         lists = ("[\n" + "".join(f"        {item},\n" for item in items) + "    ]" for items in (factors, labels))
         functions = "allocate, refresh, refresh_local, count, update_parameters, update_labels, bound"
-        arguments = ["MODEL", *lists, functions, f"needs_labels={plan.needs_labels}"]
+        arguments = ["MODEL", *lists, functions, f"needs_labels={plan.needs_labels}", *self._options]
         return "STEPS = Ascent(\n" + "".join(f"    {item},\n" for item in arguments) + f")\nMEANS = {{{means}}}"
 
     def _labels_and_statistics(self, update_local: list[str]) -> Term:
         """Define `count` and `update_labels`. Returns what is left for the bound's own function."""
         plan, out = self.plan, self.out
         if self._unstored and (lines := pair_step(out, self._unstored.entropy)):
-            self._define("update_labels(s, rounds)", [*lines, "refresh_local(s)"])
-            self._define("count(s)", ["update_labels(s, 0)"])
+            self._define("update_labels(s, rounds=0, is_afresh=False)", [*lines, "refresh_local(s)"])
+            self._define("count(s)", ["update_labels(s)"])
+            self._options.append("most_rounds=100")  # they are cheap here, and each group stops once it has settled
             return plan.bound
         updates = [line for one in plan.label_updates if one is not plan.unstored for line in self._update_labels(one)]
         counting, bound = self._count()
         self._define("count(s)", counting)
         rounds = ["for _ in range(rounds):", *(f"    {line}" for line in (*updates, "count(s)", *update_local))]
-        self._define("update_labels(s, rounds)", [*(rounds if update_local else []), *updates, "count(s)"])
+        self._define(
+            "update_labels(s, rounds=0, is_afresh=False)", [*(rounds if update_local else []), *updates, "count(s)"]
+        )
         return bound
 
     def _update_labels(self, one: Update) -> list[str]:
