@@ -16,6 +16,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 from samplers import drawn_corpus, race, reuters, zipf_corpus
 from scipy.sparse import csr_matrix
+from sklearn.cluster import KMeans
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.mixture import BayesianGaussianMixture
 
@@ -37,9 +38,10 @@ def compare(name, model, data, bound, seconds, slack=0.0, start=None):
         fit.sweep()
     if fit.elbo() < bound - slack:
         print(f"{name:46} not reached: {fit.elbo():.1f} against {bound:.1f}", flush=True)
-        return
+        return False
     (ours,) = race(lambda: dd.fit(model, data, sweeps=fit.sweeps, **options), rounds=2)
     print(f"{name:46}{ours:8.3f} s{seconds:8.3f} s{seconds / ours:7.1f}x  {fit.sweeps} sweeps", flush=True)
+    return True
 
 
 def as_matrix(documents):
@@ -85,7 +87,10 @@ def gaussians():
             "wishart-mixture", data, method="variational", sweeps=0, start={"z": theirs.predict_proba(x)}
         )
         name = f"Gaussians, N = {count}, D = {size}, K = {clusters}"
-        compare(name, "wishart-mixture", data, at_theirs.elbo(), seconds, slack=theirs.tol)
+        if not compare(name, "wishart-mixture", data, at_theirs.elbo(), seconds, theirs.tol):
+            labels, clustering = timed(lambda: KMeans(clusters, n_init=1, random_state=SEED).fit(x).labels_)  # noqa: B023
+            name, start = "    from their k-means, without its time", {"z": labels + 1}
+            compare(name, "wishart-mixture", data, at_theirs.elbo(), seconds - clustering, theirs.tol, start)
 
 
 def memory():

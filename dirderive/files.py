@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +28,7 @@ _EXTENSIONS = {
 }
 
 
+@cache
 def built_ins() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).with_name("models").glob("*.model"))}
 

@@ -20,6 +20,7 @@ from dirderive.terms.nodes import Add, Term
 
 _WORLDS, _WORLDS_FOR_A_LIMIT, _WORLDS_FOR_POSITIONS = 6, 4, 12
 _WORLDS_WITH_MATRICES, _WORLDS_FOR_STATISTICS = 3, 24
+_WORLDS_UNDER_Q = 4
 _TURNS = 15_000
 
 
@@ -35,9 +36,7 @@ def in_model(script: Script, chain: Chain, claims: Sequence[Numbered], shared: S
         judges = (judge for judge in judges if _has_value(chain.head, judge))
     count, place, spent, largest = 0, 0, 0.0, 0
     try:
-        for count, judge in enumerate(
-            _varied(judges, chain, _WORLDS_WITH_MATRICES if source.dimensions else _WORLDS), 1
-        ):
+        for count, judge in enumerate(_varied(judges, chain, _least_worlds(source)), 1):
             for place, one in enumerate(claims):
                 if one.claim.relation == TENDS and count > _WORLDS_FOR_A_LIMIT:
                     continue
@@ -65,6 +64,13 @@ def in_model(script: Script, chain: Chain, claims: Sequence[Numbered], shared: S
     if source.too_large and source.model.draws and largest < 2:
         return Verdict("unknown", "every data set with more than one entry is too large to check", step=0)
     return Verdict("checked", points=count)
+
+
+def _least_worlds(source: Worlds) -> int:
+    """A variational line has a random real number for every entry, so a wrong one shows in fewer data sets."""
+    if source.dimensions:
+        return _WORLDS_WITH_MATRICES
+    return _WORLDS_UNDER_Q if source.model.factors and source.model.draws else _WORLDS
 
 
 def uncovered_position(script: Script) -> Counterexample | None:

@@ -85,6 +85,14 @@ class Function(Expressions):
     def line(self, text: str) -> None:
         self._blocks[-1].lines.append(text)
 
+    def line_at_the_top(self, text: str) -> None:
+        self._blocks[0].lines.insert(0, text)
+
+    @property
+    def is_in_a_loop(self) -> bool:
+        """Whether a statement may be written here, and will run many times."""
+        return not self._is_lazy and self._blocks[-1].header.startswith("for")
+
     def comment(self, text: str) -> None:
         self.line(as_comment(text))
 

@@ -15,7 +15,7 @@ from dirderive.sampling.runtime.seeds import clustered
 
 LOG_ZERO = -1e100  # finite, so that 0 times it is 0
 NEGLIGIBLE = -37.0  # the logarithm of a chance that could not change a sum of chances
-FIRST_ROUNDS, MORE_ROUNDS = 20, 5  # few rounds at first find better optima, and more are needed later to settle
+FIRST_ROUNDS, MORE_ROUNDS = 10, 10  # few rounds at first find better optima, and more are needed later to settle
 
 
 @compiled
@@ -125,7 +125,7 @@ class Ascent:
     update_labels: Callable[[State, int, bool], None]  # after so many rounds of the labels and the local factors
     bound: Callable[[State], float]
     needs_labels: bool = False  # whether its parameters have a scale, which only first labels can give them
-    most_rounds: int = FIRST_ROUNDS
+    most_rounds: int = 20
 
     def store(self, name: str, s: State) -> Store:
         return Store(next(array for array in self.model.arrays if array.name == name), s)

@@ -109,9 +109,15 @@ def _largest(value: Any) -> int:
 
 
 def load(
-    model: Model, data: Mapping[str, Any], rng: Any, start: Mapping[str, Any], first_label: int, room: int
+    model: Model,
+    data: Mapping[str, Any],
+    rng: Any,
+    start: Mapping[str, Any],
+    first_label: int,
+    room: int,
+    unset: Sequence[str] = (),
 ) -> State:
-    """The state that the data gives. Latent entries come from `start`, or else get first values."""
+    """The state that the data gives. Latent entries come from `start`, or else get first values, unless `unset`."""
     s, values = scalars_of(model, data), {**data, **start}
     for process in model.processes:
         given = (_largest(values.get(array.name)) for array in model.arrays if array.attribute in process.labels)
@@ -126,7 +132,7 @@ def load(
         unknown = _read(store, data, shift) if array.latent != "all" else None
         if array.latent == "some":
             setattr(s, array.attribute + "_latent", unknown)
-        if array.latent != "none":
+        if array.latent != "none" and array.name not in unset:
             first_values(store, unknown, rng)
         if array.name in start and array.attribute not in weights:
             fixed = store.values.copy()

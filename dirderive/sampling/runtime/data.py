@@ -55,7 +55,10 @@ class Cells:
 def each(formula: Formula, view: State) -> Any:
     """The formula's value at each cell."""
     with np.errstate(all="ignore"):
-        return np.broadcast_to(formula(view), view._cell.shape)
+        values = formula(view)
+    if getattr(values, "shape", None) == view._cell.shape:
+        return values
+    return np.full(view._cell.shape, values)
 
 
 def selected(indices: dict[str, Any], which: Any) -> dict[str, Any]:
@@ -169,7 +172,7 @@ class Store:
         for block in self.array.blocks:
             for view in block.cells.chunks(self.s):
                 place = self.place([each(subscript, view) for subscript in block.subscripts])
-                yield block, view, tuple(np.broadcast_to(part, view._cell.shape) for part in place)
+                yield block, view, place if self.rank else (np.zeros(view._cell.shape, np.int64),)
 
     def defined(self) -> Any:
         mask = np.zeros(self.values.shape, bool)

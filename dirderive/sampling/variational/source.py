@@ -26,7 +26,8 @@ _INTERFACE = '''def start(data, rng, first_values=None, first_label=1):
     """The first state. `first_values` may have labels, `Rows` of their chances, or the parameters of a factor."""
     first_values = first_values or {}
     labels = {one.name: first_values[one.name] for one in STEPS.labels if one.name in first_values}
-    s = load(MODEL, data, rng, {name: v for name, v in labels.items() if not isinstance(v, Rows)}, first_label, 0)
+    labels = {name: values for name, values in labels.items() if not isinstance(values, Rows)}
+    s = load(MODEL, data, rng, labels, first_label, 0, [factor.name for factor in STEPS.factors])
     require_demands(MODEL, s)
     begin_ascent(STEPS, s, rng, first_values)
     return s

@@ -20,6 +20,17 @@ _SPECIAL = frozenset(("factorial", "beta", "binomial", "determinant", "multigamm
 class Kernel(Function):
     functions = {**Function.functions, "log": "log_or_least", "digamma": "digamma"}  # noqa: RUF012
 
+    def call(self, head: str, *arguments: Term) -> str:
+        """Most words never come up in a topic, so their weights are equal. A slow function keeps its last value."""
+        if head not in ("digamma", "loggamma") or not self.is_in_a_loop:
+            return super().call(head, *arguments)
+        x, last, value = (self(self.local(hint)) for hint in ("x", "last_x", f"last_{head}"))
+        self.line_at_the_top(f"{last}, {value} = math.nan, 0.0")
+        self.line(f"{x} = {self.real(arguments[0])}")
+        self.line(f"if {x} != {last}:")
+        self.line(f"    {last}, {value} = {x}, {self.functions[head]}({x})")
+        return value
+
 
 class Writer:
     """`texts` are the module's definitions so far, and `allocations` the lines of Python that make its tables."""
