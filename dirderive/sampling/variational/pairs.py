@@ -67,9 +67,8 @@ def pair_step(out: Writer, entropy: str) -> list[str] | None:
     turned = ".T" if word.logs.index[0] == label else ""
     tables = [f"s.{out.attribute(table)}" for table in (priors, dirichlet.parameters[0][1], word.logs, group.counts)]
     tables[2] += turned
-    return [
-        f"{entropy} = fit_groups({pairs}, {', '.join(tables)}, s.{out.attribute(word.counts)}{turned}, rounds, is_afresh)"
-    ]
+    tables.append(f"s.{out.attribute(word.counts)}{turned}")
+    return [f"{entropy} = fit_groups({pairs}, {', '.join(tables)}, rounds, is_afresh)"]
 
 
 def _describe(out: Writer, one: Update, group: _Side, word: _Side, prior: Term) -> tuple[str, Var]:
