@@ -27,7 +27,7 @@ def exact(value):
     """Nested lists of fractions, with 1 where there is no entry."""
     if np.iterable(value):
         return [exact(item) for item in value]
-    return 1 if value is None or np.isnan(float(value)) else Fraction(float(value)).limit_denominator(10**12)
+    return 1 if value is None or np.isnan(float(value)) else Fraction(float(value))
 
 
 def page_data(fit, factors):
@@ -47,10 +47,8 @@ def chances_of_one(rows):
 def assert_as_the_page_says(fit):
     """The generated code has the bound that the checked formula has, in exact arithmetic."""
     plan = Plan(fit._model, fit._request, ())
-    lows = [factor.values.low for factor in plan.model.factors.values() if factor.values and not factor.is_binary]
-    if all(repr(low) == "1" for low in lows):  # the lists that `value` takes start at 1
-        found = Derivation(plan.script).value(page_data(fit, plan.model.factors))
-        assert fit.elbo() == pytest.approx(float(found), abs=1e-6)
+    found = Derivation(plan.script).value(page_data(fit, plan.model.factors))
+    assert fit.elbo() == pytest.approx(float(found), abs=1e-6)
 
 
 def random_case(seed):

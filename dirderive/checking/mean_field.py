@@ -1,6 +1,7 @@
 """What the statements about a mean-field q come to in one data set, with random values for the parameters of q."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from random import Random
@@ -20,6 +21,7 @@ from dirderive.numeric.evaluate import Entries, World
 from dirderive.numeric.exact import Undefined, Value, minus, product, scaled, total
 from dirderive.numeric.functions import agree, exp, log, sign
 from dirderive.numeric.matrices import Array, added, multiple
+from dirderive.terms.build import is_indicator
 from dirderive.terms.matrices import rank, row_of
 from dirderive.terms.nodes import ONE, Add, Big, Call, Num, Term, Var, powers
 
@@ -162,7 +164,7 @@ class UnderQ:
         held = self._held(items, world)
         averages = Averages(self._model, world, held)
         means = []
-        for *beside, (term, inside) in _products(body, averages.world, ()):
+        for *beside, (term, inside) in _products(body, averages.world, (), self._model.factors):
             if term.head in ("log-p", "log-q"):
                 means.append(self._mean_of_statement(term, beside, inside, world, held))
             else:
@@ -238,19 +240,32 @@ def _with_parameters(factor: Factor, row: Row, values: Sequence[Term], world: Wo
 _Piece = tuple[Term, World]
 
 
-def _products(term: Term, world: World, beside: tuple[_Piece, ...]) -> Iterator[tuple[_Piece, ...]]:
+def _products(
+    term: Term, world: World, beside: tuple[_Piece, ...], latent: Collection[str]
+) -> Iterator[tuple[_Piece, ...]]:
     """The term as a sum of products, so that the labels of all its summands need not be tried together."""
     if isinstance(term, Add):
         for part, scale in term.terms.items():
-            yield from _products(part, world, (*beside, (Num(scale), world)))
+            yield from _products(part, world, (*beside, (Num(scale), world)), latent)
     elif isinstance(term, Big) and term.head == "sum":
         for value in world.span(world(term.loop.low), world(term.loop.high)):
             inside = world.but({term.loop.index.name: value})
-            yield from _products(term.body, inside, (*beside, *((test, inside) for test in term.where)))
+            if _may_hold(term.where, inside, latent):
+                yield from _products(term.body, inside, (*beside, *((test, inside) for test in term.where)), latent)
     elif term.head == "mul" and (inner := _inner_sum(term)):
-        yield from _products(inner, world, (*beside, (term / inner, world)))
+        if _may_hold(filter(is_indicator, powers(term)[1]), world, latent):
+            yield from _products(inner, world, (*beside, (term / inner, world)), latent)
     else:
         yield (*beside, (term, world))
+
+
+def _may_hold(tests: Iterable[Term], world: World, latent: Collection[str]) -> bool:
+    """A sum behind a false condition need not have a range."""
+    for test in (test for test in tests if not any(key.removesuffix("[]") in latent for key in test.free)):
+        with suppress(Undefined):
+            if not world(test):
+                return False
+    return True
 
 
 def _inner_sum(term: Term) -> Term | None:

@@ -1,6 +1,7 @@
 """The sets in which a variable or a parameter takes its values."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from dirderive.terms.build import le, lt, whole
 from dirderive.terms.nodes import ONE, ZERO, Term
@@ -28,6 +29,11 @@ class Domain:
         if high is not None:
             found.append(below(x, high))
         return found
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """The domains below are compared by identity, so they are pickled by their names."""
+        named = (name for name, domain in globals().items() if domain is self)
+        return next(named, None) or (Domain, tuple(vars(self).values()))
 
 
 REAL = Domain("real")

@@ -9,7 +9,7 @@ from dirderive.terms.build import integer
 from dirderive.terms.nodes import CONDITIONS, HALF, ONE, ZERO, Add, Call, E, Mul, Num, Term, Var, absolute
 
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<="}
-_CONSTANTS = {"pi": "math.pi", "two-pi": "math.tau", "e": "math.e", "never": "-math.inf"}
+_CONSTANTS = {"pi": "math.pi", "two-pi": "math.tau", "e": "math.e", "never": "-math.inf", "log-zero": "LOG_ZERO"}
 NEVER = Call("never")  # the logarithm of 0
 
 

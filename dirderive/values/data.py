@@ -121,7 +121,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tu
     require(world, model.facts)
     world.scalars.update(sizes)
     for name, array in uses(model).items():
-        entries = _shaped(name, None if (name, ()) in blank else item(data, name), world, array, blank)
+        entries = shaped(name, None if (name, ()) in blank else item(data, name), world, array, blank)
         if array[0][0]:
             world.arrays[name] = entries
         elif () in entries:
@@ -139,7 +139,7 @@ def load(model: Model, data: Data, sizes: dict[str, Value], blank: Collection[tu
 def load_parameter(model: Model, name: str, data: Data, world: World) -> None:
     """The value of a prior's own variable, at which a density is wanted."""
     prior = model.priors[name]
-    entries = world.arrays[name] = _shaped(name, item(data, name), world, [use_of(prior)], ())
+    entries = world.arrays[name] = shaped(name, item(data, name), world, [use_of(prior)], ())
     world.scalars[name] = entries.get((), 0)
     support = prior.family.support
     low, high = (None if end is None else world(end) for end in (support.low, support.high))
@@ -161,7 +161,7 @@ def _is_uneven(array: list[Use], depth: int) -> bool:
     return False
 
 
-def _shaped(name: str, value: Any, world: World, array: list[Use], blank: Collection[tuple[str, Index]]) -> Entries:
+def shaped(name: str, value: Any, world: World, array: list[Use], blank: Collection[tuple[str, Index]]) -> Entries:
     rows, rank, entries = tree(world, array), len(array[0].subscripts), Entries(name)
     uneven = [_is_uneven(array, depth) for depth in range(rank)]
 

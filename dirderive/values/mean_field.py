@@ -5,17 +5,21 @@ from math import inf
 from typing import Any
 
 from dirderive.checking.defined import define, iterate
+from dirderive.checking.layout import Use, uses
 from dirderive.errors import InputError
+from dirderive.families.domains import Domain
 from dirderive.kernel.chain import PROPORTIONAL, UP_TO_A_CONSTANT, Chain
 from dirderive.kernel.script import Script
-from dirderive.numeric.evaluate import World
+from dirderive.model.graph import Model
+from dirderive.numeric.evaluate import Entries, Scalars, World
 from dirderive.numeric.exact import Value, minus, total
 from dirderive.numeric.functions import as_number, exp, quotient, sign
 from dirderive.terms.build import eq, in_range, transform, ungroup
-from dirderive.terms.nodes import LOG_ZERO, ONE, ZERO, Call, E, Loop, Term, powers, substitute
+from dirderive.terms.nodes import LOG_ZERO, ONE, ZERO, Call, E, Loop, Term, Var, powers, substitute
 from dirderive.terms.spelling import spell_condition
-from dirderive.values.data import Data, load_names, require
+from dirderive.values.data import Data, item, load_names, require, shaped
 from dirderive.values.setting import all_hold, names_needed
+from dirderive.values.supports import check_support, label_of
 
 
 def value_under_q(script: Script, data: Data) -> Any:
@@ -28,10 +32,39 @@ def value_under_q(script: Script, data: Data) -> Any:
     ends = Call("list", chain.term, *chain.where, *(end for loop in loops for end in loop[1:]))
     indices = {loop.index.name for loop in loops}
     keys = names_needed(script, ends, {}) - indices
-    world = load_names(data, keys | (indices & data.keys()))
     assert script.model
-    require(world, script.model.facts)
+    world = _load(script.model, data, keys | (indices & data.keys()))
     return _listed(chain, loops, define(world, script.definitions))
+
+
+def _load(model: Model, data: Data, keys: set[str]) -> World:
+    """The names that are needed, and the sizes that give them their shapes."""
+    shapes, kinds = uses(model), {}
+    for factor in model.factors.values():
+        for parameter, row in factor.parameters:
+            loops = (*factor.line.loops, *factor.axes(parameter))
+            shapes[row.name] = [Use(factor.cell(parameter, row).index, loops, factor.line.guard)]
+            kinds[row.name] = parameter.domain, factor.line.is_masked
+    for name, array in reversed(shapes.items()):
+        for _, loops, where in array if name + "[]" in keys else ():
+            mentioned = Call("list", *where, *(end for loop in loops for end in loop[1:])).free
+            keys |= mentioned - {loop.index.name for loop in loops}
+    world = load_names(data, (key for key in keys if not key.endswith("[]")))
+    require(world, model.facts)
+    for name in (name for name in shapes if name + "[]" in keys):
+        world.arrays[name] = shaped(name, item(data, name), world, shapes[name], ())
+    require(world, model.facts)
+    for name, (domain, is_masked) in kinds.items():
+        entries = world.arrays.get(name) or Entries(name, {(): world.scalars[name]} if name in world.scalars else {})
+        _require_in(Domain("weights", ZERO) if is_masked else domain, entries)
+    return world
+
+
+def _require_in(domain: Domain, entries: Entries) -> None:
+    for index, value in entries.items():
+        if not all(map(World(Scalars({"x": value})), domain.conditions(Var("x")))):
+            raise InputError(f"data: {label_of(entries.name, index)} = {value} is out of range")
+    check_support(domain, entries)
 
 
 def _listed(chain: Chain, loops: Sequence[Loop], world: World) -> Any:

@@ -82,7 +82,10 @@ class Use(NamedTuple):
 def factor_of_parameter(
     model: Model, name: str, summands: Sequence[Summand], continuous: Collection[str], names: Names
 ) -> Factor:
-    line, uses = typical_line(model, name), _uses(name, summands)
+    line = typical_line(model, name)
+    if line.is_discrete:
+        raise no_closed_form(name, "its values cannot be listed, and other variables depend on it", line)
+    uses = _uses(name, summands)
     family = _family(line, uses)
     parent = _parent(model, line, uses, continuous)
     parameters, own = [], model.lines[name][0]
@@ -140,12 +143,11 @@ def _family(line: Variable, uses: Sequence[Use]) -> Family:
     """The prior's own family; or a wider one, as the gamma is for an exponential prior."""
     support = line.family.support
     family = line.family if line.family.conjugate else None
-    if family is None and not line.family.bounds and not support.is_whole:
+    if family is None and not line.family.bounds:
         forms = {use.form for use in uses if use.line.name == line.name}
         family = conjugate_family(support.name, forms, bool(support.rank))
     if family is None or family.conjugate is None:
-        cause = "its values cannot be listed" if support.is_whole else f"a {line.family.name} is no conjugate prior"
-        raise no_closed_form(line.name, cause, line)
+        raise no_closed_form(line.name, f"a {line.family.name} is no conjugate prior", line)
     allowed = {statistic.form for statistic in family.conjugate.statistics}
     for use in uses:
         is_whole_row = rank(use.row) == support.rank or support.is_listed

@@ -20,13 +20,17 @@ def located(one: Pass, position: Sequence[Term], taken: Iterable[str], facts: Fa
 def summed(passes: Iterable[Pass], facts: Facts, carriers: Collection[str] = ()) -> Term:
     """Passes with the same loops share them. Summands with the same entry of a `carrier` are collected."""
     alike: dict[tuple[tuple[Loop, ...], tuple[Term, ...]], list[Term]] = {}
+    impossible = []  # their coefficients must be exactly 0 where they are 0, so they are not rearranged
     for one in passes:
+        if "log-zero" in one.weight.heads:
+            impossible.append(nest("sum", one.weight, one.loops, one.where))
+            continue
         alike.setdefault((one.loops, one.where), []).append(one.weight)
     sums = []
     for (loops, where), weights in alike.items():
         body = _collected(add(*weights), carriers)
         sums.append(nest("sum", _factored(body) if loops or where else body, loops, where))
-    return pull_constants(add(*sums), facts)
+    return add(pull_constants(add(*sums), facts), *impossible)
 
 
 def _collected(term: Term, carriers: Collection[str]) -> Term:

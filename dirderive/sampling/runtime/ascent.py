@@ -14,6 +14,7 @@ from dirderive.sampling.runtime.rows import Rows, by_rows, copy_in, copy_out
 from dirderive.sampling.runtime.seeds import clustered
 
 LOG_ZERO = -1e100  # finite, so that 0 times it is 0
+HOPELESS = -1e40  # a sum below this has some of LOG_ZERO in it
 NEGLIGIBLE = -37.0  # the logarithm of a chance that could not change a sum of chances
 FIRST_ROUNDS, MORE_ROUNDS = 10, 10  # few rounds at first find better optima, and more are needed later to settle
 
@@ -21,6 +22,11 @@ FIRST_ROUNDS, MORE_ROUNDS = 10, 10  # few rounds at first find better optima, an
 @compiled
 def log_or_least(x: float) -> float:
     return math.log(x) if x > 0 else LOG_ZERO
+
+
+@compiled
+def log_gamma(x: float) -> float:
+    return math.lgamma(x) if x > 0 else math.inf
 
 
 @compiled
@@ -44,6 +50,11 @@ def normalise(logs: Numbers, chances: Numbers, low: int, high: int) -> float:
     largest, total, weighted = -math.inf, 0.0, 0.0
     for value in range(low, high + 1):
         largest = max(largest, logs[value])
+    if largest < HOPELESS:  # every value is impossible, and only a firm choice lets the neighbours adapt
+        for value in range(low, high + 1):
+            chances[value] = 0.0
+        chances[most_probable(logs, low, high)] = 1.0
+        return 0.0
     for value in range(low, high + 1):
         gap, chances[value] = logs[value] - largest, 0.0
         if gap > NEGLIGIBLE:
@@ -266,7 +277,7 @@ def _bound(steps: Ascent, s: State) -> float:
     bound = steps.bound(s)
     if math.isnan(bound):
         raise BadData("the bound is not a number, as the data's scale is too far from the prior's")
-    return bound if bound > -1e60 else -math.inf
+    return bound if bound > HOPELESS else -math.inf
 
 
 def require_demands(model: Model, s: State) -> None:

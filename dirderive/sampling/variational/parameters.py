@@ -10,7 +10,7 @@ from dirderive.kernel.script import Definition
 from dirderive.model.factor import Factor
 from dirderive.sampling.passes import write_passes
 from dirderive.sampling.variational.writer import Kernel, Writer
-from dirderive.terms.build import lt
+from dirderive.terms.build import lt, negation
 from dirderive.terms.matrices import rank, row_of, sizes_in, span
 from dirderive.terms.nodes import ONE, Loop, Term, Var, big, fresh, substitute
 
@@ -29,6 +29,10 @@ def _entries(factor: Factor) -> tuple[list[Loop], list[Term]]:
 
 
 def _write_expectations(out: Writer, code: Kernel, factor: Factor) -> None:
+    if factor.mask != ONE:
+        weight = factor.cell(*factor.parameters[0])
+        with code.loops(_entries(factor)[0], [negation(factor.mask)], [weight.key]):
+            code.write(weight, "0.0")
     for name, body, _ in out.plan.expectations_of(factor):
         with code.loops(*_entries(factor), [name.key]):
             out.assign(code, name, body)
@@ -40,7 +44,7 @@ def refresher(out: Writer, factor: Factor) -> list[str]:
     if not named:
         return []
     code = out.kernel(f"refresh_{factor.name}", "The expectations that the other updates read.")
-    with code.loops(factor.line.loops, factor.line.guard, [name.key for name, _, _ in named]):
+    with code.loops(factor.line.loops, factor.line.guard, [table.key for table in out.plan.tables_of(factor)]):
         _write_expectations(out, code, factor)
     return [out.add(code, *((name, body) for name, body, _ in named))]
 

@@ -7,18 +7,17 @@ from dirderive.sampling.components import Components
 from dirderive.sampling.function import Function
 from dirderive.sampling.logarithms import logarithm
 from dirderive.sampling.names import formula_comment
-from dirderive.sampling.runtime.ascent import LOG_ZERO as LEAST_LOG
 from dirderive.sampling.variational.plan import Plan
 from dirderive.terms.build import le, nest, transform, unnest
 from dirderive.terms.matrices import number_and_array, rank, row_of, sizes_in, span
-from dirderive.terms.nodes import LOG_ZERO, ZERO, Big, Call, Loop, Num, Term, Var, substitute
+from dirderive.terms.nodes import ZERO, Big, Call, Loop, Num, Term, Var, substitute
 from dirderive.terms.spelling import spell
 
 _SPECIAL = frozenset(("factorial", "beta", "binomial", "determinant", "multigamma"))
 
 
 class Kernel(Function):
-    functions = {**Function.functions, "log": "log_or_least", "digamma": "digamma"}  # noqa: RUF012
+    functions = {**Function.functions, "log": "log_or_least", "digamma": "digamma", "loggamma": "log_gamma"}  # noqa: RUF012
 
     def call(self, head: str, *arguments: Term) -> str:
         """Most words never come up in a topic, so their weights are equal. A slow function keeps its last value."""
@@ -155,8 +154,6 @@ class Writer:
 
 def _computable(term: Term) -> Term:
     def rewritten(node: Term) -> Term:
-        if node == LOG_ZERO:
-            return Num(int(LEAST_LOG))
         if node.head == "polygamma":
             return Call("digamma", node.parts[1])
         if node.head == "log" and node.parts[0].head in _SPECIAL:
