@@ -33,6 +33,8 @@ def derived(probe):
     options = {key: probe[key] for key in ("assume", "of", "limit", "target", "to") if key in probe}
     if "model" in probe:
         return dd.derive(probe["model"], **options)
+    if "kl" in probe:
+        return dd.Distribution(probe["under"]).kl(dd.Distribution(probe["kl"]))
     if "expect" in probe:
         p = dd.Dirichlet(probe["under"])
         return p.entropy() if probe["expect"] == "entropy" else p.expect(probe["expect"])

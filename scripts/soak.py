@@ -1,6 +1,6 @@
 """Run the seeded property tests on many more seeds than the suite does: soak.py KIND SECONDS [FIRST_SEED].
 
-KIND is formula, limit, model, families, structure, typo, switch, clash, declared, order or sampler.
+KIND is formula, limit, model, families, structure, typo, switch, clash, declared, order, sampler or ascent.
 A seed that takes over a minute counts as a hang.
 """
 

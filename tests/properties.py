@@ -192,6 +192,12 @@ def answer_to(kind, seed, distributions):
         return str(error)
 
 
+def ascent_property(seed):
+    import ascents
+
+    return ascents.ascent_property(seed)
+
+
 def sampler_property(seed):
     """The first seeds are the built-ins, with each kernel in turn. The others are random models."""
     import frequencies

@@ -10,6 +10,7 @@ from dirderive.checking.general import holding_in_general
 from dirderive.checking.lines import Claim
 from dirderive.checking.means import formula_oracle
 from dirderive.checking.models import in_model, uncovered_position
+from dirderive.checking.sticks import has_the_right_sticks
 from dirderive.checking.verdict import Verdict
 from dirderive.checking.worlds import Shared
 from dirderive.kernel.chain import EQUAL, UNPROVED, Chain
@@ -51,6 +52,8 @@ def _verdicts(script: Script) -> Iterator[Verdict]:
         first += len(chain.steps)
     if script.model and (position := uncovered_position(script)):
         yield Verdict("refuted", "the cases do not cover every position", position)
+    if script.model and not has_the_right_sticks(script.model):
+        yield Verdict("refuted", "the sticks are not those of the process")
     for identity in identities_in(script):
         if (verdict := check_identity(identity)).status != "checked":
             yield replace(verdict, reason=f"the cited identity {identity.text}")

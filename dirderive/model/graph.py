@@ -49,6 +49,7 @@ class Model:
     declared_observed: tuple[str, ...] = ()
     endless: tuple[str, ...] = ()  # for each process in the model, the name of its number of labels
     factors: Mapping[str, Factor] = field(default_factory=dict)  # of a mean-field approximation, by latent variable
+    broken: Mapping[str, Variable] = field(default_factory=dict)  # the weights that each array of sticks stands for
 
     @cached_property
     def facts(self) -> Facts:

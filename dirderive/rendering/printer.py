@@ -80,7 +80,7 @@ def _ends_in_a_sum_of_names(term: Term, notation: Notation) -> bool:
     sums = [base for base in powers(term)[1] if isinstance(base, Big)]
     if sums:
         return _ends_in_a_sum_of_names(sums[-1].body, notation)
-    return isinstance(term, Var) and not notation.is_a_large_factor(term)
+    return isinstance(term, Var | Num) and not notation.is_a_large_factor(term)
 
 
 def _with_its_start(node: Big) -> Big:

@@ -23,19 +23,18 @@ from dirderive.terms.nodes import ONE, Call, Term, Var, mul
 
 
 class MeanField(NamedTuple):
-    """`updates` are in the order of a sweep. `fractions` names the sticks that stand for each process's weights."""
+    """`updates` are in the order of a sweep."""
 
     script: Script
     updates: list[Update]
     bound: Bound
-    fractions: dict[str, str]
 
 
 def derive_mean_field(typed: Model, question: Question, known: Collection[str] | None = None) -> MeanField:
     """`known` are the variables in the data; by default, those that are observed or given."""
     known = {*typed.observed, *question.given} if known is None else set(known)
     sizes = tuple(dict.fromkeys(filter(None, (*typed.endless, question.limit))))
-    model, fractions = truncated(typed.keeping(known), sizes)
+    model = truncated(typed.keeping(known), sizes)
     model, dropped = _without_idle_draws(model, known)
     q = Approximation(model, known)
     updates: list[Update] = []
@@ -55,11 +54,11 @@ def derive_mean_field(typed: Model, question: Question, known: Collection[str] |
     blocks += _sweep(q, updates, statistics)
     frame = _Frame(q, question)
     cases = {one.factor.name: frame.of_update(one, statistics) for one in updates}
-    cases = {name: cases[name] for name in q.latent} | {weights: cases[name] for weights, name in fractions.items()}
+    cases = {name: cases[name] for name in q.latent} | {weights.name: cases[v] for v, weights in model.broken.items()}
     cases["elbo"] = frame.script([*statistics, *_bound_blocks(bound)], bound.total)
     general = typed.general and Later(_with_named_sizes, typed.general, question, known)
     script = replace(frame.script(blocks, bound.total, cases), title=typed.title, general=general)
-    return MeanField(script, updates, bound, fractions)
+    return MeanField(script, updates, bound)
 
 
 def _with_named_sizes(

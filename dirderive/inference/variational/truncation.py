@@ -10,9 +10,8 @@ from dirderive.terms.matrices import span
 from dirderive.terms.nodes import ZERO, Term, Var, fresh
 
 
-def truncated(model: Model, sizes: tuple[str, ...]) -> tuple[Model, dict[str, str]]:
-    """The model with stick fractions for the weights that have these sizes; and the name of each one's fractions."""
-    fractions: dict[str, str] = {}
+def truncated(model: Model, sizes: tuple[str, ...]) -> Model:
+    """The model with stick fractions for the weights that have these sizes."""
     for size in map(Var, sizes):
         vectors = [prior for prior in model.priors.values() if prior.label and prior.label.high == size]
         if not vectors:
@@ -20,8 +19,8 @@ def truncated(model: Model, sizes: tuple[str, ...]) -> tuple[Model, dict[str, st
         weights = vectors[0]
         _require_a_process(model, weights, vectors)
         name = fresh(next((letter for letter in "vuV" if letter not in model.names), "v"), model.names).name
-        model, fractions[weights.name] = _with_sticks(model, weights, name), name
-    return replace(model, endless=()), fractions
+        model = _with_sticks(model, weights, name)
+    return replace(model, endless=())
 
 
 def _concentration_and_discount(weights: Variable) -> tuple[Term, Term]:
@@ -58,4 +57,5 @@ def _with_sticks(model: Model, weights: Variable, name: str) -> Model:
         return line
 
     statements = tuple(map(changed, model.statements))
-    return replace(model, statements=statements, integrated=model.integrated - {weights.name} | {name})
+    integrated = model.integrated - {weights.name} | {name}
+    return replace(model, statements=statements, integrated=integrated, broken={**model.broken, name: weights})

@@ -177,7 +177,8 @@ class _Module:
     def _means(self) -> str:
         """For each name that has a mean: the array that it is stored like, and the function that gives it."""
         plan, items = self.plan, []
-        wanted = {one.factor.name: one.factor.name for one in plan.parameter_updates} | plan.derived.fractions
+        wanted = {one.factor.name: one.factor.name for one in plan.parameter_updates}
+        wanted |= {weights.name: sticks for sticks, weights in plan.model.broken.items()}
         for name, owner in wanted.items():
             function = self.out.storage.names.new(f"mean_of_{name}")
             self._define(f"{function}(s)", parameters.mean_function(self.out, plan.model.factors[owner], name != owner))
