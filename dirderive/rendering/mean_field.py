@@ -44,7 +44,7 @@ MEAN_FIELD_NOTATION: dict[str, Callable[..., Box]] = {
     "elbo": lambda show: Box(r"\mathcal{L}", "ℒ", 0.7),
     "log-best": _log_best,
     "best-chance": lambda show, chance, event: show(chance),
-    "best-odds": lambda show, chance, entry: _LOG + show(chance / (1 - chance)),
+    "best-odds": lambda show, chance, entry: show(Call("log", chance / (1 - chance))),
     "update": lambda show, parameter, row, values: show(parameter),
     "log-zero": _log_of_zero,
     "constant": lambda show: upright("const"),

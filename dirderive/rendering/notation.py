@@ -162,7 +162,7 @@ class Notation:
                 key=lambda item: 10 if item[0].head == "sum" and roles[item[0]] == "hyperparameter" else rank(item)
             )
         first = next((item for item in items if item[1] > 0 and item[0].head != "constant"), items[0])
-        movable = items[0][1] < 0 and (len(items) == 2 or items[0][0] == ONE)
+        movable = items[0][1] < 0 and (len(items) == 2 or items[0][0] == ONE or self.is_in_logarithms)
         return [first, *(item for item in items if item is not first)] if movable else items
 
     def _role(self, part: Term) -> str:

@@ -146,8 +146,14 @@ class Printer:
 
     def operand(self, term: Term, size: Size) -> Box:
         """What a Σ, ∏ or ∫ applies to."""
-        loose = isinstance(term, Add) or powers(term)[0] < 0
+        loose = (isinstance(term, Add) and not self._is_one_fraction(term, size)) or powers(term)[0] < 0
         return fenced(self.inner(term, size)) if loose else self(term, size)
+
+    def _is_one_fraction(self, term: Add, size: Size) -> bool:
+        """Whether a sum is set as a stacked fraction over a number, and so needs no brackets."""
+        is_plain = self.notation.is_in_logarithms and size < Size.TEXT and max(term.terms.values()) > 0
+        denominators = {scale.denominator for scale in term.terms.values()}
+        return is_plain and len(denominators) == 1 and denominators != {1} and self(term, size).tex.startswith(r"\frac")
 
     # Sums
 
@@ -191,7 +197,8 @@ class Printer:
 
     def power(self, base: Term, exponent: Term, size: Size) -> Box:
         if exponent == ONE:
-            return fenced(self.inner(base, size)) if isinstance(base, Add) else self(base, size)
+            is_loose = isinstance(base, Add) and not self._is_one_fraction(base, size)
+            return fenced(self.inner(base, size)) if is_loose else self(base, size)
         box = self._power(base, exponent, size)
         return self.coloured(box, base**exponent) if self.marked else box
 
@@ -240,6 +247,7 @@ class Printer:
         if "group" in (before[0].head, after[0].head) or right.text[0].isdigit():
             return DOT
         simple = all(base.head in ("var", "num", "add", "pi") or is_indicator(base) for base, _ in (before, after))
+        simple = simple and not (isinstance(after[0], Var) and self.notation.is_a_large_factor(after[0]))
         touching = (right.text[0] in "([" and left.text[-1] in ")]") or (simple and before[0].head == "num")
         short = (
             simple and len(left.text) <= 2 and (len(right.text) == 1 or right.text[0] == "(" or right.text[1] in "_^")

@@ -62,7 +62,9 @@ class Approximation:
         else:
             plain = replace(line, arguments=(factor.parameters[0][1],)) if factor.mask != ONE else line
             weight = log_density(plain, factor.mask)
-        return list(opened(Pass(line.loops, line.guard, (), weight), self.latent))
+        return list(
+            opened(Pass(line.loops, line.guard, (), weight), self.latent, [factor.name] if factor.values else [])
+        )
 
     def averaged(self, one: Pass) -> Iterator[Pass]:
         """Over the labels."""

@@ -78,7 +78,8 @@ def passes_of(model: Model, line: Variable, latent: Collection[str]) -> list[Pas
     if line.is_constraint:
         return failures
     density = log_density(line, mask_of(line) if line.family.support.rank else ONE)
-    return [*opened(start._replace(where=(*start.where, *needs), weight=density), latent), *failures]
+    possible = start._replace(where=(*start.where, *needs), weight=density)
+    return [*opened(possible, latent, list(filter(model.is_finite, latent))), *failures]
 
 
 def _needs(model: Model, line: Variable, latent: Collection[str]) -> list[Term]:
@@ -110,20 +111,21 @@ def involves(term: Term, names: Collection[str]) -> bool:
     return any(key.removesuffix("[]") in names for key in term.free)
 
 
-def opened(one: Pass, latent: Collection[str]) -> Iterator[Pass]:
-    """Multiply out each sum that has a latent variable in it. A square stays as it is."""
+def opened(one: Pass, latent: Collection[str], labels: Collection[str] = ()) -> Iterator[Pass]:
+    """Multiply out each sum with a latent variable in it. A square stays, and so does a bracket of `labels`."""
     for part in addends(one.weight):
         plain = [base for base, exponent in powers(part)[1].items() if exponent == ONE]
         tests = tuple(base for base in plain if base.head in CONDITIONS and involves(base, latent))
         weight, where = part / mul(*tests), (*one.where, *tests)
-        inner = next((base for base in plain if base.head in ("add", "sum") and involves(base, latent)), None)
+        moving = {"sum": latent, "add": [name for name in latent if name not in labels]}
+        inner = next((base for base in plain if involves(base, moving.get(base.head, ()))), None)
         if isinstance(inner, Add):
             for summand in addends(inner):
-                yield from opened(one._replace(where=where, weight=weight / inner * summand), latent)
+                yield from opened(one._replace(where=where, weight=weight / inner * summand), latent, labels)
         elif isinstance(inner, Big):
             index = fresh(inner.loop.index.name, one.indices | one.free)
             body, *conditions = (substitute(piece, {inner.loop.index: index}) for piece in (inner.body, *inner.where))
             loops = (*one.loops, inner.loop._replace(index=index))
-            yield from opened(Pass(loops, (*where, *conditions), one.cell, weight / inner * body), latent)
+            yield from opened(Pass(loops, (*where, *conditions), one.cell, weight / inner * body), latent, labels)
         else:
             yield one._replace(where=where, weight=weight)

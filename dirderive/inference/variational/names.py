@@ -1,6 +1,5 @@
 """The names that a variational page introduces."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from dirderive.inference.naming import stem_of
@@ -8,7 +7,7 @@ from dirderive.kernel.prose import Message
 from dirderive.kernel.script import Definition, Style
 from dirderive.model.graph import Model
 from dirderive.terms.build import variables
-from dirderive.terms.nodes import Loop, Term, Var, fresh
+from dirderive.terms.nodes import Add, Loop, Term, Var, fresh
 
 
 class Names:
@@ -23,10 +22,13 @@ class Names:
 
     @property
     def styles(self) -> dict[str, Style]:
-        """A name shows its owner only if another would look the same."""
-        looks = Counter(style._replace(owner="") for style in self._styles.values())
+        """A name shows its owner only if its letter serves another variable too."""
+        owners: dict[tuple[str, bool], set[str]] = {}
+        for style in self._styles.values():
+            owners.setdefault((style.base.rstrip("'"), style.tilde), set()).add(style.owner)
+        shared = {look for look, names in owners.items() if len(names - {""}) > 1}
         return {
-            name: style if looks[style._replace(owner="")] > 1 else style._replace(owner="")
+            name: style if (style.base.rstrip("'"), style.tilde) in shared else style._replace(owner="")
             for name, style in self._styles.items()
         }
 
@@ -57,7 +59,7 @@ class Names:
         """The prior's own letter with a tilde, if the user typed just one there."""
         inputs = self._model.inputs
         names = {name.name for name in variables(typed) if inputs.get(name.key, "size") != "size"} if typed else set()
-        base = stem_of(names.pop()) if len(names) == 1 else letter
+        base = stem_of(names.pop()) if len(names) == 1 and not isinstance(typed, Add) else letter
         return self.styled(f"{base}_{owner}_tilde", Style(base, tilde=True, owner=owner))
 
     def define(self, name: Var, body: Term, axes: tuple[Loop, ...], words: Message | None = None) -> Var:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from dirderive.algebra.passes import Pass, solved
 from dirderive.algebra.rules.loops import pull_constants
-from dirderive.terms.build import addends, eq, nest, separate
+from dirderive.terms.build import addends, eq, le, nest, scope_of, separate
 from dirderive.terms.facts import Facts
-from dirderive.terms.nodes import ONE, Loop, Term, add, from_powers, powers
+from dirderive.terms.nodes import ONE, Loop, Term, Var, add, from_powers, powers, substitute
 
 
 def located(one: Pass, position: Sequence[Term], taken: Iterable[str], facts: Facts) -> Iterator[Pass]:
@@ -18,19 +18,48 @@ def located(one: Pass, position: Sequence[Term], taken: Iterable[str], facts: Fa
 
 
 def summed(passes: Iterable[Pass], facts: Facts, carriers: Collection[str] = ()) -> Term:
-    """Passes with the same loops share them. Summands with the same entry of a `carrier` are collected."""
-    alike: dict[tuple[tuple[Loop, ...], tuple[Term, ...]], list[Term]] = {}
+    """Passes over the same ranges share their loops. Summands with the same entry of a `carrier` are collected."""
+    alike: dict[Pass, list[Pass]] = {}
     impossible = []  # their coefficients must be exactly 0 where they are 0, so they are not rearranged
-    for one in passes:
+    for one in (_with_tight_ranges(one, facts) for one in passes):
         if "log-zero" in one.weight.heads:
             impossible.append(nest("sum", one.weight, one.loops, one.where))
-            continue
-        alike.setdefault((one.loops, one.where), []).append(one.weight)
+        else:
+            nameless = [Var(f"#{place}") for place in range(len(one.loops))]
+            alike.setdefault(_with_indices(one, nameless)._replace(cell=(), weight=ONE), []).append(one)
     sums = []
-    for (loops, where), weights in alike.items():
-        body = _collected(add(*weights), carriers)
-        sums.append(nest("sum", _factored(body) if loops or where else body, loops, where))
+    for first, *others in alike.values():
+        indices = [loop.index for loop in first.loops]
+        body = _collected(add(first.weight, *(_with_indices(one, indices).weight for one in others)), carriers)
+        sums.append(nest("sum", _factored(body) if first.loops or first.where else body, first.loops, first.where))
     return add(pull_constants(add(*sums), facts), *impossible)
+
+
+def _with_indices(one: Pass, indices: Sequence[Var]) -> Pass:
+    renamed: dict[Term, Term] = {loop.index: index for loop, index in zip(one.loops, indices, strict=True)}
+    loops = (
+        Loop(index, *(substitute(end, renamed) for end in loop[1:]))
+        for loop, index in zip(one.loops, indices, strict=True)
+    )
+    return one._replace(loops=()).setting(renamed)._replace(loops=tuple(loops))
+
+
+def _with_tight_ranges(one: Pass, facts: Facts) -> Pass:
+    """A sum over l from 1 with k < l is a sum from k + 1."""
+    for test in (test for test in one.where if test.head == "lt"):
+        for place, (index, low, high) in enumerate(one.loops):
+            other = test.parts[test.parts[0] == index]
+            later = {loop.index.name for loop in one.loops[place:]}
+            if index not in test.parts or not isinstance(other, Var) or other.index or other.name in later:
+                continue
+            tight = Loop(index, other + 1, high) if test.parts[1] == index else Loop(index, low, other - 1)
+            known = facts.given(*scope_of(one.loops[:place]))
+            if known.integer(other) and known.holds(le(low, tight.low)) and known.holds(le(tight.high, high)):
+                loops = (*one.loops[:place], tight, *one.loops[place + 1 :])
+                return _with_tight_ranges(
+                    one._replace(loops=loops, where=tuple(t for t in one.where if t != test)), facts
+                )
+    return one
 
 
 def _collected(term: Term, carriers: Collection[str]) -> Term:

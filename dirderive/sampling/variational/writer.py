@@ -7,10 +7,11 @@ from dirderive.sampling.components import Components
 from dirderive.sampling.function import Function
 from dirderive.sampling.logarithms import logarithm
 from dirderive.sampling.names import formula_comment
+from dirderive.sampling.variational.lookups import Lookups
 from dirderive.sampling.variational.plan import Plan
-from dirderive.terms.build import le, nest, transform, unnest
+from dirderive.terms.build import transform
 from dirderive.terms.matrices import number_and_array, rank, row_of, sizes_in, span
-from dirderive.terms.nodes import ZERO, Big, Call, Loop, Num, Term, Var, substitute
+from dirderive.terms.nodes import ZERO, Call, Loop, Term, Var
 from dirderive.terms.spelling import spell
 
 _SPECIAL = frozenset(("factorial", "beta", "binomial", "determinant", "multigamma"))
@@ -39,7 +40,7 @@ class Writer:
         self.components = Components()
         self.texts: list[str] = []
         self.allocations: list[str] = []
-        self._lookups: dict[tuple[object, ...], tuple[str, str]] = {}
+        self._lookups = Lookups(self.storage, self.allocations)
 
     def kernel(self, hint: str, summary: str) -> Kernel:
         return Kernel(self.layout, hint, summary)
@@ -81,10 +82,10 @@ class Writer:
 
     def number(self, term: Term) -> Term:
         """With only what a `Kernel` can write."""
-        return _computable(self.components.number(self._with_lookups(term)))
+        return _computable(self.components.number(self._lookups.used_in(term)))
 
     def entries(self, array: Term, size: Term, of_rank: int) -> Term:
-        return _computable(self.components.entries(self._with_lookups(array), size, of_rank))
+        return _computable(self.components.entries(self._lookups.used_in(array), size, of_rank))
 
     def assign(self, code: Kernel, target: Var, value: Term) -> None:
         """The target is a number, or a row with its ranges."""
@@ -107,49 +108,6 @@ class Writer:
         weight = _computable(self.components.entry(one.weight, *inside))
         is_needed = [Call("ne", self.number(scale), ZERO)] if scale.free else []
         return Pass((*one.loops, *loops), (*one.where, *is_needed), (*one.cell, *inside), weight)
-
-    def _with_lookups(self, term: Term) -> Term:
-        """A sum over the e with u[e] = i visits just those e, from a list that is sorted once."""
-        if "eq" not in term.heads or "sum" not in term.heads:
-            return term
-        if isinstance(term, Big) and (found := self._looked_up(term)):
-            return self._with_lookups(found)
-        return term.rebuilt([self._with_lookups(part) for part in term.parts])
-
-    def _looked_up(self, node: Big) -> Term | None:
-        body, loops, where = unnest(node, "sum")
-        fixed = {*self.plan.model.inputs, *(key for name in self.storage.uses for key in (name, name + "[]"))}
-        for test in (test for test in where if test.head == "eq"):
-            for key, wanted in (test.parts, test.parts[::-1]):
-                count = max((n for n, loop in enumerate(loops, 1) if loop.index.name in key.free), default=0)
-                own, indices = loops[:count], {loop.index.name for loop in loops[:count]}
-                is_data = isinstance(key, Var) and key.index and self.plan.model.is_finite(key.name)
-                ends = [end for loop in own for end in loop[1:]]
-                if count and is_data and all(term.free <= fixed | indices for term in (key, *ends)):
-                    if wanted.free.isdisjoint(loop.index.name for loop in loops):
-                        guards = [other for other in where[: where.index(test)] if other.free <= fixed | indices]
-                        rest = nest("sum", body, loops[count:], [other for other in where if other not in guards])
-                        return self._over_the_list(rest, own, guards, key, wanted)
-        return None
-
-    def _over_the_list(
-        self, body: Term, loops: Sequence[Loop], guards: Sequence[Term], key: Term, wanted: Term
-    ) -> Term:
-        assert isinstance(key, Var)
-        high = self.plan.model.values_of(key)[1]
-        assert high
-        if (known := (tuple(loops), tuple(guards), key)) not in self._lookups:
-            rows, starts = self._lookups[known] = self.storage.names.new("sorted"), self.storage.names.new("starts")
-            arguments = self.storage.cells(loops, guards), self.storage.formula(key)
-            largest = self.storage.spell(self.storage.upper(high, loops))
-            self.allocations.append(f"s.{starts}_last = int({largest})")
-            self.allocations.append(f"s.{rows}, s.{starts} = sorted_by(s, {', '.join(arguments)}, s.{starts}_last)")
-        rows, starts = self._lookups[known]
-        place = Var(f"#place{len(self._lookups)}")
-        indices = {loop.index: Var("@" + rows, (place, Num(column))) for column, loop in enumerate(loops)}
-        first, after = (Var("@" + starts, (wanted + step,)) for step in (0, 1))
-        total = Big("sum", substitute(body, indices), Loop(place, first, after - 1))
-        return total * le(0, wanted) * le(wanted, Var(f"@{starts}_last"))
 
 
 def _computable(term: Term) -> Term:
