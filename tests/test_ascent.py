@@ -137,3 +137,22 @@ def test_the_commands_write_the_factors_and_a_module_that_runs_alone(tmp_path, c
     exec(source, module)
     assert "import dirderive" not in source and "from dirderive" not in source
     assert module["run"](COUNTS | {"N": 4})[0] == pytest.approx(saved["trace"]["elbo"][-1])
+
+
+@pytest.mark.parametrize(
+    ("lines", "x", "evidence"),
+    [
+        ("s ~ Bernoulli(1/2); x ~ Normal(10 if s else 0, 1)", 20, log(0.5) + stats.norm.logpdf(10)),
+        ("s ~ Bernoulli(1/2); x ~ Binomial(4, 1/2) if s else 0", 2, log(6 / 32)),
+        ("s ~ Bernoulli(1/2); c ~ Bernoulli(9/10) if s else 0; x ~ Poisson(3) if c else 0", 2, log(0.45 * 4.5) - 3),
+        ("z ~ Uniform(1..2); y ~ Uniform(1..2); x ~ Poisson(3) if z == y else 0", 1, log(0.25 * 3) - 3),
+    ],
+)
+def test_a_label_that_is_certain_loses_no_term_of_the_bound(lines, x, evidence, interpreted):
+    """In the last, the two labels are either both 1 or both 2, and a product of factors can hold only one of these."""
+    assert ascended(lines.replace("; ", "\n"), {"x": x}, sweeps=3).elbo() == pytest.approx(evidence)
+
+
+def test_impossible_data_is_refused(interpreted):
+    with pytest.raises(dd.InputError, match=r"no possible state|no chance"):
+        ascended("z ~ Uniform(1..2)\nx ~ Bernoulli(1/2) if z == 3 else 0", {"x": 1})

@@ -115,3 +115,8 @@ def test_what_has_no_answer_is_refused(ask, message):
 def test_the_command_takes_any_family(capsys):
     assert main(["expect", "log(tau)", "--under", "tau ~ Gamma(a, b)", "--format", "text"]) == 0
     assert "ψ(a) − log b" in capsys.readouterr().out
+
+
+def test_a_value_of_probability_zero_adds_nothing():
+    assert dd.Binomial(3, 1).entropy().result == 0
+    assert dd.Categorical("p[1..K]").entropy().value({"K": 3, "p": [0.5, 0.5, 0]}) == pytest.approx(np.log(2))

@@ -57,7 +57,7 @@ def test_the_updates_of_the_wishart_mixture_are_bishops(gaussians):
         scatter = (r[:, k] * (x - mean).T) @ (x - mean)
         expected = {
             ("pi", "weights"): 0.5 + n,  # (10.58)
-            ("mu", "precision"): 2 + n,  # (10.60)
+            ("mu", "multiple"): 2 + n,  # (10.60)
             ("mu", "mean"): (2 * m + n * mean) / (2 + n),  # (10.61)
             ("Lambda", "scale"): np.linalg.inv(
                 np.linalg.inv(w) + scatter + 2 * n / (2 + n) * np.outer(mean - m, mean - m)
@@ -161,3 +161,27 @@ def test_a_result_leaves_in_every_form():
         d.cases["mu"].value({})
     with pytest.raises(dd.InputError, match="takes no variable"):
         dd.derive("lda", "z", of="variational")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "z[i] ~ Uniform(1..K) for i in 1..N; y[i,j] ~ Bernoulli(p if z[i] == z[j] else q) for i in 1..N, j in i+1..N",
+        "s ~ Bernoulli(p); c ~ Normal(0, var=4) if s else Normal(0, var=v); x ~ Normal(c, 1)",
+        "p ~ Beta(a, b); q ~ Beta(a, b); z ~ Bernoulli(q); "
+        "x[i] ~ Bernoulli(p if z else q) for i in 1..N; y[i] ~ Bernoulli(q) for i in 1..N",
+    ],
+)
+def test_labels_in_conditions_and_names_with_two_marks(lines):
+    d = derived(lines.replace("; ", "\n"))
+    assert d.verdict.status == "proved" and "<math" in d.render("html")
+
+
+def test_two_subscripts_from_a_list_make_no_table_of_all_pairs():
+    lines = [
+        "u[e] in 1..N for e in 1..E",
+        "v[e] in 1..M for e in 1..E",
+        "x[e] ~ Poisson(s[u[e]]*t[v[e]]) for e in 1..E",
+    ]
+    d = derived("\n".join([*lines, "s[i] ~ Gamma(a, b) for i in 1..N", "t[j] ~ Gamma(a, b) for j in 1..M"]))
+    assert all(len(definition.name.index) == 1 for definition in d._script.definitions)

@@ -1,6 +1,7 @@
 """Distributions as numbers, by their families' textbook descriptions."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from dirderive.terms.matrices import component, sizes_in
 from dirderive.terms.nodes import Term, Var
 
 _LABEL = Var("#label")
+LOG_OF_ZERO = Fraction(-37, 3)  # every formula is linear in log 0, so any number can stand for it
 
 
 @lru_cache(maxsize=1024)

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple, cast
 
 from dirderive.checking.averages import Averages
 from dirderive.checking.defined import iterate
-from dirderive.checking.laws import density_of, value_in
+from dirderive.checking.laws import LOG_OF_ZERO, density_of, value_in
 from dirderive.checking.layout import Use, cells
 from dirderive.checking.marginals import Row, prior_at
 from dirderive.checking.supports import fit_to, some_number
@@ -24,9 +23,6 @@ from dirderive.numeric.matrices import Array, added, multiple
 from dirderive.terms.build import is_indicator
 from dirderive.terms.matrices import rank, row_of
 from dirderive.terms.nodes import ONE, Add, Big, Call, Num, Term, Var, powers
-
-# Every formula is linear in log 0, so any number can stand for it.
-_LOG_OF_ZERO = Fraction(-37, 3)
 
 
 def add_factors(model: Model, world: World, random: Random) -> None:
@@ -61,7 +57,7 @@ class _Summand(NamedTuple):
         if not all(map(inside, line.when)):
             return 0
         density = density_of(line, inside) if _is_in_range(line, inside) else 0
-        return _LOG_OF_ZERO if density == 0 else log(density)
+        return LOG_OF_ZERO if density == 0 else log(density)
 
 
 def _is_in_range(line: Variable, world: World) -> bool:
@@ -81,7 +77,7 @@ class UnderQ:
 
     def __call__(self, node: Term, world: World) -> Value:
         meanings: dict[str, Callable[..., Value]] = {
-            "log-zero": lambda world: _LOG_OF_ZERO,
+            "log-zero": lambda world: LOG_OF_ZERO,
             "q": self._density,
             "q-mean": self._mean,
             "elbo": self._bound,

@@ -3,20 +3,22 @@
 from fractions import Fraction
 from functools import lru_cache
 
-from dirderive.checking.laws import parameters_in
+from dirderive.checking.laws import LOG_OF_ZERO, parameters_in
 from dirderive.checking.seating import seating_oracle
 from dirderive.families.distribution import Distribution
 from dirderive.numeric.evaluate import Scalars, World
 from dirderive.numeric.exact import Undecided, Value, total
 from dirderive.numeric.functions import agree
 from dirderive.terms.build import log, subterms, transform, ungroup
-from dirderive.terms.nodes import ONE, E, Num, Term, Var, add, powers
+from dirderive.terms.nodes import LOG_ZERO, ONE, E, Num, Term, Var, add, powers
 
 
 def formula_oracle(node: Term, world: World) -> Value:
     """The statements that need no model."""
     if node.head == "named":
         return world(node.parts[1])
+    if node == LOG_ZERO:
+        return LOG_OF_ZERO
     if node.head != "mean-under":
         return seating_oracle(node, world)
     body, x, law = node.parts

@@ -66,6 +66,8 @@ class Distribution(NamedTuple):
 
     def average(self, term: Term, x: Var) -> Term:
         """The mean of a term in one number x, as an integral or a sum."""
+        if self.family.certain and (only := self.family.certain(*self.arguments())) is not None:
+            return substitute(term, {x: only})
         (low, high), body = self.bounds, substitute(ungroup(self.density(x)), {TWO_PI: 2 * PI}) * term
         low, high = -ENDLESS if low is None else low, ENDLESS if high is None else high
         return big("sum", body, Loop(x, low, high)) if self.family.support.is_whole else Definite(body, x, low, high)

@@ -52,6 +52,10 @@ def information(posed: Posed) -> Derivation:
     return means.derivation([*posed.introduction, *lemmas, chain], chain)
 
 
+def _only_value(line: Variable) -> Term | None:
+    return line.family.certain(*line.distribution.arguments()) if line.family.certain else None
+
+
 def _support_conditions(line: Variable, other: Variable, facts: Facts) -> list[Term]:
     """That the second distribution allows every value of the first."""
     own, theirs = line.family.support, other.family.support
@@ -61,6 +65,8 @@ def _support_conditions(line: Variable, other: Variable, facts: Facts) -> list[T
     ):
         raise InputError(f"a {line.family.name} and this {other.family.name} have different kinds of value")
     needs = []
+    if _only_value(other) not in (None, _only_value(line)):
+        needs.append(ZERO)
     if other.low is not None:
         needs.append(le(other.low, line.low) if line.low is not None else ZERO)
     if other.high is not None:

@@ -19,7 +19,7 @@ from dirderive.reading.shapes import Shapes
 from dirderive.reading.wellformed import check_model
 from dirderive.terms.build import integer, linear_in, transform, variables
 from dirderive.terms.matrices import rank, row_of
-from dirderive.terms.nodes import ONE, PI, Loop, Term, Var, fresh, substitute
+from dirderive.terms.nodes import CONDITIONS, ONE, PI, Loop, Term, Var, fresh, substitute
 from dirderive.terms.typed import LITERAL, is_literal
 
 _LARGEST_SMALL_SIZE = 6
@@ -230,6 +230,8 @@ class _Resolver:
 
     def _check_discrete(self, line: Line, parameter: Parameter, argument: Term) -> None:
         """A random whole number may be 0, so it can stand only in a subscript or in a mean."""
+        if line.entry.name in self.priors:  # its branches have been merged, with their conditions for factors
+            argument = transform(argument, lambda node: ONE if node.head in CONDITIONS else node)
         for name in outer_variables(argument) if parameter.domain.name != "real" else ():
             owner = self.defined.get(name.name, [line])[0]
             if name.name in self.defined and owner.family.support.is_whole and not owner.is_given:

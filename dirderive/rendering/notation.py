@@ -134,7 +134,7 @@ class Notation:
             below.append(Box(r"\cdot", "·", 0.3))
         above = next((mark for flag, mark in _RAISED_MARKS.items() if getattr(style, flag)), None)
         if style.owner:
-            above = fenced(self.name(style.owner, []))
+            stem, above = stem._replace(tex=f"{{{stem.tex}}}") if primes else stem, fenced(self.name(style.owner, []))
         return scripted(stem, join(TIGHT_COMMA, below) if below else None, above)
 
     def _looks_like_entry(self, name: re.Match[str]) -> bool:

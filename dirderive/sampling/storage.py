@@ -203,7 +203,7 @@ class Storage:
                     and test.free
                 ):
                     if test.free.isdisjoint(process.size.name for process in self.processes):
-                        yield f"Demand({self.cells(loops, where)}, {self._test(test)[1:-1]})"
+                        yield f"Demand({self.cells(loops, where)}, {self._test(test)[1:-1]}, is_a_range=True)"
         for line, condition in (*demands(model), *self._with_known_chances()) if is_for_a_chain else ():
             if "sum" not in condition.heads:
                 yield self._demand(line, add(condition, *(1 - when for when in line.when)), condition)

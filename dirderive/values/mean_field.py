@@ -81,16 +81,21 @@ def _listed(chain: Chain, loops: Sequence[Loop], world: World) -> Any:
 def _number(chain: Chain, world: World) -> Any:
     if chain.steps[-1].relation == PROPORTIONAL:
         return as_number(_chance(chain, world))
-    finite, zeros = _apart(chain.term, world)
-    return -inf * sign(zeros) if zeros != 0 else as_number(finite)
+    return with_logs_of_zero(chain.term, world)
+
+
+def with_logs_of_zero(term: Term, world: World) -> Any:
+    """The term's value, where 0·log 0 is 0."""
+    finite, zeros = _apart(term, world)
+    return -inf * sign(zeros) if sign(zeros) else as_number(finite)
 
 
 def _apart(term: Term, world: World) -> tuple[Value, Value]:
     """The term as a + b·log 0."""
 
     def with_zero_apart(node: Term) -> Term:
-        is_plain = node.head == "log" and node.parts[0].head in ("var", "add")
-        return Call("cases", LOG_ZERO, eq(node.parts[0], 0), node, ONE) if is_plain else node
+        may_be_zero = node.head == "log" and node.parts[0].heads <= {"var", "add", "mul"}
+        return Call("cases", LOG_ZERO, eq(node.parts[0], 0), node, ONE) if may_be_zero else node
 
     marked = transform(ungroup(term), with_zero_apart)
     if "log-zero" not in marked.heads:

@@ -17,7 +17,7 @@ from dirderive.numeric.matrices import Matrix
 from dirderive.terms.matrices import rank
 from dirderive.terms.nodes import INFINITY, ONE, Loop, Num, Term, substitute
 from dirderive.values.data import Data, number
-from dirderive.values.mean_field import value_under_q
+from dirderive.values.mean_field import value_under_q, with_logs_of_zero
 from dirderive.values.setting import all_hold, case_at, model_world, with_defaults, world_for
 
 _MANY_ENTRIES = 500
@@ -46,6 +46,9 @@ def value(script: Script, data: Data) -> Any:
         if script.main.head.head == "best" and not all(loop.index.name in data for loop in script.main.over):
             world, _ = model_world(script, data, None, script.question is not None and bool(script.question.limit))
             return _as_lists(script.main.term, script.main.over, world)
+        if script.main.head.head == "named":  # an entropy or a divergence
+            _, world, term = _posed(script, data)
+            return with_logs_of_zero(term, world)
         found = _exact_value(*_posed(script, data))
         return found if isinstance(found, float) else as_number(found)
 

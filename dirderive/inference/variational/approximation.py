@@ -35,7 +35,8 @@ class Approximation:
         self.typed = [Summand(line, one) for line in lines for one in passes_of(model, line, self.latent)]
         self.cases = [Summand(line, case) for line, one in self.typed for case in self._split(one)]
         factors = labels | {
-            name: factor_of_parameter(model, name, self.cases, self.continuous, self.names) for name in self.continuous
+            name: factor_of_parameter(model, name, self.cases, self.continuous, labels, self.names)
+            for name in self.continuous
         }
         self.model = replace(model, factors={name: factors[name] for name in self.latent})
         self.moments, self._statistics = Moments(self.model, self.names), Statistics(self.model, self.names)

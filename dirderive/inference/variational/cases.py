@@ -49,7 +49,7 @@ class Cases:
 
     def _next_label(self, one: Pass) -> Var | None:
         """One whose own subscripts are settled."""
-        labels = (entry for term in (*one.where, one.weight) for entry in rows_in(term, self._values))
+        labels = (entry for term in (*one.where, *one.cell, one.weight) for entry in rows_in(term, self._values))
         return next((entry for entry in labels if not any(involves(part, self._values) for part in entry.index)), None)
 
     def _by_value(self, one: Pass, entry: Var) -> Iterator[Pass]:

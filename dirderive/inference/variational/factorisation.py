@@ -80,11 +80,18 @@ class Use(NamedTuple):
 
 
 def factor_of_parameter(
-    model: Model, name: str, summands: Sequence[Summand], continuous: Collection[str], names: Names
+    model: Model,
+    name: str,
+    summands: Sequence[Summand],
+    continuous: Collection[str],
+    labels: Collection[str],
+    names: Names,
 ) -> Factor:
     line = typical_line(model, name)
     if line.is_discrete:
         raise no_closed_form(name, "its values cannot be listed, and other variables depend on it", line)
+    if any(involves(mask_of(own), labels) for own in model.lines[name]):
+        raise no_closed_form(name, "which of its weights are 0 is itself random", line)
     uses = _uses(name, summands)
     family = _family(line, uses)
     parent = _parent(model, line, uses, continuous)
@@ -116,7 +123,7 @@ def _precision(variance: Parameter, prior: Variable, parent: Term) -> tuple[Para
         return variance._replace(name="precision"), None if is_inverted else prior.arguments[1]
     multiple = 1 / (prior.distribution.parameters[1] * parent)
     domain = domains.POSITIVE if rank(parent) else variance.domain
-    return Parameter("precision", domain, "kappa"), multiple if isinstance(multiple, Var) else None
+    return Parameter("multiple", domain, "kappa"), multiple if isinstance(multiple, Var) else None
 
 
 def _uses(name: str, summands: Sequence[Summand]) -> list[Use]:

@@ -123,7 +123,7 @@ class Moments:
         """Add t to the statistic's coefficient in the kernel. The log normaliser then grows at the statistic's mean."""
         line = factor.line
         beside = line.cell.free | {loop.index.name for loop in line.loops}
-        t = self._names.index("t", beside)
+        t = self._names.index("t", beside, ("epsilon", "h"))
         label = law.label and law.label._replace(index=self._names.index("j", beside | {t.name}))
         law, is_listed = law._replace(label=label), line.family.support.is_listed
         found = split(law.kernel(line.value), line.value, label if is_listed else None)

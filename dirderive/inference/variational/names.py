@@ -40,11 +40,11 @@ class Names:
             self._taken.add(self._letters[purpose])
         return self._letters[purpose]
 
-    def index(self, usual: str, beside: Iterable[str]) -> Var:
+    def index(self, usual: str, beside: Iterable[str], others: Iterable[str] = "jlh") -> Var:
         """A letter for a sum. It may be an index elsewhere, but is not one of those beside it."""
         model = self._model
         taken = {*beside, *model.lines, *(key.removesuffix("[]") for key in model.inputs), *self._letters.values()}
-        return fresh(next((letter for letter in (usual, *"jlh") if letter not in taken), usual), taken)
+        return fresh(next((letter for letter in (usual, *others) if letter not in taken), usual), taken)
 
     def styled(self, name: str, style: Style) -> str:
         while style in self._styles.values():

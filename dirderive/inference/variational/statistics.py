@@ -11,7 +11,7 @@ from dirderive.kernel.prose import say
 from dirderive.kernel.script import Style
 from dirderive.model.graph import Model
 from dirderive.terms.build import addends, eq, nest, scope_of, separate, variables
-from dirderive.terms.matrices import average, outer, quadratic, rank, sizes_in, span, trace
+from dirderive.terms.matrices import average, outer, quadratic, rank, row_of, sizes_in, span, trace
 from dirderive.terms.nodes import ONE, Add, Call, Loop, Num, Term, Var, add, mul, powers, substitute
 
 
@@ -32,9 +32,9 @@ class Statistics:
     def gathered(self, case: Pass) -> list[Pass]:
         """The weighted case, with each sum that leaves its parameters the same under a name."""
         plain = weighted(self._model, case)
-        if not involves(plain.weight, self._continuous):
-            return [plain]
         one = self._with_plain_subscripts(plain)
+        if one is None or not involves(plain.weight, self._continuous):
+            return [plain]
         constant, random = separate(one.weight, self._keys)
         data = self._data_in_square(random)
         staying = {key for _, value in picks_in(case) for key in value.free} | _without(random, data).free
@@ -53,21 +53,25 @@ class Statistics:
         terms = self._about_the_mean(random, data, weight, total, over)
         return [Pass(outer_loops, where, (), outside * term) for term in terms]
 
-    def _with_plain_subscripts(self, one: Pass) -> Pass:
-        """φ[k, w[i]] becomes the sum over v of [w[i] = v]·φ[k, v]."""
-        for row in rows_in(one.weight, self._continuous):
-            line = self._model.factors[row.name].line
-            for place, subscript in enumerate(row.index):
-                if subscript.head != "range" and any(key.endswith("[]") for key in subscript.free):
-                    axis = line.axes[place]
-                    ends = (self._model.factors[row.name].at(end, row) for end in axis[1:])
-                    if any(end.free & {loop.index.name for loop in line.axes} for end in axis[1:]):
-                        continue
-                    loop = Loop(self._names.index(axis.index.name, one.indices | one.free), *ends)
-                    moved = Var(row.name, (*row.index[:place], loop.index, *row.index[place + 1 :]))
-                    weight = substitute(one.weight, {row: moved})
+    def _with_plain_subscripts(self, one: Pass) -> Pass | None:
+        """φ[k, w[i]] becomes the sum over v of [w[i] = v]·φ[k, v].
+
+        None if two rows differ in such subscripts, as a table for all their pairs would be far larger than the data.
+        """
+        rows = rows_in(one.weight, self._continuous)
+        if len({row_of(row).index for row in rows}) > 1 and any(map(_reads_data, (i for r in rows for i in r.index))):
+            return None
+        for row in rows[:1]:
+            factor = self._model.factors[row.name]
+            indices = {axis.index.name for axis in factor.line.axes}
+            for subscript, axis in zip(row_of(row).index, factor.line.axes, strict=False):
+                if _reads_data(subscript) and indices.isdisjoint(axis.low.free | axis.high.free):
+                    loop = axis._replace(index=self._names.index(axis.index.name, one.indices | one.free))
+                    moved = {other: substitute(other, {subscript: loop.index}) for other in rows}
                     where = (*one.where, eq(subscript, loop.index))
-                    return self._with_plain_subscripts(Pass((*one.loops, loop), where, (), weight))
+                    return self._with_plain_subscripts(
+                        Pass((*one.loops, loop), where, (), substitute(one.weight, moved))
+                    )
         return one
 
     def _data_in_square(self, random: Term) -> Term:
@@ -150,6 +154,10 @@ class _Sum:
         """The indices, in the order in which the parameters have them."""
         order = variables(self.random)
         return sorted((axis.index for axis in axes), key=lambda i: order.index(i) if i in order else len(order))
+
+
+def _reads_data(subscript: Term) -> bool:
+    return subscript.head != "range" and any(key.endswith("[]") for key in subscript.free)
 
 
 def _squared(random: Term) -> Term | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dirderive.sampling.runtime.arithmetic import Numbers, compiled
-from dirderive.sampling.runtime.chain import Model, unmet
+from dirderive.sampling.runtime.chain import Model, begin, unmet
 from dirderive.sampling.runtime.data import LARGEST, BadData, State, Store, require_memory
 from dirderive.sampling.runtime.rows import Rows, by_rows, copy_in, copy_out
 from dirderive.sampling.runtime.seeds import clustered
@@ -148,6 +148,9 @@ class Ascent:
 
 def begin_ascent(steps: Ascent, s: State, rng: Any, start: Mapping[str, Any]) -> None:
     """The parameters start near flat. If some labels have first values, the parameters then follow those."""
+    ranges = [demand for demand in steps.model.demands if demand.is_a_range]
+    if broken := unmet(Model({}, (), steps.model.arrays, ranges), s):
+        raise BadData(f"needs {broken}")
     steps.allocate(s)
     for parameter in (parameter for factor in steps.factors for parameter in factor.parameters):
         _first_parameter(steps, parameter, s, rng)
@@ -163,6 +166,18 @@ def begin_ascent(steps: Ascent, s: State, rng: Any, start: Mapping[str, Any]) ->
     s.rounds = FIRST_ROUNDS
     s.restarts = bool(steps.local) and not any(seeded) and not any(factor.is_local for factor in given)
     steps.update_labels(s, s.rounds if s.restarts else 0, s.restarts)
+    s.bound = _bound(steps, s)
+    if s.bound == -math.inf:
+        _start_from_a_possible_state(steps, s, rng)
+
+
+def _start_from_a_possible_state(steps: Ascent, s: State, rng: Any) -> None:
+    """Where the model rules some values out, no single update may lead from the first chances to a finite bound."""
+    _decide(steps, s)
+    begin(steps.model, s, rng)
+    for labels in (labels for labels in steps.labels if labels.chances):
+        _first_chances(steps, labels, s, rng, {labels.name: None}, True)
+    steps.update_labels(s, 0, False)
     s.bound = _bound(steps, s)
 
 
@@ -280,11 +295,6 @@ def _bound(steps: Ascent, s: State) -> float:
     return bound if bound > HOPELESS else -math.inf
 
 
-def require_demands(model: Model, s: State) -> None:
-    if broken := unmet(model, s):
-        raise BadData(f"needs {broken}")
-
-
 def _rows_of(labels: Labels, store: Store) -> Any:
     """A row of chances for each place in the array's storage."""
     table = getattr(store.s, labels.chances) if labels.chances else labels.work_out(store.s)
@@ -299,14 +309,19 @@ def describe_factor(steps: Ascent, s: State, name: str) -> Any:
     return {one.name: copy_out(store, by_rows(store, getattr(s, one.attribute), one.rank)) for one in parameters}
 
 
-def with_best_labels(steps: Ascent, s: State, first_label: int) -> dict[str, Any]:
-    """An observed entry that was None stays so."""
+def _decide(steps: Ascent, s: State) -> None:
+    """Set each label to its most probable value."""
     for labels in steps.labels:
         store = steps.store(labels.name, s)
         if labels.chances:
             store.values[...] = _rows_of(labels, store).argmax(axis=-1)
         else:
             labels.decide(s)
+
+
+def with_best_labels(steps: Ascent, s: State, first_label: int) -> dict[str, Any]:
+    """An observed entry that was None stays so."""
+    _decide(steps, s)
     data = {name: getattr(s, attribute) for name, (attribute, _) in steps.model.scalars.items()}
     continuous, guessed = {factor.name for factor in steps.factors}, {labels.name for labels in steps.labels}
     for array in (array for array in steps.model.arrays if array.name not in continuous):

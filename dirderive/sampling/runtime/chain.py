@@ -73,6 +73,7 @@ class Demand:
     test: Formula
     text: str
     movable: Sequence[tuple[str, Sequence[Formula], tuple[Formula, Formula]]] = ()
+    is_a_range: bool = False  # of an argument; the others say that a draw has a chance
 
 
 @dataclass

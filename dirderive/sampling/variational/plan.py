@@ -103,11 +103,12 @@ class Plan:
                 yield found._replace(loops=_in_reading_order(found, {loop.index for loop in loops}))
 
     def features_of(self, factor: Factor) -> str | None:
-        """An array of observed numbers that depends on the labels, and has a row for each of their entries."""
+        """An array of observed numbers with a row for each label, which depends on it and on a latent parameter."""
         for line in self.model.draws:
             is_numeric = not line.is_finite or line.low != ONE
             entries = [entry for entry in line.reads[1:] if entry.name == factor.name and entry.index]
-            if is_numeric and line.name not in self.model.factors:
+            has_unknowns = any(not self.model.is_finite(e.name) for e in line.reads if e.name in self.model.factors)
+            if is_numeric and has_unknowns and line.name not in self.model.factors:
                 if any(line.entry.index[: len(entry.index)] == entry.index for entry in entries):
                     return line.name
         return None

@@ -28,7 +28,6 @@ _INTERFACE = '''def start(data, rng, first_values=None, first_label=1):
     labels = {one.name: first_values[one.name] for one in STEPS.labels if one.name in first_values}
     labels = {name: values for name, values in labels.items() if not isinstance(values, Rows)}
     s = load(MODEL, data, rng, labels, first_label, 0, [factor.name for factor in STEPS.factors])
-    require_demands(MODEL, s)
     begin_ascent(STEPS, s, rng, first_values)
     return s
 
@@ -65,7 +64,7 @@ def ascent_source(typed: Model, request: Request, *kept: str) -> str:
     module = _Module(Plan(typed, request, kept))
     steps = module.steps()
     lines = dict.fromkeys(line.place.text for line in typed.statements)
-    described = "\n".join([*map(as_comment, lines), module.out.storage.description(is_for_a_chain=False)])
+    described = "\n".join([*map(as_comment, lines), module.out.storage.description()])
     return module_text(_SUMMARY, [described, *module.out.texts, steps, _INTERFACE])
 
 
