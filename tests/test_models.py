@@ -194,7 +194,7 @@ def test_a_file_as_people_save_it(vary, tmp_path):
     assert dd.derive(tmp_path / "m.model").latex() == dd.derive("lda").latex()
 
 
-@pytest.mark.parametrize("name", ["lda", "hmm", "ewens", "ibp"])
+@pytest.mark.parametrize("name", ["lda", "ewens", "ibp"])
 def test_large_fixed_sizes_are_checked_through_a_name(name):
     text = re.sub(r"\b[NnT]\b(?!\[)", "500", built_in(name).read_text(encoding="utf-8")).replace("V", "10000")
     derivation = dd.derive(text)

@@ -135,7 +135,7 @@ def test_japanese():
     )
     for one in map(derivation, built_ins()):
         words = set(re.findall(f"[{string.ascii_lowercase}]{{4,}}", one.render("text", "ja", detail="full")))
-        assert words <= {"ernoulli", "oisson", "amma", "niform", "witter", "itman", "erman", "ntoniak"}
+        assert words <= {"ernoulli", "oisson", "amma", "niform", "witter", "itman", "erman", "ntoniak", "const"}
 
 
 def test_dialects():

@@ -89,7 +89,7 @@ def _counting(terms: list[Term]) -> list[Fact]:
     return [fact_about(name, condition) for name in sorted(names, key=repr) for condition in (whole(name), le(2, name))]
 
 
-def _check_chain(script: Script, chain: Chain, first: int, shared: Shared) -> Verdict:
+def _check_chain(script: Script, chain: Chain, first: int, shared: Shared | None = None) -> Verdict:
     claims = claims_of(script, chain)
     if script.model:
         known = holding_in_general(script, chain, claims)
