@@ -12,7 +12,6 @@ def pytest_configure(config):
         config.add_cleanup(folder.cleanup)
         os.environ["XDG_CACHE_HOME"] = folder.name
         os.environ["NUMBA_BOUNDSCHECK"] = "1"
-        os.environ["NUMBA_OPT"] = "1"  # compiling takes longer than the tests' tiny data does
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles dirderive anew
 
 

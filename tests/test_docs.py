@@ -23,7 +23,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, tmp_path, request):
-    if page.stem in ("fitting", "variational"):  # other tests compile their fits
+    if page.stem == "variational":  # test_ascent.py compiles a fit
         request.getfixturevalue("interpreted")
     examples = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, 0)
     assert not doctest.DocTestRunner().run(examples).failed

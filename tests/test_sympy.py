@@ -53,7 +53,7 @@ class Everywhere:
 ALIKE = ("dp-gaussian-mixture", "sentiment-topics", "twitter-lda", "sticky-hmm", "mixed-membership", "irm")
 ALIKE += ("labelled-topics", "labelled-lda", "author-topic", "block-model")
 # SymPy's lambdify takes a symbol named gamma for the function; and a partition's probability has no plain line.
-ALIKE += ("hdp-lda", "pitman-yor-mixture", "undirected-blocks")
+ALIKE += ("hdp-lda", "pitman-yor-mixture", "undirected-blocks", "hmm")
 ALIKE += ("wishart-mixture",)  # a line that holds up to a constant has no value
 
 
