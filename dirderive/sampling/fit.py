@@ -9,7 +9,6 @@ from dirderive.errors import InputError, Unsupported
 from dirderive.reading.resolve import read_model
 from dirderive.reading.tokens import spelled
 from dirderive.sampling.generated import Generated, source_for, usual_request
-from dirderive.sampling.inputs import Inputs
 from dirderive.sampling.loading import loaded
 from dirderive.sampling.request import Request
 from dirderive.sampling.running import reporting, rounds, whole_number
@@ -22,7 +21,7 @@ def usual_source(text: tuple[str, str]) -> str:
 class Fit(Generated):
     def __init__(self, text: tuple[str, str], data: Any, seed: int, start: Any, first_label: int, kernel: str) -> None:
         super().__init__(text, seed, first_label)
-        inputs = Inputs(self._model, data, first_label)
+        inputs = self._inputs(data)
         self._load(inputs, (inputs.request(kernel, none_is_padding=True), inputs.request(kernel)), start)
         # If a sweep says by how much the log joint has risen, those rises are kept in place of its values.
         self._are_rises = False

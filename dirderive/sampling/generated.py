@@ -6,11 +6,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from dirderive.checking.layout import Use
 from dirderive.errors import InputError
 from dirderive.model.graph import Model
 from dirderive.reading.resolve import read_model
 from dirderive.reading.tokens import spelled
-from dirderive.sampling.inputs import Inputs, decoded, encoded, endless_sizes, plain
+from dirderive.sampling.inputs import Inputs, all_arrays, decoded, encoded, endless_sizes, plain
 from dirderive.sampling.loading import loaded, remembered
 from dirderive.sampling.request import Request
 from dirderive.sampling.running import generator, reporting
@@ -29,9 +30,10 @@ def source_for(text: tuple[str, str], request: Request, home: str, function: str
 
 
 @lru_cache(maxsize=16)
-def _read(text: tuple[str, str]) -> Model:
-    """Reading a model takes longer than fitting small data does."""
-    return read_model(*text)
+def _read(text: tuple[str, str]) -> tuple[Model, dict[str, list[Use]]]:
+    """A model and its arrays. Finding them takes longer than fitting small data does."""
+    model = read_model(*text)
+    return model, all_arrays(model)
 
 
 def usual_request(model: Model) -> Request:
@@ -80,7 +82,10 @@ class Generated:
 
     @cached_property
     def _model(self) -> Model:
-        return _read(self._text)
+        return _read(self._text)[0]
+
+    def _inputs(self, data: Any) -> Inputs:
+        return Inputs(self._model, data, self._first_label, _read(self._text)[1])
 
     @cached_property
     def _module(self) -> ModuleType:

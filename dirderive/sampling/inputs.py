@@ -19,7 +19,10 @@ _LARGEST_UNROLLED = 24
 class Inputs:
     """`data` has all the sizes. `categories` has, for each array of strings, the string of each label."""
 
-    def __init__(self, model: Model, data: Any, first_label: int) -> None:
+    def __init__(
+        self, model: Model, data: Any, first_label: int, arrays: Mapping[str, list[Use]] | None = None
+    ) -> None:
+        """`arrays` are those of `all_arrays`, if the caller has them."""
         if not hasattr(data, "items"):
             raise InputError(f"data must map names to values, as a dict does, not {data!r:.40}")
         if first_label not in (0, 1):
@@ -30,7 +33,7 @@ class Inputs:
         self._check_names()
         self._from_matrices()
         self._from_strings()
-        arrays = uses(model.keeping(model.priors))
+        arrays = arrays or all_arrays(model)
         for name in [name for name in arrays if name in self.data]:
             for use in arrays[name]:
                 self._sizes_from(self.data[name], use)
@@ -150,6 +153,11 @@ class Inputs:
             if isinstance(n, int | np.integer) and 0 < n <= _LARGEST_UNROLLED
         )
         return Request(known, endless_sizes(model, data), constants, kernel)
+
+
+def all_arrays(model: Model) -> dict[str, list[Use]]:
+    """The parameters too, as they may be in the data."""
+    return uses(model.keeping(model.priors))
 
 
 def _has_gaps(lines: list[Variable]) -> bool:

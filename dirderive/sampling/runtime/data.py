@@ -73,6 +73,10 @@ def _nested(
         return
     name, *ends = loops[0]
     low, high = (each(end, State(**vars(s), **indices)).astype(np.int64) for end in ends)
+    if len(low) == 1 and 0 <= high[0] - low[0] < CHUNK:  # one short row, as most small arrays have
+        values = np.arange(low[0], high[0] + 1)
+        yield from _nested(s, {**selected(indices, values * 0), name: values}, loops[1:])
+        return
     counts = np.maximum(high - low + 1, 0)
     totals = np.cumsum(counts)
     for first in range(0, int(totals[-1]) if len(totals) else 0, CHUNK):

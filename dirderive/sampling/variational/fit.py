@@ -11,7 +11,7 @@ from dirderive.model.graph import Model
 from dirderive.reading.resolve import read_model
 from dirderive.reading.tokens import spelled
 from dirderive.sampling.generated import Generated, source_for, usual_request
-from dirderive.sampling.inputs import Inputs, endless_sizes, is_list, plain
+from dirderive.sampling.inputs import endless_sizes, is_list, plain
 from dirderive.sampling.request import Request
 from dirderive.sampling.running import reporting, rounds, whole_number
 
@@ -64,7 +64,7 @@ class VariationalFit(Generated):
             raise InputError(f"the kernel '{kernel}' is for Gibbs sampling; a variational fit has only 'plain'")
         self.tolerance, self.converged = tolerance, False
         data, sizes = _with_sticks(self._model, data, sticks)
-        inputs = Inputs(self._model, data, first_label)
+        inputs = self._inputs(data)
         hopeful, literal = (inputs.request(kernel, is_padding)._replace(endless=sizes) for is_padding in (True, False))
         self._load(inputs, (hopeful, literal), start)
 
