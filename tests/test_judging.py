@@ -194,6 +194,20 @@ EXCUSES = {
     "other_names": (r"$$w = 2T_{m+1} = T_m (m^2 + m)$$", r"$$w = T_m \binom{m+1}{2} = T_m m^2$$"),
     "equal_entries": (r"$$s^2 = s_1^2 = s_2^2$$", r"$$w = s_1^2 = 2s_1^2$$"),
     "limit_of_a_case": (r"As $n \to \infty$, $$q^n \to 0$$", r"As $n \to \infty$, $$\frac{qn}{n+1} \to 2q$$"),
+    "complement": (r"$$w = a - p = a(p + \bar p) - p$$", r"$$w = a(p + \bar p) = ap - a \bar p$$"),
+    "total_of_its_entries": (
+        r"$$w = N_1 - \frac{N_1^2}{N} = \frac{N_1 N_2}{N}$$",
+        r"$$w = \frac{N_1}{N} + \frac{N_2}{N} = \frac{N_1 - N_2}{N}$$",
+    ),
+    "ratio_put_in": (r"$$w = (1 - r) a b + r = (1 - a/b) a b + r$$", r"$$w = (1 - r) a + r b = (1 + r) a + r b$$"),
+    "runs_downwards": (
+        r"$$w = \sum_{k=M}^1 x_k = \sum_{k=1}^M x_k$$",
+        r"$$w = \sum_{k=1}^M x_{k+1} = \sum_{k=1}^M x_k$$",
+    ),
+    "empty_range": (
+        r"$$w = \sum_{k=t}^{n} \frac{k}{n} \frac{\binom{n-t}{k-t}}{\binom{n-1}{k-1}} = \frac{n+1}{t+1}$$",
+        r"$$w = \sum_{k=m}^n 2k = (n + m)(n - m)$$",
+    ),
     "unstated_fact": (r"$$w = a^2 + c\log b = a^2$$", r"$$w = \frac{a^2 - 1}{b} = (a+1)(a-1)$$"),
 }
 
@@ -203,3 +217,29 @@ def test_excuses(excuse):
     right, slip = EXCUSES[excuse.__name__]
     assert (last(right).kind, last(right).excuse) == ("unknown", excuse.__name__)
     assert last(slip).kind == "wrong"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$\P{S=1}\P{X=3} = \frac14$$",
+        r"$$\1{T=1}\1{T=2} = 0$$",
+        r"$$F^{\ast 0}(3) = 1$$",
+        r"$$\psi(-x) = \psi(x)$$",
+        r"$$c = \frac{a}{rate} = a$$",
+        r"$$1 = \{0\}$$",
+        r"$$\text{mean} = \frac{a}{a+b} \text{ , var} = \frac{ab}{(a+b)^2}$$",
+        r"$$\begin{array}{c|c|c} \hline 2 & \frac{2}{8} = \frac14 & 1 - \frac14 = \frac34 \end{array}$$",
+        r"$$2^2 \mathrm{Var}~X = 2^2 \frac{a}{b} \\ = 2^2 \frac{5}{3}$$",
+        r"$\newcommand{\chance}{0.333}$ $$\frac13 = \chance$$",
+        r"Let $a_n < a_{n+1}$. $$w = \sum_{n=1}^N a_n^2 = \sum_{n=1}^N |a_n| a_n$$",
+    ],
+)
+def test_a_right_step_is_not_misread_as_wrong(text):
+    steps = dd.check(text + "\n").steps
+    assert steps and "wrong" not in [step.kind for step in steps]
+
+
+def test_entries_that_bound_each_other_without_end_are_undecided():
+    step = last("% assume: a_n < a_{n+1}\n" + r"$$w = \sum_{n=1}^N a_n = \sum_{n=1}^N |a_n|$$")
+    assert step.kind in ("holds", "unknown")

@@ -19,6 +19,7 @@ from dirderive.terms.conditions import Each, Fact
 from dirderive.terms.nodes import Big, Term, Var, summands
 
 Cell = tuple[str, Index]  # a scalar has no subscripts
+_MOST_NESTED_DRAWS = 30
 
 
 class _Bound(NamedTuple):
@@ -143,6 +144,8 @@ class Point:
         cell = (array.name, index)
         if cell in self._drawing:
             raise Undefined("an entry is bounded by itself")
+        if len(self._drawing) >= _MOST_NESTED_DRAWS:
+            raise Undecided(f"each entry of {array.name} is bounded by a further one, without end")
         self._drawing.add(cell)
         try:
             for _ in range(8):

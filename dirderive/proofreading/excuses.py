@@ -23,8 +23,8 @@ from dirderive.proofreading.steps import TypedStep
 from dirderive.proofreading.trying import problem_of, saves
 from dirderive.reading.latex.names import GREEK, stem
 from dirderive.terms.algebra import factor, irreducible_powers
-from dirderive.terms.build import GAMMA_FAMILY, exp, subterms, transform, variables
-from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, E, Num, Term, Var, bits, powers
+from dirderive.terms.build import GAMMA_FAMILY, exp, le, subterms, transform, variables
+from dirderive.terms.nodes import INFINITY, ONE, ZERO, Add, Big, E, Loop, Num, Term, Var, bits, powers
 
 _SUBSTANTIAL = GAMMA_FAMILY | {"integral", "limit", "prod", "sum", "loggamma"}
 _GAMMA_ALGEBRA = frozenset(("gamma", "factorial", "beta", "binomial", "rf", "ff", "integral", "limit"))
@@ -248,6 +248,38 @@ def one_draw_apart(failure: Failure) -> str:
     return failure.unstated(guesses.twins(failure.gone, failure.sides[1]))
 
 
+def complement(failure: Failure) -> str:
+    return failure.unstated(guesses.complements(failure.sides))
+
+
+def total_of_its_entries(failure: Failure) -> str:
+    return failure.unstated(guesses.totals_by_letter(failure.sides))
+
+
+def ratio_put_in(failure: Failure) -> str:
+    return failure.unstated(guesses.ratios(*failure.sides)) if failure.is_equation else ""
+
+
+def _loops(failure: Failure) -> list[Loop]:
+    """Those whose ends are no indices of other loops."""
+    found = ((node.loop, side) for side in failure.sides for node in subterms(side) if isinstance(node, Big))
+    return [loop for loop, side in found if loop.low.free | loop.high.free <= side.free]
+
+
+def runs_downwards(failure: Failure) -> str:
+    for loop in _loops(failure):
+        if isinstance(loop.low, Var) and loop.high in (ZERO, ONE):
+            return f"it fails as it was read, but {typed(loop.index)} may count down from {typed(loop.low)}"
+    return ""
+
+
+def empty_range(failure: Failure) -> str:
+    """An author who sums from t to n takes it for granted that t ≤ n."""
+    loops = [loop for loop in _loops(failure) if loop.low.free and loop.high.free and not open_sizes([loop.high])]
+    ordered = (Given(None, le(low, high), rf"{typed(low)} \le {typed(high)}") for _, low, high in loops)
+    return failure.unstated(given for given in ordered if given.body.free)
+
+
 def _is_subscript_like(name: Var, failure: Failure) -> bool:
     """Whether a new name is just another subscript, or another entry, of arrays that the left side has."""
     left, right = failure.sides
@@ -366,6 +398,11 @@ FIRM: tuple[Excuse, ...] = (
     rearranged_equation,
     unmarked_limit,
     one_draw_apart,
+    complement,
+    total_of_its_entries,
+    ratio_put_in,
+    runs_downwards,
+    empty_range,
 )
 # These give way only to a typo, as a fact about a name could explain any other change.
 ABOUT_FACTS: tuple[Excuse, ...] = (zero_or_one, special_case, unstated_total, doubtful_notation)

@@ -1,12 +1,13 @@
 """Definitions that an author might have left unsaid."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from dirderive.proofreading.givens import Given
 from dirderive.proofreading.spelling import typed
 from dirderive.reading.latex.names import stem
 from dirderive.terms.build import addends, eq, linear_in, subterms, variables
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Num, Term, Var
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Num, Term, Var, add, powers
 
 
 def _defining(name: Var, body: Term) -> Given:
@@ -76,3 +77,41 @@ def abbreviations(gone: list[Var], sides: Sequence[Term]) -> Iterator[Given]:
             if line and isinstance(line[0], Num) and line[0] != ZERO:
                 bodies = ((other - line[1]) / line[0] for other in right)
                 yield from (_defining(name, body) for body in bodies if body.free and isinstance(body, Add | Big))
+
+
+def _free_names(sides: Sequence[Term]) -> list[Var]:
+    return sorted({name for side in sides for name in variables(side) if name.free <= side.free}, key=repr)
+
+
+def complements(sides: Sequence[Term]) -> Iterator[Given]:
+    """A bar over p may stand for 1 − p."""
+    names = _free_names(sides)
+    for name in names:
+        if (barred := Var(f"bar {name.name}", name.index)) in names:
+            yield _defining(barred, 1 - name)
+
+
+def totals_by_letter(sides: Sequence[Term]) -> Iterator[Given]:
+    """Beside N₁ and N₂, a plain N may be their sum."""
+    names = _free_names(sides)
+    for total in (name for name in names if not name.index):
+        entries = [name for name in names if name.name == total.name and name.index and name.free == {name.key}]
+        if len(entries) > 1:
+            yield _defining(total, add(*entries))
+
+
+def ratios(left: Term, right: Term) -> Iterator[Given]:
+    """Where 1 − ρ becomes 1 − λ/μ, the ratio may be what ρ stands for."""
+    old, new = (_sums_only_in(side, other) for side, other in ((left, right), (right, left)))
+    for before, after in product(old, new):
+        for name in _free_names([before]):
+            line = linear_in(before, name)
+            if line and isinstance(line[0], Num) and line[0] != ZERO:
+                body = (after - line[1]) / line[0]
+                if name.key not in body.free and len(powers(body)[1]) > 1:
+                    yield _defining(name, body)
+
+
+def _sums_only_in(side: Term, other: Term) -> list[Term]:
+    shared = set(subterms(other))
+    return [node for node in subterms(side) if isinstance(node, Add) and node not in shared and node.free <= side.free]

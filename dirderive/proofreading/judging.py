@@ -150,7 +150,7 @@ def _slip_or_weak_excuse(
     # A change on the left that makes a lost name cancel does just what a fact about that name would.
     mend = partial(mended_step, step, only_typos=only_typos, on_the_left=not failure.loses_names)
     conventions = [one for one in nearest if one.name and not one.is_in_the_text and one not in given]
-    others = [one for one in nearest if one.is_in_the_text and one not in given]
+    others = [one for one in nearest if one.is_in_the_text and one not in given and not _is_unused_value(one, step)]
     mended = mend([*given, *conventions]) if weak or own else None
     if weak and not mended and others and (mended := mend([*given, *others])):
         given = [*given, *others]
@@ -164,6 +164,11 @@ def _slip_or_weak_excuse(
         return unknown(reason, always)._replace(excuse=excuse.__name__)
     should_be = mended.right if mended and mended.left == step.left else correction(step, always)
     return Outcome(verdict, tuple(given), should_be, suspect, is_slip=bool(mended))
+
+
+def _is_unused_value(given: Given, step: TypedStep) -> bool:
+    """A step that still has β on its right has not put in the β = 1 of some example."""
+    return given.name is not None and not given.body.free and given.touches(step.right)
 
 
 def _links(definition: Given, step: TypedStep) -> bool:

@@ -106,7 +106,7 @@ def _remark_start(row: list[Token]) -> int:
             return place
         if complete and after not in RELATIONS and after not in _OPERATORS:
             if token.text in _STOPS and not (
-                token.text == "." and before.isdigit() and after.isdigit() and token.end == rest[0].start
+                before.isdigit() and after.isdigit() and _is_decimal_point(token, rest[0])
             ):
                 return place
             if token.text in (GAP, COLUMN) and _reads_as_remark(following := row[place + 1 :]):
@@ -122,6 +122,11 @@ def _remark_start(row: list[Token]) -> int:
         seen = seen or token.text not in (GAP, COLUMN)
         may_end = may_end or token.text in RELATIONS
     return len(row)
+
+
+def _is_decimal_point(point: Token, digit: Token) -> bool:
+    """No space parts the two. All the tokens that one macro gives have that macro's place."""
+    return point.text == "." and digit.start in (point.end, point.start)
 
 
 def _spoken(tokens: list[Token]) -> list[Token]:
@@ -152,7 +157,8 @@ def _note_leftovers(side: Side, rest: list[Token]) -> None:
     if not tokens or _JOINING.match(tokens[0].text) or not tokens[0].text.isascii() or tokens[0].text in _CITING:
         return
     if tokens[0].text[0] == "@":
-        if rest[0].text[0] == "@" and tokens[0].text[1:].isalpha() and not _states_something(tokens):
+        may_be_a_remark = side.relation is not None and _states_something(tokens)
+        if rest[0].text[0] == "@" and tokens[0].text[1:].isalpha() and not may_be_a_remark:
             side.fault = f"the word '{tokens[0].text[1:]}' may be part of the formula"
     elif not _reads_as_remark(tokens):
         side.fault = f"what follows the '{rest[0].text}' is neither part of the formula nor a remark"
@@ -172,7 +178,7 @@ def split_remarks(tokens: list[Token]) -> list[list[Token]]:
     pieces: list[list[Token]] = [[]]
     top = {place for place, _ in _top_level(kept)}
     for place, token in enumerate(kept):
-        if place in top and (token.text in (",", ";", GAP) or _is_prose(kept, place)):
+        if place in top and (token.text in (",", ";", GAP) or _is_prose(kept, place) or _parts_two_cells(kept, place)):
             pieces.append([])
         elif token.text != COLUMN:
             pieces[-1].append(token)
@@ -189,6 +195,8 @@ def split_sides(tokens: list[Token]) -> list[Side]:
             sides.append(Side(token, fault="it may belong to the chain in another column" if is_next_column else ""))
         elif token.text not in (GAP, COLUMN) or (token.text == COLUMN and environments):
             sides[-1].tokens.append(token)
+        elif place in top and _parts_two_cells(tokens, place):
+            sides[-1].doubt = "an & may or may not end the formula"
         environments += (token.text == CASES) - (token.text == CASES_END)
     for side in sides:
         while side.tokens and side.tokens[-1].text in (*_STOPS, r"\vdots"):
@@ -196,6 +204,14 @@ def split_sides(tokens: list[Token]) -> list[Side]:
     for before, side in pairwise(sides):
         side.has_reason = _is_dots(before)  # the steps that are left out may use any fact
     return [side for side in sides if side is sides[0] or not _is_dots(side)]
+
+
+def _parts_two_cells(tokens: list[Token], place: int) -> bool:
+    """An & that aligns a formula stands beside a sign, or at an end of its row."""
+    if tokens[place].text != COLUMN:
+        return False
+    before, after = _spoken(tokens[:place])[-1:], _spoken(tokens[place:])[:1]
+    return bool(before and after) and all(token.text not in (*RELATIONS, *_OPERATORS) for token in before + after)
 
 
 def _is_dots(side: Side) -> bool:
@@ -235,9 +251,15 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                 if head.tokens or sides:
                     _note_leftovers(current[-1], row[stop:])
                 current[-1].remarks += [*remarks, *(piece for aside in asides for piece in split_remarks(aside))]
-                current += [side for other in further if not other[0].tokens for side in other[1:]]
+                if not _names_a_quantity(row[stop:]):
+                    current += [side for other in further if not other[0].tokens for side in other[1:]]
     # These come first, so that a display which starts with a relation continues the outer chain.
     return [*(chain for inner in _lists_of_cases(tokens) for chain in read_chains(inner, None) if chain[1:]), *chains]
+
+
+def _names_a_quantity(rest: list[Token]) -> bool:
+    """In "\\text{, var} = …", the words are the left side of another equation."""
+    return any(re.fullmatch(r"@[,;]\w+", a.text) and b.text == "=" for a, b in pairwise(rest))
 
 
 def _is_citation(text: str) -> bool:

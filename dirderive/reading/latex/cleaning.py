@@ -80,6 +80,8 @@ _SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
 _WIDE_SPACES = ("~", "\\ ", r"\;", r"\enspace")  # two in a row part things as \quad does
 _CHANGING_MARKS = ("!", "?", "c", "d", "D", "p", "P", "+", "+c", "+C", "@set", "@const", "@law", "@a.s.", "@want")
 _BARE_WORD = re.compile(r"[A-Z][a-z]{2,}|[a-z]{4,}|log|ln|exp|sin|cos|tan|var|cov|det|max|min|sgn|Pr|[Tt]r|KL|MSE|SE")
+_COMPARING = ("=", "<", ">", r"\le", r"\ge", r"\ne", r"\in")
+_PARTING = re.compile(r"\\(\\|quad|\w+arrow|implies|iff|therefore)")
 _FUNCTION_WORDS = {"log": r"\log", "ln": r"\log", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos"}
 
 
@@ -264,6 +266,8 @@ class _Cleaner:
                 return
         if text_at(self.result, len(self.result) - 1) in _CALLED and inner and inner[0].text not in ("(", "[", r"\{"):
             self.braced(inner, token, ("(", ")"))
+        elif self._is_an_event(inner, token):
+            self.braced(inner, token)
         elif not inner and self.next == "_":
             self.result.append(token._replace(text=r"\prescript"))
         elif joined(inner) == "," and self._between_digits():
@@ -272,6 +276,13 @@ class _Cleaner:
             self.result += inner  # TeX sets {a + b}^2 as a + b², which is what a reader sees
         else:
             self._spliced(inner, token)
+
+    def _is_an_event(self, inner: list[Token], brace: Token) -> bool:
+        """In \\P{X = 1} the relation belongs to a macro's argument, and is no step, even if the macro is unknown."""
+        if not self.result or not any(part.text in _COMPARING for part in inner):
+            return False
+        before = self.result[-1]
+        return before.text[0] == "\\" and before.end == brace.start and not _PARTING.fullmatch(before.text)
 
     def _spliced(self, inner: list[Token], token: Token) -> None:
         """A script after several symbols belongs to them all, as in {x^a}^b or \\boxed{a + b}^2."""

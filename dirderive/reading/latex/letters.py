@@ -78,6 +78,8 @@ class LetterParser(Cursor):
         outer = [token.text for token in top_level(unwrapped(tokens))]
         if not texts or texts[-1] in _MARKS or any(t in (r"\neg", ",") or t[0] == "@" for t in outer):
             return True
+        if texts[0] in ("*", r"\star"):  # as in the convolution F^{*n}
+            return True
         letters = [text for text in texts if text not in "()-_{}"]
         short = all(len(text) == 1 and text.isalpha() for text in letters) and 0 < len(letters) <= 3
         counted = texts[0] == "(" and texts[-1] == ")" and len(texts) <= 5 and len(list(top_level(tokens))) == 1

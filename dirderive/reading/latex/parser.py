@@ -86,6 +86,8 @@ class Parser(OperatorParser):
             self.reading.differentials.add(text_at(self.tokens, self.position + 1))
             is_change = len(self.reading.differentials) > 1
             (self.reading.doubts if is_change else self.reading.misgivings).append("d may be a differential")
+        if word := self._word_here():
+            self.reading.doubts.append(f"{word} may be a word, and no product")
         term = self.atom()
         start = self.position
         if self.next == "'" or (self.next == "^" and text_at(self.tokens, start + 2) == "'"):
@@ -106,6 +108,16 @@ class Parser(OperatorParser):
                 self.position += 1
                 term = self.raised(term, self.group())
         return term
+
+    def _word_here(self) -> str:
+        """Four letters or more with no space between. A product such as abcd has them in alphabetical order."""
+        run = self.tokens[self.position : self.position + 1]
+        for token in self.tokens[self.position + 1 : self.position + 20]:
+            if token.start != run[-1].end:
+                break
+            run.append(token)
+        word = re.match(r"[a-z]{4,}", joined(run))
+        return word[0] if word and list(word[0]) != sorted(word[0]) and re.search("[aeiou]", word[0]) else ""
 
     def raised(self, base: Term, tokens: list[Token]) -> Term:
         first = text_at(tokens, 0)
@@ -140,6 +152,8 @@ class Parser(OperatorParser):
                 return self.condition(inner)
             if any(token.text in (",", "|", ";") for token in top_level(inner)):
                 raise Opaque("a list or a set")
+            if text == r"\{" and len(inner) == 1:
+                self.reading.doubts.append("braces may mean a set")
             return self.read(inner)
         if self.is_letter(self.position) and not self._is_digamma():
             return self._applied(self.name())
@@ -244,6 +258,8 @@ class Parser(OperatorParser):
             if any(token.text == "," for token in top_level(inner)):
                 raise Opaque(f"{text} of two arguments")
             x = self.read(inner)
+            if text not in _FUNCTIONS and text_at(inner, 0) == "-":
+                self.reading.doubts.append("ψ may be some other function than the digamma")
             if text == r"\log" and self.next == "^" and self.choose_here("log of a power"):
                 self.position += 1
                 x = self.raised(x, self.group())
