@@ -208,6 +208,7 @@ EXCUSES = {
         r"$$w = \sum_{k=t}^{n} \frac{k}{n} \frac{\binom{n-t}{k-t}}{\binom{n-1}{k-1}} = \frac{n+1}{t+1}$$",
         r"$$w = \sum_{k=m}^n 2k = (n + m)(n - m)$$",
     ),
+    "superscript_as_index": (r"$$r_i^t = r_i^{t-1}$$", r"$$w = r_i^t r_i^m = r_i^{t+m-1}$$"),
     "unstated_fact": (r"$$w = a^2 + c\log b = a^2$$", r"$$w = \frac{a^2 - 1}{b} = (a+1)(a-1)$$"),
 }
 
@@ -228,6 +229,9 @@ def test_excuses(excuse):
         r"$$\psi(-x) = \psi(x)$$",
         r"$$c = \frac{a}{rate} = a$$",
         r"$$1 = \{0\}$$",
+        r"$$w = 2 \cdot 3$$ So $$\text{SE(estimated share)} = \sqrt{4}$$",
+        r"We get $v = 9 = 3^2$, sd $= 3$.",
+        r"So Var$(t + 1) = t$ and $m = 2 \cdot 3 =$E$(t) = \int_0^\infty t e^{-t} dt$.",
         r"$$\text{mean} = \frac{a}{a+b} \text{ , var} = \frac{ab}{(a+b)^2}$$",
         r"$$\begin{array}{c|c|c} \hline 2 & \frac{2}{8} = \frac14 & 1 - \frac14 = \frac34 \end{array}$$",
         r"$$2^2 \mathrm{Var}~X = 2^2 \frac{a}{b} \\ = 2^2 \frac{5}{3}$$",

@@ -22,6 +22,7 @@ _CONCLUDING = re.compile(r"\b(giv\w+|get|yield\w*|solv\w+|obtain\w*|so|thus|henc
 _MATRICES = re.compile(r"matri[xc]|行列|矩阵", re.I)
 _SPACE_OF_MATRICES = re.compile(r"\\in.{,12}\^\{\w\\times")
 _BINARIES = re.compile(r"binary|indicator|\b(0|zero) or (1|one)\b|二値", re.I)
+_LINKING = re.compile(r"\b(is|which|that|this|and|or|so|then|also|thus|hence|equals|to|be)\W*$", re.I)
 _WORDS_IN_A_ROW = re.compile(r"[^\W\d_]{2,}\s+[^\W\d_]{2,}|^[^\\=<>]*$")
 _LONGEST_LEAD, _LONGEST_STATEMENT, _MOST_WORDS_IN_A_CHAIN = 80, 200, 4
 
@@ -30,6 +31,17 @@ class Chain(NamedTuple):
     sides: list[Side]
     is_inline: bool
     position: int
+
+
+def _may_join(words: str) -> bool:
+    """Whether a chain may go on after these words. In "sd $= 2$", the word is a left side of its own."""
+    ends_in_a_word = re.search(r"(?<![\\A-Za-z])[A-Za-z]+\s*$", words)
+    return len(words.split()) <= _MOST_WORDS_IN_A_CHAIN and (not ends_in_a_word or bool(_LINKING.search(words)))
+
+
+def _is_an_argument(formula: Formula) -> bool:
+    """As in E$(X) = 1$, a word runs straight into its opening bracket."""
+    return formula.inline and formula.tokens[0].text in ("(", "[") and bool(re.search(r"[A-Za-z]\$?\Z", formula.lead))
 
 
 class Document:
@@ -77,7 +89,7 @@ class Document:
         self._follow_the_words(formula)
         # The last display, unless words with a formula of their own have started another chain since.
         before = next((chain.sides for chain in self.chains[:-40:-1] if formula.inline or not chain.is_inline), None)
-        if formula.inline and len(formula.lead.split()) > _MOST_WORDS_IN_A_CHAIN:
+        if formula.inline and not _may_join(formula.lead.strip("$")):
             before = None
         known = len(before or ()) - bool(before and not before[-1].tokens)
         try:
@@ -91,6 +103,8 @@ class Document:
                     Chain([Side(fault="the line before it is unread")], formula.inline, formula.position)
                 )
             return
+        if chains and _is_an_argument(formula):
+            chains[0][0].fault = "the word before the formula may be a function"
         sides = [*(before or ())[known:], *(side for chain in chains for side in chain)]
         self._positions |= {id(side): formula.position + place for place, side in enumerate(sides)}
         for chain in chains:

@@ -201,6 +201,21 @@ def equal_entries(failure: Failure) -> str:
     return ""
 
 
+def superscript_as_index(failure: Failure) -> str:
+    """As powers, xᵗ = xᵗ⁻¹ would be absurd. It says that x is the same at two times."""
+    (left_scale, left), (right_scale, right) = map(powers, failure.step.sides)
+    if (
+        failure.step.relation == EQUAL
+        and left_scale == right_scale == 1
+        and len(left) == 1
+        and left.keys() == right.keys()
+    ):
+        [(base, first)], [second] = left.items(), right.values()
+        if isinstance(base, Var) and any(isinstance(n, Var) for n in (first, second)) and not (first - second).free:
+            return "it fails as it was read, but a superscript may be an index"
+    return ""
+
+
 def limit_of_a_case(failure: Failure) -> str:
     """Like pⁿ → 0, it has a limit with no name in it, which may hold for the values that the words give."""
     step = failure.step
@@ -394,6 +409,7 @@ FIRM: tuple[Excuse, ...] = (
     counted_from_zero,
     set_to_a_constant,
     equal_entries,
+    superscript_as_index,
     limit_of_a_case,
     rearranged_equation,
     unmarked_limit,

@@ -85,6 +85,7 @@ def _is_prose(row: list[Token], place: int) -> bool:
     following = text_at(_spoken(row[place + 1 : place + 4]), 0) if text_at(row, place + 1) == COLUMN else ""
     is_called = text_at(row, place + 1) in ("(", "[", r"\{", "_", "^", *RELATIONS, *_OPERATORS)
     named = following in RELATIONS or (is_called and row[place].text[1:].isalnum())
+    named |= place == 0 and text_at(row, 1) in RELATIONS and not _JOINING.match(row[0].text)  # a left side in words
     joining = row[place].text[1:].lower() in ("where", "since", "with", "and", "for", "if", "as", "by", "using")
     return (
         row[place].text[0] == "@"
