@@ -23,6 +23,8 @@ _MATRICES = re.compile(r"matri[xc]|行列|矩阵", re.I)
 _SPACE_OF_MATRICES = re.compile(r"\\in.{,12}\^\{\w\\times")
 _BINARIES = re.compile(r"binary|indicator|\b(0|zero) or (1|one)\b|二値", re.I)
 _LINKING = re.compile(r"\b(is|which|that|this|and|or|so|then|also|thus|hence|equals|to|be)\W*$", re.I)
+_SOLVING = re.compile(r"\b(set(ting)?|equat(e|ing))\b[^.]*\bto (0|zero)\b[^.]*$", re.I)
+_NUMBER_AT_END = re.compile(r"\d ?\$?\Z")
 _WORDS_IN_A_ROW = re.compile(r"[^\W\d_]{2,}\s+[^\W\d_]{2,}|^[^\\=<>]*$")
 _LONGEST_LEAD, _LONGEST_STATEMENT, _MOST_WORDS_IN_A_CHAIN = 80, 200, 4
 
@@ -39,9 +41,12 @@ def _may_join(words: str) -> bool:
     return len(words.split()) <= _MOST_WORDS_IN_A_CHAIN and (not ends_in_a_word or bool(_LINKING.search(words)))
 
 
-def _is_an_argument(formula: Formula) -> bool:
-    """As in E$(X) = 1$, a word runs straight into its opening bracket."""
-    return formula.inline and formula.tokens[0].text in ("(", "[") and bool(re.search(r"[A-Za-z]\$?\Z", formula.lead))
+def _is_cut_off(formula: Formula) -> bool:
+    """As in E$(X) = 1$ or 4$-1 = 3$, the formula starts before its dollar sign."""
+    last = formula.lead.removesuffix("$")[-1:]
+    first = formula.tokens[0].text
+    is_an_argument = first in ("(", "[") and last.isascii() and last.isalpha()
+    return formula.inline and (is_an_argument or (first in ("+", "-") and bool(_NUMBER_AT_END.search(formula.lead))))
 
 
 class Document:
@@ -103,8 +108,10 @@ class Document:
                     Chain([Side(fault="the line before it is unread")], formula.inline, formula.position)
                 )
             return
-        if chains and _is_an_argument(formula):
-            chains[0][0].fault = "the word before the formula may be a function"
+        if chains and _is_cut_off(formula):
+            chains[0][0].fault = "the text before the formula may be a part of it"
+        if len(chains) == 1 and len(chains[0]) == 2 and _SOLVING.search(formula.lead[-_LONGEST_LEAD:]):
+            chains[0][1].doubt = "the words say that an equation is being solved"
         sides = [*(before or ())[known:], *(side for chain in chains for side in chain)]
         self._positions |= {id(side): formula.position + place for place, side in enumerate(sides)}
         for chain in chains:

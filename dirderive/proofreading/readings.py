@@ -211,8 +211,9 @@ def _is_definition(step: TypedStep) -> bool:
 
 
 def _is_variance(term: Term) -> bool:
-    """A square such as σ² is a name of its own."""
-    return any(isinstance(base, Var) and base.name in GREEK and term == base**2 for base in term.parts)
+    """A square such as σ² or R² is a name of its own."""
+    names = (base for base in term.parts if isinstance(base, Var) and term == base**2)
+    return any(name.name in GREEK or name.name in ("R", "S", "X", "s") for name in names)
 
 
 def _has_square(step: TypedStep) -> bool:

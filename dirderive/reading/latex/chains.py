@@ -35,6 +35,7 @@ class Side:
     doubt: str = ""
     fault: str = ""
     has_reason: bool = False  # its row has words or a reference
+    is_interrupted: bool = False  # another formula follows it, after a comma
 
     @property
     def sign(self) -> str:
@@ -241,6 +242,8 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
                     chains.append(current := [head])
                 if sides and len(current) > 1 and not current[-1].tokens and current[-1].sign == sides[0].sign:
                     current.pop()  # the relation is repeated across the break
+                if sides and current[-1].is_interrupted:
+                    sides[0].doubt = "it may continue the formula after the comma"
                 current += sides
                 first_row = False
             remarks = split_remarks(row[stop:])
@@ -251,11 +254,19 @@ def read_chains(tokens: list[Token], before: list[Side] | None) -> list[list[Sid
             if current is not None:
                 if head.tokens or sides:
                     _note_leftovers(current[-1], row[stop:])
+                    current[-1].is_interrupted = _is_another_formula(row[stop:])
                 current[-1].remarks += [*remarks, *(piece for aside in asides for piece in split_remarks(aside))]
                 if not _names_a_quantity(row[stop:]):
                     current += [side for other in further if not other[0].tokens for side in other[1:]]
     # These come first, so that a display which starts with a relation continues the outer chain.
     return [*(chain for inner in _lists_of_cases(tokens) for chain in read_chains(inner, None) if chain[1:]), *chains]
+
+
+def _is_another_formula(rest: list[Token]) -> bool:
+    """After a comma and no wide space comes more than a condition such as x > 0 or k = 1."""
+    if text_at(rest, 0) != "," or any(token.text in (GAP, r"\dots", *COMPARISONS) for token in rest):
+        return False
+    return any(token.text in OPENING for token in rest)
 
 
 def _names_a_quantity(rest: list[Token]) -> bool:

@@ -51,6 +51,9 @@ def fill_dots(head: str, before: list[Term], after: list[Term]) -> list[Term]:
     while after and _at(body, index, high + 1) == after[0]:
         high, after = high + 1, after[1:]
     _require_arithmetic([_at(body, index, end) for end in (low, low + 1, high)], count)
+    ends = [_at(body, index, end) for end in (low, high)]
+    if (low, high) == (ZERO, count) and all(end is not None and end != ONE and not end.free for end in ends):
+        raise Unread("dots between two numbers may stand for a list of data")
     if any(
         _belongs_to_run(other, _at(body, index, end))
         for others, end in ((before[-1:], low), (after[:1], high))

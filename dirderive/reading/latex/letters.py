@@ -13,8 +13,14 @@ from dirderive.terms.build import eq
 from dirderive.terms.nodes import EULER, ONE, PI, Call, E, Num, Term, Var, powers
 
 _OFTEN_FUNCTIONS = frozenset("p P q Q f F g G h H L E V I J Z".split())
+_QUANTILES = ("t", "z", "u", "chi")
 
 _MARKS = (r"\neg", "*", "+", "-", "'", ".", r"\star", r"\dagger", r"\sim", "/", "\\\\")
+
+
+def _has_level(argument: list[Token]) -> bool:
+    """As in t_n(1 − α/2), a quantile's argument has the level of a test in it."""
+    return any(token.text == r"\alpha" for token in argument)
 
 
 class LetterParser(Cursor):
@@ -70,6 +76,8 @@ class LetterParser(Cursor):
             return eq(*name.index)
         if name.key == "C[]" and len(name.index) == 1 and exponent and (order := self.reading.choose("C", 3)) < 2:
             return Call("binomial", *(name.index[0], self.read(exponent))[:: 1 - 2 * order])
+        if name.key in ("P[]", "A[]") and len(name.index) == 1 and exponent:
+            self.reading.doubts.append(f"{name.name} with two scripts may count permutations")
         return EULER if name == Var("gamma", (Var("E"),)) else name
 
     def _is_mark(self, name: str, tokens: list[Token], subscripted: bool) -> bool:
@@ -155,6 +163,7 @@ class LetterParser(Cursor):
         is_sum = any(text in ("+", "-") for text in top[1:])
         function_like = name.name.split()[-1] in _OFTEN_FUNCTIONS or name.name in ("B", "Delta", "delta", "C", "D")
         function_like = function_like or stem(name.name) in ("f", "F", "g", "G", "h", "ell", "Phi")
+        function_like = function_like or (name.name in _QUANTILES and bool(name.index) and _has_level(inner))
         own_argument = name.name in (token.text.lstrip("\\") for token in inner) and is_sum
         indicator = (
             self.tokens[start].text == "[" and not (function_like or word) and any(text in COMPARE for text in top)

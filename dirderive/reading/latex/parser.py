@@ -154,6 +154,8 @@ class Parser(OperatorParser):
                 raise Opaque("a list or a set")
             if text == r"\{" and len(inner) == 1:
                 self.reading.doubts.append("braces may mean a set")
+            if text == "[" and re.fullmatch(r"\d*\.\d+", joined(inner)):
+                self.reading.doubts.append("square brackets may mean the integer part")
             return self.read(inner)
         if self.is_letter(self.position) and not self._is_digamma():
             return self._applied(self.name())
