@@ -255,3 +255,14 @@ def test_a_right_step_is_not_misread_as_wrong(text):
 def test_entries_that_bound_each_other_without_end_are_undecided():
     step = last("% assume: a_n < a_{n+1}\n" + r"$$w = \sum_{n=1}^N a_n = \sum_{n=1}^N |a_n|$$")
     assert step.kind in ("holds", "unknown")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $S_{xy} = \sum_{i=1}^n x_i y_i$. $$w = 2 S_{xx} = S_{xx} + S_{xj}$$",
+        r"Let $p_k = 1 - \sum_{i=1}^k p_i$ and $\sum_{i=1}^k p_i = 1$. $$w = a + p_k = a + 2 p_k$$",
+    ],
+)
+def test_a_definition_with_labels_or_a_circle_proves_no_slip(text):
+    assert last(text).kind != "holds"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from dirderive.terms.build import eq, linear_in, transform, variables
+from dirderive.terms.build import body_at, eq, linear_in, subterms, transform, variables
 from dirderive.terms.nodes import ONE, ZERO, Big, Num, Template, Term, Var, substitute
 
 Handle = str | Var  # what a given is looked up by: a name, an array, or one numbered entry
@@ -42,8 +42,10 @@ class Given(NamedTuple):
             return False
 
     def _has_labels(self) -> bool:
-        """In μ_a = 2μ_g the subscripts are labels, so it says nothing of μ_k."""
+        """In μ_a = 2μ_g the subscripts are labels, so it says nothing of μ_k. So are those of S_xy = Σ x_i y_i."""
         assert self.name
+        if any(isinstance(i, Var) and f"{i.name}[]" in self.body.free for i in self.name.index):
+            return True
         others = (v for v in variables(self.body) if v.key == self.name.key and v.free <= self.body.free)
         return any(not other.free & self.name.free - {self.name.key} for other in others)
 
@@ -113,7 +115,7 @@ def spelled_out(term: Term, givens: Sequence[Given]) -> Term:
 def as_given(left: Term, right: Term, text: str) -> Given | None:
     """An equation as a definition: of a name that stands alone, or of the total that a sum is said to have."""
     for name, body in ((left, right), (right, left)):
-        if isinstance(name, Var) and name not in variables(body) and not (isinstance(body, Var) and name is right):
+        if isinstance(name, Var) and not _is_circular(name, body) and not (isinstance(body, Var) and name is right):
             return Given(name, body, text)
     for total, rest in ((left, right), (right, left)):
         if isinstance(total, Big) and total.head == "sum" and "sum" not in rest.heads:
@@ -126,6 +128,13 @@ def as_given(left: Term, right: Term, text: str) -> Given | None:
         for name, body in reversed(list(_solved(left, right))):  # as in a + b = n − 1
             return Given(name, body, text)
     return None
+
+
+def _is_circular(name: Var, body: Term) -> bool:
+    """Whether the body has the name in it. The sum of p_i up to k has p_k in it."""
+    loops = (node for node in subterms(body) if isinstance(node, Big))
+    ends = [body_at(node, end) for node in loops for end in (node.loop.low, node.loop.high) if end in name.index]
+    return any(name in variables(term) for term in (body, *ends))
 
 
 def _solved(known: Term, linear: Term) -> Iterator[tuple[Var, Term]]:
