@@ -49,6 +49,14 @@ def _is_cut_off(formula: Formula) -> bool:
     return formula.inline and (is_an_argument or (first in ("+", "-") and bool(_NUMBER_AT_END.search(formula.lead))))
 
 
+def _heed_the_words_before(formula: Formula, chains: list[list[Side]]) -> None:
+    if chains and _is_cut_off(formula):
+        chains[0][0].fault = "the text before the formula may be a part of it"
+    is_one_equation = len(chains) == 1 and len(chains[0]) == 2
+    if is_one_equation and _SOLVING.search(formula.lead[-_LONGEST_LEAD:]):
+        chains[0][1].doubt = "the words say that an equation is being solved"
+
+
 class Document:
     def __init__(self, contents: Contents, assume: Iterable[str]) -> None:
         self.contents, self.context = contents, Context()
@@ -108,10 +116,7 @@ class Document:
                     Chain([Side(fault="the line before it is unread")], formula.inline, formula.position)
                 )
             return
-        if chains and _is_cut_off(formula):
-            chains[0][0].fault = "the text before the formula may be a part of it"
-        if len(chains) == 1 and len(chains[0]) == 2 and _SOLVING.search(formula.lead[-_LONGEST_LEAD:]):
-            chains[0][1].doubt = "the words say that an equation is being solved"
+        _heed_the_words_before(formula, chains)
         sides = [*(before or ())[known:], *(side for chain in chains for side in chain)]
         self._positions |= {id(side): formula.position + place for place, side in enumerate(sides)}
         for chain in chains:

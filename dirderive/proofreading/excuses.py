@@ -203,17 +203,22 @@ def equal_entries(failure: Failure) -> str:
 
 def superscript_as_index(failure: Failure) -> str:
     """As powers, xᵗ = xᵗ⁻¹ would be absurd. It says that x is the same at two times."""
-    (left_scale, left), (right_scale, right) = map(powers, failure.step.sides)
-    if (
-        failure.step.relation == EQUAL
-        and left_scale == right_scale == 1
-        and len(left) == 1
-        and left.keys() == right.keys()
-    ):
-        [(base, first)], [second] = left.items(), right.values()
-        if isinstance(base, Var) and any(isinstance(n, Var) for n in (first, second)) and not (first - second).free:
-            return "it fails as it was read, but a superscript may be an index"
+    left, right = map(_as_power_of_a_name, failure.step.sides)
+    if failure.step.relation != EQUAL or left is None or right is None:
+        return ""
+    (left_name, left_exponent), (right_name, right_exponent) = left, right
+    has_plain_index = isinstance(left_exponent, Var) or isinstance(right_exponent, Var)
+    if left_name == right_name and has_plain_index and not (left_exponent - right_exponent).free:
+        return "it fails as it was read, but a superscript may be an index"
     return ""
+
+
+def _as_power_of_a_name(term: Term) -> tuple[Var, Term] | None:
+    scale, factors = powers(term)
+    if scale != 1 or len(factors) != 1:
+        return None
+    [(base, exponent)] = factors.items()
+    return (base, exponent) if isinstance(base, Var) else None
 
 
 def limit_of_a_case(failure: Failure) -> str:

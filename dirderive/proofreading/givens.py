@@ -137,8 +137,16 @@ def _is_circular(name: Var, body: Term) -> bool:
     return any(name in variables(term) for term in (body, *ends))
 
 
+def solution(linear: Term, known: Term, name: Var) -> Term | None:
+    """The value of the name that makes the two equal, if it stands in `linear` with a number for its factor."""
+    line = linear_in(linear, name)
+    if line is None:
+        return None
+    slope, intercept = line
+    return (known - intercept) / slope if isinstance(slope, Num) and slope != ZERO else None
+
+
 def _solved(known: Term, linear: Term) -> Iterator[tuple[Var, Term]]:
     for name in variables(linear):
-        line = linear_in(linear, name)
-        if line and isinstance(line[0], Num) and line[0] != ZERO and name not in variables(known):
-            yield name, (known - line[1]) / line[0]
+        if name not in variables(known) and (body := solution(linear, known, name)) is not None:
+            yield name, body

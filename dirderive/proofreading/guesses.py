@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from dirderive.proofreading.givens import Given
+from dirderive.proofreading.givens import Given, solution
 from dirderive.proofreading.spelling import typed
 from dirderive.reading.latex.names import stem
-from dirderive.terms.build import addends, eq, linear_in, subterms, variables
-from dirderive.terms.nodes import ONE, ZERO, Add, Big, Num, Term, Var, add, powers
+from dirderive.terms.build import addends, eq, subterms, variables
+from dirderive.terms.nodes import ONE, ZERO, Add, Big, Term, Var, add, powers
 
 
 def _defining(name: Var, body: Term) -> Given:
@@ -73,10 +73,8 @@ def abbreviations(gone: list[Var], sides: Sequence[Term]) -> Iterator[Given]:
     left, right = ([n for n in subterms(side) if isinstance(n, Add | Big) and n.free <= side.free] for side in sides)
     for name in gone[:3]:
         for own in (name, *(node for node in left if name in node.parts)):
-            line = linear_in(own, name)
-            if line and isinstance(line[0], Num) and line[0] != ZERO:
-                bodies = ((other - line[1]) / line[0] for other in right)
-                yield from (_defining(name, body) for body in bodies if body.free and isinstance(body, Add | Big))
+            bodies = (solution(own, other, name) for other in right)
+            yield from (_defining(name, body) for body in bodies if isinstance(body, Add | Big) and body.free)
 
 
 def _free_names(sides: Sequence[Term]) -> list[Var]:
@@ -102,14 +100,11 @@ def totals_by_letter(sides: Sequence[Term]) -> Iterator[Given]:
 
 def ratios(left: Term, right: Term) -> Iterator[Given]:
     """Where 1 − ρ becomes 1 − λ/μ, the ratio may be what ρ stands for."""
-    old, new = (_sums_only_in(side, other) for side, other in ((left, right), (right, left)))
-    for before, after in product(old, new):
+    for before, after in product(_sums_only_in(left, right), _sums_only_in(right, left)):
         for name in _free_names([before]):
-            line = linear_in(before, name)
-            if line and isinstance(line[0], Num) and line[0] != ZERO:
-                body = (after - line[1]) / line[0]
-                if name.key not in body.free and len(powers(body)[1]) > 1:
-                    yield _defining(name, body)
+            body = solution(before, after, name)
+            if body is not None and name.key not in body.free and len(powers(body)[1]) > 1:
+                yield _defining(name, body)
 
 
 def _sums_only_in(side: Term, other: Term) -> list[Term]:

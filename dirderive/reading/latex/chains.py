@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, CASES, CASES_END, COLUMN, GAP, MARKED, ROW
+from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, CASES, CASES_END, COLUMN, COMPARISONS, GAP, MARKED, ROW
 from dirderive.reading.latex.tokens import Token, joined, text_at
 
 STEPS = {"=": "=", r"\propto": "∝", r"\to": "→"}
-COMPARISONS = ("<", ">", r"\le", r"\ge", r"\ne", r"\in")
 RELATIONS = frozenset(
     (*STEPS, *COMPARISONS, MARKED, *r"\equiv \approx \simeq \sim \cong \ll \gg \leftarrow \gets \notin".split())
 )

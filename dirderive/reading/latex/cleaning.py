@@ -6,11 +6,12 @@ A word, as in \\text{where} or \\mathrm{Dir}, becomes one token that starts with
 import re
 
 from dirderive.reading.latex.expansion import DISPLAYS, environment_of
-from dirderive.reading.latex.tokens import Token, Unread, argument, joined, text_at
+from dirderive.reading.latex.tokens import Token, Unread, argument, joined, run_of_letters, text_at
 
 ROW, GAP, COLUMN, ASIDE, ASIDE_END, BOLD = "\\\\", r"\quad", "&", "<aside>", "</aside>", r"\bold"
 MARKED = "<marked>"  # a relation whose mark makes it no plain step, such as a ! over =
 CASES, CASES_END = r"\begin{cases}", r"\end{cases}"
+COMPARISONS = ("<", ">", r"\le", r"\ge", r"\ne", r"\in")
 MOST_DEPTH = 60
 
 
@@ -80,7 +81,6 @@ _SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
 _WIDE_SPACES = ("~", "\\ ", r"\;", r"\enspace")  # two in a row part things as \quad does
 _CHANGING_MARKS = ("!", "?", "c", "d", "D", "p", "P", "+", "+c", "+C", "@set", "@const", "@law", "@a.s.", "@want")
 _BARE_WORD = re.compile(r"[A-Z][a-z]{2,}|[a-z]{4,}|log|ln|exp|sin|cos|tan|var|cov|det|max|min|sgn|Pr|[Tt]r|KL|MSE|SE")
-_COMPARING = ("=", "<", ">", r"\le", r"\ge", r"\ne", r"\in")
 _PARTING = re.compile(r"\\(\\|quad|\w+arrow|implies|iff|therefore)")
 _FUNCTION_WORDS = {"log": r"\log", "ln": r"\log", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos"}
 
@@ -240,11 +240,7 @@ class _Cleaner:
 
     def _bare_word(self, token: Token) -> str:
         """A function's name that is typed as plain letters, as in Var(x), is no product of them."""
-        letters = [token]
-        for following in self.tokens[self.position : self.position + 12]:
-            if following.start != letters[-1].end or not (following.text.isalpha() and following.text.isascii()):
-                break
-            letters.append(following)
+        letters = run_of_letters(token, self.tokens[self.position : self.position + 12])
         word, after = joined(letters), text_at(self.tokens, self.position + len(letters) - 1)
         is_called = after in ("(", "[", r"\{", r"\left", r"\big", r"\Big", r"\bigg", r"\Bigg")
         return word if is_called and _BARE_WORD.fullmatch(word) else ""
@@ -279,7 +275,7 @@ class _Cleaner:
 
     def _is_an_event(self, inner: list[Token], brace: Token) -> bool:
         """In \\P{X = 1} the relation belongs to a macro's argument, and is no step, even if the macro is unknown."""
-        if not self.result or not any(part.text in _COMPARING for part in inner):
+        if not self.result or not any(part.text in ("=", *COMPARISONS) for part in inner):
             return False
         before = self.result[-1]
         return before.text[0] == "\\" and before.end == brace.start and not _PARTING.fullmatch(before.text)

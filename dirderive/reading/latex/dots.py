@@ -50,14 +50,13 @@ def fill_dots(head: str, before: list[Term], after: list[Term]) -> list[Term]:
         low, before = low - 1, before[:-1]
     while after and _at(body, index, high + 1) == after[0]:
         high, after = high + 1, after[1:]
-    _require_arithmetic([_at(body, index, end) for end in (low, low + 1, high)], count)
-    ends = [_at(body, index, end) for end in (low, high)]
-    if (low, high) == (ZERO, count) and all(end is not None and end != ONE and not end.free for end in ends):
+    first, second, last = (_at(body, index, place) for place in (low, low + 1, high))
+    _require_arithmetic([first, second, last], count)
+    shows_only_its_ends = (low, high) == (ZERO, count)
+    if shows_only_its_ends and all(end is not None and end != ONE and not end.free for end in (first, last)):
         raise Unread("dots between two numbers may stand for a list of data")
     if any(
-        _belongs_to_run(other, _at(body, index, end))
-        for others, end in ((before[-1:], low), (after[:1], high))
-        for other in others
+        _belongs_to_run(other, end) for others, end in ((before[-1:], first), (after[:1], last)) for other in others
     ):
         raise Unread("the terms around the dots are no arithmetic run")
     shift = ONE - low

@@ -10,7 +10,7 @@ from dirderive.reading.latex.cursor import COMPARE, Opaque, split_commas, top_le
 from dirderive.reading.latex.dots import DOTS, multiplied, without_dots
 from dirderive.reading.latex.names import is_vector, may_be_matrix
 from dirderive.reading.latex.operators import OperatorParser
-from dirderive.reading.latex.tokens import Token, Unread, joined, text_at
+from dirderive.reading.latex.tokens import Token, Unread, joined, run_of_letters, text_at
 from dirderive.terms.build import exp, integer, variables
 from dirderive.terms.nodes import HALF, MAX_BITS, ONE, Call, Num, Term, Var, add, bits, mul, powers
 
@@ -111,11 +111,9 @@ class Parser(OperatorParser):
 
     def _word_here(self) -> str:
         """Four letters or more with no space between. A product such as abcd has them in alphabetical order."""
-        run = self.tokens[self.position : self.position + 1]
-        for token in self.tokens[self.position + 1 : self.position + 20]:
-            if token.start != run[-1].end:
-                break
-            run.append(token)
+        if not self.next.isalpha():
+            return ""
+        run = run_of_letters(self.tokens[self.position], self.tokens[self.position + 1 : self.position + 20])
         word = re.match(r"[a-z]{4,}", joined(run))
         return word[0] if word and list(word[0]) != sorted(word[0]) and re.search("[aeiou]", word[0]) else ""
 

@@ -107,3 +107,13 @@ def argument(tokens: list[Token], position: int, fences: str = "{}") -> tuple[li
 
 def text_at(tokens: list[Token], position: int) -> str:
     return tokens[position].text if 0 <= position < len(tokens) else ""
+
+
+def run_of_letters(first: Token, following: list[Token]) -> list[Token]:
+    """The token, and the ASCII letters that come after it with no space between."""
+    run = [first]
+    for token in following:
+        if token.start != run[-1].end or not (token.text.isalpha() and token.text.isascii()):
+            break
+        run.append(token)
+    return run
