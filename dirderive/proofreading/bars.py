@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dirderive.checking.verdict import Verdict
 from dirderive.proofreading.context import DocumentContext
-from dirderive.proofreading.domain import being_real
 from dirderive.proofreading.excuses.notation import has_a_modulus
 from dirderive.proofreading.givens import Given
-from dirderive.proofreading.spelling import typed
+from dirderive.proofreading.signs import fails_if_negative, if_positive
 from dirderive.proofreading.steps import Outcome, TypedStep, holds, unknown
 from dirderive.proofreading.trying import try_step
 from dirderive.reading.latex.names import is_vector, may_be_matrix
@@ -25,9 +23,8 @@ def reservation_about_bars(step: TypedStep, used: Sequence[Given], context: Docu
         return unknown(f"it holds for real numbers, but its bars may stand for {meaning}", used)
     with_a_range = {handle for given in used for handle in given.about}
     for name in (name for name in names if name.key not in with_a_range):
-        if try_step(step, [*used, Given(None, being_real(name), "")]).status == "refuted":
-            verdict = Verdict("unknown", f"it holds if {typed(name)} is positive")
-            return Outcome(verdict, tuple(used), is_conditional=True)
+        if fails_if_negative(name, step, used):
+            return if_positive(name, used)
     return None
 
 

@@ -22,6 +22,21 @@ def by_convention(sides: Sequence[Term]) -> list[Given]:
     return [Given(name, body, f"{typed(name)} = {typed(body)}", stipulated=True) for name, body in found.values()]
 
 
+def is_over_another_range(convention: Given, stated: Sequence[Given]) -> bool:
+    """Once the text has made x̄ the mean of n values, it is not the mean of the m in some other sum."""
+    nearest = next((given for given in stated if given.name == convention.name), None)
+    if nearest is None:
+        return False
+    own, other = _stated_ends(convention.body), _stated_ends(nearest.body)
+    return bool(own and other) and own.isdisjoint(other)
+
+
+def _stated_ends(term: Term) -> set[str]:
+    """Authors often switch between n and N, so they count as one."""
+    ends = (node.loop.high for node in subterms(term) if isinstance(node, Big))
+    return {end.name.lower() for end in ends if isinstance(end, Var) and not open_sizes([end])}
+
+
 def dots_as_averages(sides: Sequence[Term]) -> list[Given]:
     """The other meaning of a dot."""
     totals = (given for given in by_convention(sides) if given.name and _DOT in given.name.name)

@@ -11,17 +11,18 @@ from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
 from dirderive.proofreading.bars import reservation_about_bars
 from dirderive.proofreading.cases import has_an_untried_case
 from dirderive.proofreading.context import DocumentContext, Statements
-from dirderive.proofreading.conventions import by_convention, runs_to, size_guesses
+from dirderive.proofreading.conventions import by_convention, is_over_another_range, runs_to, size_guesses
 from dirderive.proofreading.domain import open_sizes, shared_sizes
 from dirderive.proofreading.excuses import ABOUT_FACTS, FIRM, WEAK
 from dirderive.proofreading.excuses.failure import Failure
 from dirderive.proofreading.givens import Given, spelled_out
+from dirderive.proofreading.signs import minds_signs, reservation_about_signs
 from dirderive.proofreading.slips import mended_definition, mended_step
 from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import Outcome, Suspect, TypedStep, hidden_subscripts, holds, unknown
 from dirderive.proofreading.trying import correction, problem_of, saves, try_step
 from dirderive.terms.build import subscript_names, subterms, variables
-from dirderive.terms.nodes import INFINITY, Integral, Num, Term, Var, powers
+from dirderive.terms.nodes import INFINITY, Integral, Term, Var
 
 _MOST_TRIES = 12
 _NEAR = 300  # characters
@@ -33,7 +34,7 @@ def judge(step: TypedStep, context: DocumentContext) -> Outcome:
         return outcome
     if has_an_untried_case(step, outcome.used):
         return unknown("one of its cases does not arise at any point that was tried", outcome.used)
-    return reservation_about_bars(step, outcome.used, context) or outcome
+    return reservation_about_bars(step, outcome.used, context) or reservation_about_signs(step, outcome.used) or outcome
 
 
 def _for_positive_numbers(step: TypedStep, context: DocumentContext) -> Outcome:
@@ -45,7 +46,8 @@ def _for_positive_numbers(step: TypedStep, context: DocumentContext) -> Outcome:
     if holds(verdict):
         return _holding(step, verdict, always)
     statements = statements or context.statements(step)
-    statements = statements._replace(usable=[*statements.usable, *by_convention(step.sides)])
+    conventions = [one for one in by_convention(step.sides) if not is_over_another_range(one, statements.usable)]
+    statements = statements._replace(usable=[*statements.usable, *conventions])
     return (
         _with_statements(step, always, statements.usable)
         or _with_guessed_size(step, always, statements.usable)
@@ -73,16 +75,7 @@ def _stray_subscript(step: TypedStep, left: Term, right: Term) -> str:
 
 
 def _may_hinge_on_statements(step: TypedStep) -> bool:
-    return bool(_moving_names(step)) or step.relation == PROPORTIONAL or any(map(_minds_signs, step.sides))
-
-
-def _minds_signs(term: Term) -> bool:
-    """Whether the term may be defined for a negative name, and yet follow another formula there."""
-    exponents = (exponent for node in subterms(term) for base, exponent in powers(node)[1].items() if base.free)
-    has_root = any(isinstance(n, Num) and not isinstance(n.value, int) for n in exponents)
-    logarithms = (node.parts[0] for node in subterms(term) if node.head == "log")
-    has_a_logged_square = any(Num(2) in powers(argument)[1].values() for argument in logarithms)
-    return has_root or has_a_logged_square or not term.heads.isdisjoint(("abs", "cases", "lt", "le"))
+    return bool(_moving_names(step)) or step.relation == PROPORTIONAL or any(map(minds_signs, step.sides))
 
 
 def _binding(step: TypedStep, statements: Statements) -> list[Given]:
@@ -93,7 +86,7 @@ def _binding(step: TypedStep, statements: Statements) -> list[Given]:
     dependent += _nearest([given for given in earlier if _renames_what_varies(given, step)])
     if step.relation != PROPORTIONAL and "integral" in step.left.heads:
         dependent += [given for given in statements.usable if _may_bound_convergence(given, step)]
-    if step.relation == PROPORTIONAL or not any(map(_minds_signs, step.sides)):
+    if step.relation == PROPORTIONAL or not any(map(minds_signs, step.sides)):
         return dependent
     ranges = {
         frozenset(g.about): g

@@ -48,6 +48,8 @@ _VECTORS = re.compile(r"\bvectors?\b|ベクトル", re.I)
 _PRODUCT_OF_VECTORS = re.compile(r"@[Cc]ov[(\[]|[(|][a-z]\*[a-z][)|]")  # a covariance, or a dot product
 _REAL_BEFORE = re.compile(r"\b((any|every|all|a) real( numbers?)?|any (constant|scalar))\W*$")
 _IS_REAL = re.compile(r"\W*(is|be) ((any|a) real number|real[.,]|(a |standard )*(normal|Gaussian)\b)")
+_NONZERO_BEFORE = re.compile(r"\bnon-?zero( real)?( (number|constant|scalar))?\W*$")
+_IS_NONZERO = re.compile(r"\W*(is|be) (a )?(non-?|not )zero\b")
 _IS_BINARY = re.compile(r"\W*(is|are|be) (an? )?(binary|indicator)\b")
 _IS_RANDOM = re.compile(
     r"\W*((is|are|be) (an? )?((\w+ )?random|Poisson|binomial|geometric)\b|the \(?random\b"
@@ -103,12 +105,19 @@ def range_in_words(name: Formula, following: list[Formula]) -> str:
         return r"\in \{0, 1\}"
     if between := _IS_BETWEEN.match(after.replace("$", "").replace("−", "-")):
         return rf"\in ({between['low']}, {between['high']})"
+    if _NONZERO_BEFORE.search(name.lead) or _IS_NONZERO.match(after):
+        return r"\ne 0"
     return r"\in \mathbb{R}" if _REAL_BEFORE.search(name.lead) or _IS_REAL.match(after) else ""
 
 
 def call_it_random(following: Formula) -> bool:
     """Whether the words after a name say that it "is a random count", or the like."""
     return bool(_IS_RANDOM.match(following.lead))
+
+
+def continue_a_list(formula: Formula) -> bool:
+    """Whether only a comma or an "and" stands between the formula and the one before it."""
+    return formula.inline and _plain_lead(formula) in (",", "and", ", and")
 
 
 def state_a_dependence(following: Formula) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from dirderive.kernel.chain import EQUAL
 from dirderive.proofreading.calculus import nodes
 from dirderive.proofreading.calculus.claims import Claim
 from dirderive.proofreading.calculus.comparing import Result
@@ -11,15 +12,18 @@ from dirderive.proofreading.calculus.roles import Roles
 from dirderive.proofreading.calculus.shapes import Shapes
 from dirderive.proofreading.calculus.trials import try_claim
 from dirderive.proofreading.document import Document
+from dirderive.proofreading.domain import being_real
 from dirderive.proofreading.sides import name_of
+from dirderive.proofreading.steps import TypedStep
 from dirderive.reading.latex.chains import Side
 from dirderive.reading.latex.cursor import Reading
 from dirderive.reading.latex.names import as_typed, plain
 from dirderive.reading.latex.tokens import joined
 from dirderive.terms.build import subterms, variables
-from dirderive.terms.nodes import Big, Var, substitute
+from dirderive.terms.nodes import Big, Num, Var, substitute
 
 _SPACE_OF_MATRICES = re.compile(r".*R\^\{(\w)(?:\*|\\times)(\w)\}")
+_BEYOND_ONE = Num(2)
 
 
 def needs_of_shapes(shapes: Shapes, document: Document, number: int) -> Iterator[str]:
@@ -72,6 +76,19 @@ def _is_made_of_samples(side: Side) -> bool:
     """Whether it is plain arithmetic in an X, a Y or a Z."""
     texts = {token.text for token in side.tokens}
     return not texts.isdisjoint("XYZ") and texts.isdisjoint(("(", "[", "_", "E", "@E"))
+
+
+def needs_of_series(claim: Claim, document: Document, number: int) -> Iterator[str]:
+    """A series is tried only where it converges. That is not enough if the text claims it for every real r."""
+    if "oo" not in claim.left.heads or "sum" not in claim.left.heads:
+        return
+    step = TypedStep(claim.left, EQUAL, claim.right, document.chains[number].position)
+    ranges = [given.body for given in document.context.statements(step).usable if not given.name]
+    for name in dict.fromkeys(variables(claim.left)):
+        if [one for one in ranges if name in variables(one)] == [being_real(name)]:
+            left, right = (substitute(side, {name: _BEYOND_ONE}) for side in claim.sides)
+            if try_claim(claim._replace(left=left, right=right)).result != Result.AGREE:
+                yield "the series converges"
 
 
 def needs_of_slopes(claim: Claim, document: Document, number: int) -> Iterator[str]:

@@ -18,6 +18,7 @@ from dirderive.proofreading.calculus.comparing import Result
 from dirderive.proofreading.calculus.declarations import (
     needs_of_constants,
     needs_of_conventions,
+    needs_of_series,
     needs_of_shapes,
     needs_of_slopes,
     needs_of_subscripts,
@@ -175,6 +176,7 @@ class Calculus:
             needs.append("the same is true for all other subscripts and sizes")
         needs += _needs_of_the_reading(attempt.typed, attempt.reading)
         needs += needs_of_constants(claim, self._document, number)
+        needs += needs_of_series(claim, self._document, number)
         needs += needs_of_slopes(claim, self._document, number)
         needs += needs_of_subscripts(claim, step, self._document, number)
         needs += needs_of_conventions(attempt.reading, self._document.introduction(number))

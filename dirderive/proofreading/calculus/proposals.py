@@ -21,11 +21,12 @@ from dirderive.proofreading.calculus.claims import Claim, Relation, claims
 from dirderive.proofreading.calculus.definitions import Definition, Definitions
 from dirderive.proofreading.calculus.matrices import has_matrices
 from dirderive.proofreading.calculus.moments import E_AS_A_FUNCTION
-from dirderive.proofreading.calculus.signs import allows_negatives, allows_zero, taken_for_positive
+from dirderive.proofreading.calculus.signs import taken_for_positive
 from dirderive.proofreading.calculus.solutions import as_solutions
 from dirderive.proofreading.conventions import by_convention
 from dirderive.proofreading.document import Document, TypedChain
 from dirderive.proofreading.matrices import needs_commuting
+from dirderive.proofreading.signs import allows_negatives, allows_zero
 from dirderive.proofreading.steps import TypedStep
 from dirderive.reading.latex.chains import Side
 from dirderive.reading.latex.cursor import Opaque, Reading
