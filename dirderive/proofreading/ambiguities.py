@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 
 from dirderive.reading.documents.contents import Contents
-from dirderive.reading.latex.chains import Side
+from dirderive.reading.latex.chains import Side, split_sides
+from dirderive.reading.latex.cleaning import COMPARISONS
 from dirderive.reading.latex.tokens import joined
 
 # Each pattern is sought in the two sides of a step, with a space between them.
@@ -19,6 +20,8 @@ _AMBIGUITIES = {
     r"1_\{\\\{": "the indicator of a set may follow from another one",
     r"(^| )0\d+( |$)": "its digits may be a code word",
     r"\\(var)?phi\(-|\\phi\(([^()]+)-([^()]+)\).* .*\\phi\(\3-\2\)": "φ may be an even function",
+    r"^([A-Z])\1 ": "a doubled capital may be one name",
+    r"(?<![A-Za-z@])[oO]\(": "an O(…) may be an order of growth",
     r"\([A-Z](\*[A-Z])+\)": "its capitals may be sets",
 }
 # These would be misread in every way, so a step with one of them is unread.
@@ -35,9 +38,27 @@ def doubt_ambiguous_notation(chain: list[Side]) -> None:
         for pattern, doubt in _AMBIGUITIES.items():
             if re.search(pattern, step):
                 right.doubt = doubt
+        if _are_two_cases(left, right):
+            right.fault = right.fault or "it has another condition than the row before it, so they may be two cases"
         for pattern, fault in _UNREAD.items():
             if re.search(pattern, step):
                 right.fault = right.fault or fault
+
+
+def _are_two_cases(left: Side, right: Side) -> bool:
+    """Each side has a condition beside it, and the two are about the same thing."""
+    own, other = _conditions(left), _conditions(right)
+    return any(own[subject] != other[subject] for subject in own.keys() & other.keys())
+
+
+def _conditions(side: Side) -> dict[str, str]:
+    """Each comparison beside the side, by what it compares."""
+    statements = (split_sides(remark) for remark in side.remarks)
+    return {
+        joined(subject.tokens): bound.sign + joined(bound.tokens)
+        for subject, bound, *_ in (sides for sides in statements if len(sides) > 1)
+        if bound.sign in COMPARISONS
+    }
 
 
 def doubt_equations_run_together(chain: list[Side], contents: Contents) -> None:

@@ -30,6 +30,7 @@ _WORDS_IN_A_ROW = re.compile(r"[^\W\d_]{2,}\s+[^\W\d_]{2,}|^[^\\=<>]*$")
 _IDENTITY = re.compile(r"(\\bold)?I(_\{\w\})?")
 _CHAINS_NEARBY, _FORMULAS_IN_A_LEAD = 20, 3
 _LONGEST_STATEMENT = 200  # tokens
+_FEW_FORMULAS = 10
 _MOST_PASSING_MENTIONS = 4  # formulas: a step, and a few definitions of its names
 
 
@@ -89,6 +90,11 @@ class Document:
     @cached_property
     def has_matrices(self) -> bool:
         return any(has_matrices(side.tokens) for chain in self.chains for side in chain.sides)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is more than a few steps, so that its words may well hold facts that were not read."""
+        return len(self.contents.formulas) > _FEW_FORMULAS
 
     def is_discussed(self, side: Side) -> bool:
         """Whether several other formulas use one of the side's letters."""

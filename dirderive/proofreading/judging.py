@@ -1,5 +1,6 @@
 """The outcome of one reading of a step. It is wrong only if nothing that it may rely on, and no excuse, saves it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,7 @@ from dirderive.proofreading.trying import correction, problem_of, saves, try_ste
 from dirderive.terms.build import subscript_names, subterms, variables
 from dirderive.terms.nodes import INFINITY, Integral, Term, Var
 
+_DIGIT = re.compile(r"([-+] )?\d")
 _MOST_TRIES = 12
 _NEAR = 300  # characters
 
@@ -246,7 +248,18 @@ def _slip_or_weak_excuse(
         excuse, reason = weak[0]
         return unknown(reason, always)._replace(excuse=excuse.__name__)
     should_be = mended.right if mended and mended.left == step.left else correction(step, always)
-    return Outcome(verdict, tuple(given), should_be, suspect, is_slip=bool(mended))
+    is_faint = _is_faint(step, mended, given)
+    return Outcome(verdict, tuple(given), should_be, suspect, is_slip=bool(mended), is_faint=is_faint)
+
+
+def _is_faint(step: TypedStep, mended: TypedStep | None, given: list[Given]) -> bool:
+    if all(_DIGIT.fullmatch(side) for side in (step.left_as_typed, step.right_as_typed)):
+        return True  # 0 = 1 ends a proof by contradiction, or joins two formulas that do not belong together
+    if mended:
+        return mended.left != step.left  # a change of the left side can mimic a fact that was used
+    has_decimals = not (step.left.free or step.right.free) and "." in step.left_as_typed + step.right_as_typed
+    # Decimals may have been rounded, scaled or looked up on the way.
+    return has_decimals and not mended_step(step, given, only_typos=False, on_the_left=False)
 
 
 def _selections_to_mend(

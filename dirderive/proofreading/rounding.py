@@ -12,7 +12,7 @@ from dirderive.terms.build import integer
 from dirderive.terms.nodes import Num, Term
 
 _LEAST_ROUNDED_INTEGER, _LEAST_ZEROS = 10, 4
-_FLOAT_NOISE = 1e-14
+_FLOAT_NOISE, _CARRIED_ERROR = 1e-14, 1e-3  # both are relative
 
 
 def _typed_once(reading: Reading) -> list[Token]:
@@ -36,6 +36,7 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
         effects = {text: abs(_gap(parse(Reading(reading.choices, nudged=text))) - gap) for text in texts - {"0.5"}}
         # Nobody cuts a number off at its first digit, so that one is out by half at most.
         slack = sum(effect / (2 if len(text.strip("0.")) == 1 else 1) for text, effect in effects.items())
+        slack += sum(_slack_of_an_operand(text, parse, reading) for text in texts)
     except (Undefined, Undecided, Unread, Opaque, OverflowError):
         return bool(texts)
     is_whole = isinstance(right, Num) and isinstance(right.value, int) and abs(right.value) >= _LEAST_ROUNDED_INTEGER
@@ -44,6 +45,12 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     if texts:  # the last digits of a float are noise
         slack += _FLOAT_NOISE * abs(_gap([left, Num(0)]))
     return abs(gap) <= slack + _slack_of_a_round_number(right)
+
+
+def _slack_of_an_operand(text: str, parse: Callable[[Reading], list[Term]], reading: Reading) -> float:
+    """A decimal on the left may be computed from rounded numbers, while the result comes from the exact ones."""
+    left, nudged = (parse(Reading(reading.choices, nudged=one))[0] for one in ("", text))
+    return abs(_gap([nudged, left])) * int(text.replace(".", "")) * _CARRIED_ERROR
 
 
 def _slack_of_a_round_number(number: Term) -> float:

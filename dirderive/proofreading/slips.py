@@ -19,6 +19,7 @@ from dirderive.proofreading.domain import open_sizes, shared_sizes
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.steps import TypedStep, holds
 from dirderive.proofreading.trying import problem_of, saves, try_step
+from dirderive.terms.build import variables
 from dirderive.terms.nodes import ZERO, Term, Var, powers, substitute
 
 _MOST_CHANGES, _MOST_TRIALS = 1500, 25
@@ -122,11 +123,16 @@ def mended_step(step: TypedStep, givens: Sequence[Given], only_typos: bool, on_t
     return next((other for other in islice(sifted, _MOST_TRIALS) if _is_mended(other, givens)), None)
 
 
+def _names(term: Term) -> set[object]:
+    """N₁ and N₂ are two names, but the xᵢ and xⱼ of a wrong subscript are one."""
+    return {name if name.index and not any(i.free for i in name.index) else name.key for name in variables(term)}
+
+
 def mended_definition(step: TypedStep, givens: Sequence[Given], definition: Given) -> Term | None:
     """The definition's right side after one small change that makes the step hold."""
     others, sieve = [given for given in givens if given is not definition], _Sieve(step, givens)
     near = Changes.among((*step.sides, definition.body), only_typos=False)
-    changes = (body for body in _changes_of(definition.body, near) if body.free >= definition.body.free)
+    changes = (body for body in _changes_of(definition.body, near) if _names(body) >= _names(definition.body))
     candidates = ([*others, definition._replace(body=body)] for body in changes)
     sifted = (changed for changed in takewhile(lambda _: sieve.has_turns, candidates) if sieve.passes(step, changed))
     return next((changed[-1].body for changed in islice(sifted, _MOST_TRIALS) if _is_mended(step, changed)), None)

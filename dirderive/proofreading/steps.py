@@ -75,6 +75,7 @@ class Outcome(NamedTuple):
     suspect: Suspect | None = None
     excuse: str = ""  # the name of the excuse that made it unknown
     is_slip: bool = False  # one small change makes it hold
+    is_faint: bool = False  # it fails, and the signs of a slip are of a kind that a fact in the words often gives too
     is_ambiguous: bool = False  # it holds, but not on its likeliest reading
     is_conditional: bool = False  # it holds under the independence or the symmetry that its reason names
 

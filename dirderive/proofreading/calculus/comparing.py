@@ -9,11 +9,12 @@ import numpy as np
 
 from dirderive.numeric.exact import Undefined
 from dirderive.proofreading.calculus.claims import Claim, Relation
-from dirderive.proofreading.calculus.nodes import ROOT
+from dirderive.proofreading.calculus.nodes import EVENT, ROOT
 from dirderive.proofreading.calculus.roles import folded
 from dirderive.proofreading.calculus.world import Key, World, shape_of
 from dirderive.reading.latex.names import is_open_size
-from dirderive.terms.nodes import ZERO, Term
+from dirderive.terms.build import subterms
+from dirderive.terms.nodes import ONE, ZERO, Big, Num, Term
 
 POINTS, LEAST_POINTS = 6, 3
 _COSTLY, _MOST_UNDEFINED = frozenset(("integral", ROOT)), 4  # where these have no value, it is costly to go on
@@ -42,6 +43,7 @@ def compared(claim: Claim, worlds: Iterable[World], points: int = POINTS) -> tup
     tested: set[Term] = set()
     passed: set[Term] = set()
     is_thorough = False
+    is_degenerate = _may_be_degenerate(claim)
     for world in worlds:
         try:
             left, right = _values(claim, world)
@@ -61,10 +63,26 @@ def compared(claim: Claim, worlds: Iterable[World], points: int = POINTS) -> tup
         alike = _equal_subscripts(world) if alike is None else alike & _equal_subscripts(world)
         tested |= world.tested
         passed |= world.passed
-        is_thorough = not alike and tested == passed  # an indicator that is always 0 hides all that it multiplies
+        is_degenerate = is_degenerate and _is_certain_or_empty(left)
+        # An indicator that is always 0 hides all that it multiplies.
+        is_thorough = not alike and tested == passed and not is_degenerate
         if agreed >= points and (points == 1 or is_thorough):
             return Result.AGREE, None
     return Result.AGREE if agreed >= LEAST_POINTS and is_thorough else Result.UNDECIDED, None
+
+
+def _may_be_degenerate(claim: Claim) -> bool:
+    """A small table may make every event certain, and a sum that starts late empty."""
+    nodes = [node for side in claim.sides for node in subterms(side)]
+    has_a_late_start = any(isinstance(node, Big) and node.loop.low not in (ZERO, ONE) for node in nodes)
+    has_a_range = any(node.head == EVENT and node.parts[1].head != "eq" for node in nodes)
+    has_a_number = any(isinstance(side, Num) for side in claim.sides)
+    is_a_copy = claim.left == claim.right
+    return claim.relation == Relation.EQUAL and (has_a_late_start or has_a_range) and not (has_a_number or is_a_copy)
+
+
+def _is_certain_or_empty(value: Any) -> bool:
+    return isinstance(value, float) and min(abs(value), abs(value - 1)) < _NOISE
 
 
 def _equal_subscripts(world: World) -> set[tuple[str, str]]:

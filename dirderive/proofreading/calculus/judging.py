@@ -46,9 +46,10 @@ from dirderive.proofreading.steps import Outcome, hidden_subscripts, unknown
 from dirderive.proofreading.words import mention_a_symmetry
 from dirderive.reading.latex.chains import Side
 from dirderive.reading.latex.cursor import Reading
-from dirderive.reading.latex.names import as_typed
+from dirderive.reading.latex.names import SUBSCRIPTS, as_typed
 from dirderive.reading.latex.tokens import joined
-from dirderive.terms.nodes import ONE, ZERO
+from dirderive.terms.build import subterms
+from dirderive.terms.nodes import ONE, ZERO, Term
 
 _ATTEMPTS_WHEN_RETYPED = 4
 _EFFORT, _EFFORT_FOR_A_SLIP = 150_000, 120_000  # for one step: about one for each node that is evaluated
@@ -137,6 +138,8 @@ class Calculus:
                 is_tidy = not failures or is_as_tidy(attempt.typed.right, failures[0].attempt.typed)
                 if trial.result != Result.AGREE or not is_tidy:
                     continue
+                if retyping.restores_a_denominator and attempt.texts:
+                    continue  # among many denominators and many statements, some pair may fit by chance
                 mended = FailedAttempt(setting._replace(step=retyped[place - 1 : place + 1]), attempt, claim, trial)
                 if is_telling_when_retyped(mended, evidence):
                     used = tuple(Given(None, ONE, text) for text in attempt.texts)
@@ -199,11 +202,17 @@ def _restates(attempt: Attempt, claim: Claim) -> bool:
 
 
 def _hides_a_subscript(attempt: Attempt, claim: Claim) -> bool:
-    return (
-        bool(attempt.definitions)
-        and not attempt.equation
-        and bool(hidden_subscripts(*attempt.typed.sides, claim.right))
-    )
+    """A definition may hide one. So may the reading of fⱼ as a density, since any density has the total 1."""
+    left, right = attempt.typed.sides
+    if attempt.reading.choices.get("densities") and _free_labels(right) - left.free:
+        return True
+    return bool(attempt.definitions) and not attempt.equation and bool(hidden_subscripts(left, right, claim.right))
+
+
+def _free_labels(term: Term) -> frozenset[str]:
+    """The free subscripts of its laws."""
+    laws = (node.parts[0] for node in subterms(term) if node.head == nodes.PROBABILITY)
+    return term.free & SUBSCRIPTS & {name for law in laws for name in law.free}
 
 
 def _needs_of_the_reading(claim: Claim, reading: Reading) -> Iterator[str]:

@@ -49,6 +49,14 @@ class Miss(NamedTuple):
     evidence: Evidence
     may_need_more: bool = True
     has_new_factors: bool = False
+    is_faint: bool = False  # the change is one of so many that some may fit by chance
+    is_of_the_whole: bool = False  # it adds a number to the side, or scales it
+
+
+class _Change(NamedTuple):
+    right: Term
+    evidence: Evidence
+    is_faint: bool = False
 
 
 def off_by_a_constant(claim: Claim) -> Iterator[Miss]:
@@ -58,7 +66,7 @@ def off_by_a_constant(claim: Claim) -> Iterator[Miss]:
     may_need_more = bool(right.free)
     yield from (Miss(right - number, Evidence.CONSTANT, may_need_more) for number in numbers)
     multiples = dict.fromkeys((right / 2, right * 2, *_with_a_part_unscaled(right)))
-    yield from (Miss(one, Evidence.TYPO, may_need_more) for one in multiples if one != right)
+    yield from (Miss(one, Evidence.TYPO, may_need_more, is_of_the_whole=True) for one in multiples if one != right)
 
 
 def _with_a_part_unscaled(term: Term) -> Iterator[Term]:
@@ -72,10 +80,10 @@ def _with_a_part_unscaled(term: Term) -> Iterator[Term]:
 def near_misses(attempt: Attempt) -> Iterator[Miss]:
     claim = attempt.typed
     changed = () if _may_state_a_model(claim) else _changed(attempt)
-    normalised = ((right, Evidence.FACTOR) for right in _normalised(claim))
+    normalised = (_Change(right, Evidence.FACTOR) for right in _normalised(claim))
     calls, known = _calls(claim.right), set().union(*map(ingredients, _sources(attempt)))
     seen = {claim.right}
-    for right, kind in chain(normalised, islice(changed, _MOST_MISSES)):
+    for right, kind, is_faint in chain(normalised, islice(changed, _MOST_MISSES)):
         if right not in seen:
             seen.add(right)
             own = _calls(right)
@@ -84,7 +92,7 @@ def near_misses(attempt: Attempt) -> Iterator[Miss]:
             may_need_more = len(own) == len(calls) > 1 and keeps_its_shape
             has_new_factors = _bars(own) != _bars(calls) and len(own) >= len(calls)
             evidence = kind if _keeps_its_ingredients(claim, right, known) else Evidence.CHANGE
-            yield Miss(right, evidence, may_need_more, has_new_factors)
+            yield Miss(right, evidence, may_need_more, has_new_factors, is_faint)
 
 
 def _sources(attempt: Attempt) -> list[Term]:
@@ -114,20 +122,20 @@ def _idle_loops(term: Term) -> int:
     return sum(isinstance(node, Big) and node.loop.index.name not in node.body.free for node in subterms(term))
 
 
-def _changed(attempt: Attempt) -> Iterator[tuple[Term, Evidence]]:
+def _changed(attempt: Attempt) -> Iterator[_Change]:
     """The search may be cut short, so the kinds of change that are few and likely come first."""
     claim = attempt.typed
     copied = frozenset(subterms(claim.left))
     sizes = [size for size in sizes_in(claim.sides) if not (claim.has_matrices and size.free <= _USUAL_MATRICES)]
 
-    def by(evidence: Evidence, *edits: Edit) -> Iterator[tuple[Term, Evidence]]:
-        return ((right, evidence) for right in Misses(edits, copied=copied).of(claim.right))
+    def by(evidence: Evidence, *edits: Edit) -> Iterator[_Change]:
+        return (_Change(right, evidence) for right in Misses(edits, copied=copied).of(claim.right))
 
-    def by_a_factor(*factors: Term) -> Iterator[tuple[Term, Evidence]]:
+    def by_a_factor(*factors: Term) -> Iterator[_Change]:
         rights = Misses((times(factors),), copied=copied, spares_powers=True).of(claim.right)
         # To divide a denominator is to multiply the whole, and a factor that is lost may be known to be 1.
         with_a_new_factor = {claim.right / one for one in factors if not ingredients(one) <= ingredients(claim.right)}
-        return ((right, Evidence.FACTOR) for right in rights if right not in with_a_new_factor)
+        return (_Change(right, Evidence.FACTOR) for right in rights if right not in with_a_new_factor)
 
     yield from by(Evidence.PLAIN_TYPO, negated)
     missing, others = _lost_divisors(attempt)
@@ -136,13 +144,19 @@ def _changed(attempt: Attempt) -> Iterator[tuple[Term, Evidence]]:
     yield from by(Evidence.TYPO, rescaled, _turned)
     if claim.has_matrices:
         yield from by(Evidence.TYPO, _inverted)
+        yield from _faint(by(Evidence.TYPO, _swapped))
     resubscripted = Misses((), subscripts_in(claim.sides), copied=copied).of(claim.right)
-    yield from ((right, Evidence.TYPO) for right in resubscripted if _keeps_its_subscripts(claim, right))
+    yield from (_Change(right, Evidence.TYPO) for right in resubscripted if _keeps_its_subscripts(claim, right))
     yield from by(Evidence.PLAIN_TYPO, _shifted_sum)
     sums = {node for source in _sources(attempt) for node in subterms(source) if node.head == "add"}
     yield from by(Evidence.PLAIN_TYPO, lambda term: [one for one in _shifted_number(term) if one in sums])
     yield from by(Evidence.TYPO, _shifted_number)
-    yield from by_a_factor(*sizes, *(1 / one for one in others))
+    yield from by_a_factor(*sizes)
+    yield from _faint(by_a_factor(*(1 / one for one in others)))
+
+
+def _faint(changes: Iterable[_Change]) -> Iterator[_Change]:
+    return (change._replace(is_faint=True) for change in changes)
 
 
 def _lost_divisors(attempt: Attempt) -> tuple[list[Term], list[Term]]:
@@ -281,6 +295,11 @@ def _turned(term: Term) -> Iterator[Term]:
         for place, factor in enumerate(term.parts):
             for head in (nodes.INVERSE, nodes.TRANSPOSE):
                 yield with_part(term, place, factor.parts[0] if factor.head == head else Call(head, factor))
+
+
+def _swapped(term: Term) -> Iterator[Term]:
+    """Two neighbours in a product of matrices change places."""
+    if term.head == nodes.PRODUCT:
         for place in range(len(term.parts) - 1):
             yield with_part(with_part(term, place, term.parts[place + 1]), place + 1, term.parts[place])
 

@@ -13,7 +13,7 @@ from dirderive.proofreading.calculus.attempts import Attempt, distance, ingredie
 from dirderive.proofreading.calculus.claims import Claim, Relation
 from dirderive.proofreading.calculus.comparing import Result, Witness, compared
 from dirderive.proofreading.calculus.doubts import evidence_needed, is_in_any_doubt
-from dirderive.proofreading.calculus.doubts.facts import may_be_a_fact_about_events
+from dirderive.proofreading.calculus.doubts.facts import is_an_edited_copy_of_its_left_side, may_be_a_fact_about_events
 from dirderive.proofreading.calculus.doubts.failure import FailedAttempt, is_random
 from dirderive.proofreading.calculus.events import SQUARE_AS_A_VARIABLE
 from dirderive.proofreading.calculus.misses import Evidence, Miss, is_as_tidy, near_misses, off_by_a_constant
@@ -95,6 +95,8 @@ def may_be_the_odd_one_out(failed: FailedAttempt) -> bool:
     """No small change vouches for the reading here, so there must be no doubt about it at all."""
     if not _is_refuted(failed) or is_in_any_doubt(failed):
         return False
+    if failed.setting.is_opening and failed.attempt.typed.left.head == nodes.PROBABILITY:
+        return False  # the chain may bring in several notations for it
     # At random points a probability is just some function, so a step of the calculus would fail there too.
     if failed.trial.how == AT_POINTS and any(map(is_random, failed.claim.sides)):
         return False
@@ -118,7 +120,7 @@ def stands_between(failed: FailedAttempt, onwards: Attempt, around: Claim) -> bo
 def as_the_odd_one_out(failed: FailedAttempt) -> Outcome:
     reason = f"the sides differ {failed.trial.how}, though the left side agrees with the one that comes next"
     outcome = _wrong(failed, None)
-    return outcome._replace(verdict=replace(outcome.verdict, reason=reason))
+    return outcome._replace(verdict=replace(outcome.verdict, reason=reason), is_faint=True)
 
 
 def _mended_by(misses: Iterable[Miss], failed: FailedAttempt, need: Evidence) -> Outcome | None:
@@ -128,12 +130,19 @@ def _mended_by(misses: Iterable[Miss], failed: FailedAttempt, need: Evidence) ->
             continue
         mended = _mended(miss, failed.attempt, failed.claim, failed.trial)
         if mended and not mended.independences and not mended.symmetric:
-            return _wrong(failed, miss.right)
+            return _wrong(failed, miss.right)._replace(is_faint=_is_faint(miss, failed))
         is_a_slip |= mended is not None and _is_telling_under_a_condition(miss, mended, failed)
         if is_a_slip and allowance().left < _ENOUGH_TO_GO_ON:
             break
     # A change that holds only under some condition shows a slip, but need not be what the author meant.
     return _wrong(failed, None) if is_a_slip else None
+
+
+def _is_faint(miss: Miss, failed: FailedAttempt) -> bool:
+    """An equation that is being solved often takes in a second one, which was not used here."""
+    return miss.is_faint or (
+        failed.attempt.equation is not None and miss.evidence < Evidence.CONSTANT and not miss.is_of_the_whole
+    )
 
 
 def _is_telling_under_a_condition(miss: Miss, mended: Trial, failed: FailedAttempt) -> bool:
@@ -149,6 +158,8 @@ def _says_nothing(miss: Miss, failed: FailedAttempt) -> bool:
     """Nobody starts a chain to say that x = x. And a name that it brings in was not typed by accident."""
     (left, right), setting = failed.attempt.typed.sides, failed.setting
     if setting.is_opening and _names(miss.right) < _names(right):
+        return True
+    if miss.right == left and miss.evidence < Evidence.CONSTANT and is_an_edited_copy_of_its_left_side(failed):
         return True
     spells_it_out = is_random(left) or failed.attempt.reading.has_a_density  # as the definition of a divergence does
     is_plain = miss.evidence >= Evidence.PLAIN_TYPO or spells_it_out

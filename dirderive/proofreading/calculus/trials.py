@@ -17,7 +17,8 @@ from dirderive.proofreading.calculus.shapes import IDENTITY, Shapes, fitting_sha
 from dirderive.proofreading.calculus.tables import Parents, Survey, TableWorld
 from dirderive.proofreading.calculus.world import World
 from dirderive.reading.latex.names import GREEK, stem
-from dirderive.terms.nodes import ONE
+from dirderive.terms.build import subterms
+from dirderive.terms.nodes import ONE, Big, Term, Var
 
 _SEEDS = 16
 AT_POINTS, _ON_TABLES = "at random points", "on random joint tables"
@@ -89,6 +90,8 @@ class _Tables:
         trial = self.under(independence.any_joint)
         if trial.result == Result.AGREE and self.roles.least_value is not None and not self._surveys[1].is_small:
             return _UNDECIDED  # with two values alone, P(X = 1) + P(X = 2) would be 1
+        if trial.result == Result.AGREE and _has_rival_sizes(self.claim):
+            return _UNDECIDED
         if trial.result != Result.DIFFER or _has_two_values_of_one_parameter(self._surveys[0]):
             return trial
         for network in (independence.of_the_right_side, independence.of_the_left_side, independence.unrelated):
@@ -109,6 +112,17 @@ class _Tables:
         if parents is None or not holds(parents):
             return ()
         return tuple(independence.missing_links(independence.needed(parents, holds), survey.variables))
+
+
+def _has_rival_sizes(claim: Claim) -> bool:
+    """Whether the sides run to different entries of one array. Sizes are so small here that those are often equal."""
+    left, right = map(_subscripted_ends, claim.sides)
+    return any(own.key == other.key for own in left - right for other in right - left)
+
+
+def _subscripted_ends(term: Term) -> set[Var]:
+    ends = (node.loop.high for node in subterms(term) if isinstance(node, Big))
+    return {end for end in ends if isinstance(end, Var) and end.index and end.free <= term.free}
 
 
 def _has_two_values_of_one_parameter(survey: Survey) -> bool:

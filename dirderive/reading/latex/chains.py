@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from dirderive.reading.latex.cleaning import ASIDE, ASIDE_END, CASES, CASES_END, COLUMN, COMPARISONS, GAP, MARKED, ROW
 from dirderive.reading.latex.tokens import Token, joined, text_at
@@ -185,6 +185,10 @@ def _reads_as_remark(rest: list[Token]) -> bool:
 def _note_leftovers(side: Side, rest: list[Token]) -> None:
     """What follows the formula on its row must be a remark. If it may be more of the formula, the side says so."""
     tokens = _without_spaces(rest)
+    if _has_a_decimal_comma(side, rest):
+        side.fault = "a comma between its digits may be a decimal point"
+    if word := _word_within_a_formula(tokens):
+        side.fault = f"the word '{word}' may be part of the formula"
     while tokens and tokens[0].text in _STOPS:
         tokens = tokens[1:]
     if not tokens or _JOINING.match(tokens[0].text) or not tokens[0].text.isascii() or tokens[0].text in _CITING:
@@ -197,6 +201,19 @@ def _note_leftovers(side: Side, rest: list[Token]) -> None:
         side.fault = f"what follows the '{rest[0].text}' is neither part of the formula nor a remark"
     elif rest[0].text == GAP and tokens[0].text in (r"\prod", r"\frac", r"\Gamma", r"\exp", r"\binom", r"\int"):
         side.doubt = "a wide space may or may not end the formula"
+
+
+def _has_a_decimal_comma(side: Side, rest: list[Token]) -> bool:
+    """As 1 − 0,25 has. The side of k = 1,2,3 is a lone number, and starts a list."""
+    is_between_digits = joined(side.tokens[-1:]).isdigit() and text_at(rest, 0) == "," and text_at(rest, 1).isdigit()
+    return is_between_digits and rest[0].end == rest[1].start and not joined(side.tokens).isdigit()
+
+
+def _word_within_a_formula(rest: list[Token]) -> str:
+    """The words that ended a formula, if a script or an operator follows them. No remark starts with one of those."""
+    words = list(takewhile(lambda token: token.text[0] == "@" or not token.text.isascii(), rest))
+    goes_on = text_at(rest, len(words)) in ("_", "^", "*", "/", "+") and not _JOINING.fullmatch(joined(words))
+    return joined(words).replace("@", "") if goes_on else ""
 
 
 def _bare_remark(tokens: list[Token]) -> list[Token]:

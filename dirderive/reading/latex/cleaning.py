@@ -110,6 +110,7 @@ _PARTING = re.compile(r"\\(\\|quad|\w+arrow|implies|iff|therefore)")
 _STARTS_A_FORMULA = re.compile(
     rf"[A-Za-z]|\\(d?frac|sum|prod|int|log|ln|exp|hat|bar|bm|boldsymbol|math(bf|bb|cal)|begin.*|{'|'.join(sorted(GREEK))})"
 )
+_UNITS = frozenset("g h m s A J K N V W".split())
 _BULLETS = _commands("ast bullet")
 _DIGRAPHS = {(r"\not", "="): r"\ne", ("=", ">"): r"\Rightarrow", (":", "="): r"\equiv", ("=", ":"): r"\equiv"}
 _NO_LETTERS = _commands("int sum prod log frac nabla") | {"0", "(", "-"}  # a bold font changes nothing in these
@@ -420,11 +421,15 @@ class _Cleaner:
             and token.text.startswith(r"\math")
         ):
             self.result += clean(inner, self.depth + 1)
-        elif len(word) == 1 and word.isascii() and token.text not in _DOUBLE_STRUCK:
+        elif len(word) == 1 and word.isascii() and token.text not in _DOUBLE_STRUCK and not self._is_a_unit(word):
             self.emit(word, token)
         elif word:
             self.emit(_FUNCTION_WORDS.get(word) or "@" + (word.partition("$")[0] or "…"), token)
             self._asides(inner, token)
+
+    def _is_a_unit(self, letter: str) -> bool:
+        r"""As the m of 1.76 \text{m} is."""
+        return letter in _UNITS and self.last.isdigit() and self.next not in ("(", "[", "_", r"\left")
 
     def _asides(self, inner: list[Token], token: Token) -> None:
         """The mathematics between dollar signs in a piece of text."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 from dirderive.reading.latex.chains import OPENING
 from dirderive.reading.latex.cleaning import ACCENTS, BOLD
 from dirderive.reading.latex.cursor import COMPARE, Cursor, Opaque, split_commas, top_level, unwrapped
-from dirderive.reading.latex.names import GREEK, is_vector, stem
+from dirderive.reading.latex.names import GREEK, is_vector, spells_a_letter, stem
 from dirderive.reading.latex.tokens import Token, Unread, joined, text_at
 from dirderive.terms.build import eq
 from dirderive.terms.nodes import EULER, ONE, PI, Call, E, Num, Term, Var, mul, powers
@@ -106,7 +106,7 @@ class LetterParser(Cursor):
     def _accented_letter(self) -> tuple[str, list[Term]]:
         """Its name, and any subscripts that stand with it under a long bar."""
         accents = ""
-        while self.next in ACCENTS or self.next == BOLD:
+        while self.next in ACCENTS or self.next == BOLD or self._is_at_an_increment():
             accents, self.position = accents + self.next[1:] + " ", self.position + 1
         if self.accept(r"\overline"):
             inner = self.read(self.group())
@@ -125,6 +125,11 @@ class LetterParser(Cursor):
         else:
             raise Unread("an accent is not on a letter")
         return name, index
+
+    def _is_at_an_increment(self) -> bool:
+        """Δx is more likely one name than a product."""
+        is_before_a_letter = self.next == r"\Delta" and spells_a_letter(text_at(self.tokens, self.position + 1))
+        return is_before_a_letter and not self.reading.choose("Delta")
 
     def _constant(self, name: Var, exponent: list[Token] | None) -> Term:
         """What a name means by convention, if anything."""

@@ -54,6 +54,17 @@ def states_its_one_edit(failed: FailedAttempt) -> bool:
     return is_one_edit or (sorted(left) == sorted(right) and len(left) < _SHORT)
 
 
+def is_an_edited_copy_of_its_left_side(failed: FailedAttempt) -> bool:
+    """One symbol comes or goes, or a factor comes in. Without that edit there would be no step to write down."""
+    left, right = ([token.text for token in side.tokens] for side in failed.step)
+    opcodes = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
+    edits = [(kind, left[a:b], right[c:d]) for kind, a, b, c, d in opcodes if kind != "equal"]
+    if len(edits) != 1:
+        return False
+    [(kind, old, new)] = edits
+    return len(old) + len(new) <= _SMALL_EDIT or (kind == "insert" and not {"+", "-", "*"} & set(new))
+
+
 def adds_to_its_left_side(failed: FailedAttempt) -> bool:
     """It may say that the rest of the right side is 0."""
     return failed.attempt.typed.left in addends(failed.attempt.typed.right) and _repeats_its_left_side(failed)
@@ -205,7 +216,13 @@ def may_have_a_mean_of_zero(failed: FailedAttempt) -> bool:
 
 def _names_with_a_mean(term: Term) -> set[Var]:
     bodies = (node.parts[1] for node in subterms(term) if node.head == nodes.MEAN)
-    return {body for body in bodies if isinstance(body, Var)}
+    return {name for body in bodies if _is_linear(body) for name in variables(body)}
+
+
+def _is_linear(term: Term) -> bool:
+    """Whether it is a name, or a sum with no power of a name in it."""
+    exponents = (n for part in addends(term) for n in powers(part)[1].values())
+    return isinstance(term, Var) or (term.head == "add" and all(n == ONE for n in exponents))
 
 
 def may_be_a_fact_about_events(failed: FailedAttempt) -> bool:
