@@ -114,6 +114,9 @@ class Judge:
             if outcome := self._calculus.outcome(number, sides, place):
                 return outcome
             raise
+        if outcome and outcome.is_faint:
+            by_calculus = self._calculus.outcome(number, sides, place, Algebra.FAILED)
+            return by_calculus if by_calculus and by_calculus.is_slip and not by_calculus.is_faint else outcome
         if _is_decided(outcome):
             return outcome
         by_calculus = self._calculus.outcome(number, sides, place, _how_far_it_got(outcome))

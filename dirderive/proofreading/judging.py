@@ -11,6 +11,7 @@ from dirderive.errors import Error
 from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
 from dirderive.proofreading.bars import reservation_about_bars
 from dirderive.proofreading.cases import has_an_untried_case
+from dirderive.proofreading.changes import Changes, negated
 from dirderive.proofreading.context import DocumentContext, Statements
 from dirderive.proofreading.conventions import by_convention, is_over_another_range, runs_to, size_guesses
 from dirderive.proofreading.domain import open_sizes, shared_sizes
@@ -256,7 +257,8 @@ def _is_faint(step: TypedStep, mended: TypedStep | None, given: list[Given]) -> 
     if all(_DIGIT.fullmatch(side) for side in (step.left_as_typed, step.right_as_typed)):
         return True  # 0 = 1 ends a proof by contradiction, or joins two formulas that do not belong together
     if mended:
-        return mended.left != step.left  # a change of the left side can mimic a fact that was used
+        # A change of the left side can mimic a fact that was used, unless it is that of a sign.
+        return mended.left != step.left and mended.left not in Changes((negated,)).of(step.left)
     has_decimals = not (step.left.free or step.right.free) and "." in step.left_as_typed + step.right_as_typed
     # Decimals may have been rounded, scaled or looked up on the way.
     return has_decimals and not mended_step(step, given, only_typos=False, on_the_left=False)

@@ -14,15 +14,17 @@ from dirderive.kernel.chain import EQUAL
 from dirderive.numeric.evaluate import Budget, World
 from dirderive.numeric.exact import Undecided, Undefined, Value
 from dirderive.numeric.functions import agree
-from dirderive.proofreading.changes import Changes
+from dirderive.proofreading.changes import Changes, times
 from dirderive.proofreading.domain import open_sizes, shared_sizes
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.steps import TypedStep, holds
 from dirderive.proofreading.trying import problem_of, saves, try_step
 from dirderive.terms.build import variables
-from dirderive.terms.nodes import ZERO, Term, Var, powers, substitute
+from dirderive.terms.nodes import ONE, ZERO, Term, Var, powers, substitute
 
 _MOST_CHANGES, _MOST_TRIALS = 1500, 25
+_BY_A_SMALL_NUMBER = Changes((times((ONE * 3, ONE * 4, ONE / 3, ONE / 4)),))
+_MOST_COST_FOR_RARE_CHANGES = 40
 _COST_OF_A_VALUE = 8  # a term of this cost takes about as long to spell out as a sample value does to draw
 _TURNS, _TURNS_IN_ALL = 3000, 40_000  # of loops
 
@@ -113,6 +115,8 @@ def _changed_steps(step: TypedStep, changes: Changes, on_the_left: bool) -> Iter
     yield from (replace(step, right=changed) for changed in _changes_of(step.right, changes))
     if on_the_left:
         yield from (replace(step, left=changed) for changed in _changes_of(step.left, changes))
+    if cost(step.right) < _MOST_COST_FOR_RARE_CHANGES:
+        yield from (replace(step, right=changed) for changed in _changes_of(step.right, _BY_A_SMALL_NUMBER))
 
 
 def mended_step(step: TypedStep, givens: Sequence[Given], only_typos: bool, on_the_left: bool) -> TypedStep | None:

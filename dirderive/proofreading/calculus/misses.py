@@ -50,7 +50,6 @@ class Miss(NamedTuple):
     may_need_more: bool = True
     has_new_factors: bool = False
     is_faint: bool = False  # the change is one of so many that some may fit by chance
-    is_of_the_whole: bool = False  # it adds a number to the side, or scales it
 
 
 class _Change(NamedTuple):
@@ -66,7 +65,7 @@ def off_by_a_constant(claim: Claim) -> Iterator[Miss]:
     may_need_more = bool(right.free)
     yield from (Miss(right - number, Evidence.CONSTANT, may_need_more) for number in numbers)
     multiples = dict.fromkeys((right / 2, right * 2, *_with_a_part_unscaled(right)))
-    yield from (Miss(one, Evidence.TYPO, may_need_more, is_of_the_whole=True) for one in multiples if one != right)
+    yield from (Miss(one, Evidence.TYPO, may_need_more) for one in multiples if one != right)
 
 
 def _with_a_part_unscaled(term: Term) -> Iterator[Term]:
@@ -147,7 +146,9 @@ def _changed(attempt: Attempt) -> Iterator[_Change]:
         yield from _faint(by(Evidence.TYPO, _swapped))
     resubscripted = Misses((), subscripts_in(claim.sides), copied=copied).of(claim.right)
     yield from (_Change(right, Evidence.TYPO) for right in resubscripted if _keeps_its_subscripts(claim, right))
-    yield from by(Evidence.PLAIN_TYPO, _shifted_sum)
+    shifted_sums = by(Evidence.PLAIN_TYPO, _shifted_sum)
+    # From one equation to the next, a term may go for a reason that only the words give.
+    yield from _faint(shifted_sums) if attempt.equation else shifted_sums
     sums = {node for source in _sources(attempt) for node in subterms(source) if node.head == "add"}
     yield from by(Evidence.PLAIN_TYPO, lambda term: [one for one in _shifted_number(term) if one in sums])
     yield from by(Evidence.TYPO, _shifted_number)

@@ -130,19 +130,12 @@ def _mended_by(misses: Iterable[Miss], failed: FailedAttempt, need: Evidence) ->
             continue
         mended = _mended(miss, failed.attempt, failed.claim, failed.trial)
         if mended and not mended.independences and not mended.symmetric:
-            return _wrong(failed, miss.right)._replace(is_faint=_is_faint(miss, failed))
+            return _wrong(failed, miss.right)._replace(is_faint=miss.is_faint)
         is_a_slip |= mended is not None and _is_telling_under_a_condition(miss, mended, failed)
         if is_a_slip and allowance().left < _ENOUGH_TO_GO_ON:
             break
     # A change that holds only under some condition shows a slip, but need not be what the author meant.
     return _wrong(failed, None) if is_a_slip else None
-
-
-def _is_faint(miss: Miss, failed: FailedAttempt) -> bool:
-    """An equation that is being solved often takes in a second one, which was not used here."""
-    return miss.is_faint or (
-        failed.attempt.equation is not None and miss.evidence < Evidence.CONSTANT and not miss.is_of_the_whole
-    )
 
 
 def _is_telling_under_a_condition(miss: Miss, mended: Trial, failed: FailedAttempt) -> bool:

@@ -18,7 +18,6 @@ _ABOUT_THE_READING: dict[Evidence, tuple[Doubt, ...]] = {
     Evidence.NONE: (
         notation.constants_may_be_dropped,
         notation.may_be_in_bits,
-        notation.may_have_a_differential,
         notation.is_negligible,
         notation.may_vary_unseen,
         notation.has_a_constant_in_a_product,
@@ -29,7 +28,7 @@ _ABOUT_THE_READING: dict[Evidence, tuple[Doubt, ...]] = {
         notation.reads_a_label_as_a_power,
         facts.gives_a_chance,
         notation.may_explain_its_notation,
-        notation.has_a_special_function,
+        notation.has_an_order_of_growth,
         notation.hides_what_varies,
         facts.may_define_the_error_function,
     ),
@@ -46,6 +45,8 @@ _ABOUT_THE_READING: dict[Evidence, tuple[Doubt, ...]] = {
         statements.takes_one_name_for_another,
     ),
     Evidence.MISSPELLING: (
+        notation.may_have_a_differential,
+        notation.has_a_special_function,
         notation.may_have_special_matrices,
         _if_short(notation.has_doubtful_extent),
         notation.has_doubtful_notation,

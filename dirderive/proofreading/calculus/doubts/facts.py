@@ -48,21 +48,26 @@ def may_be_an_update(failed: FailedAttempt) -> bool:
 def states_its_one_edit(failed: FailedAttempt) -> bool:
     """As in AB = BA, the one difference between the sides is the very thing that is stated."""
     left, right = ([token.text for token in side.tokens] for side in failed.step)
+    if sorted(left) == sorted(right) and len(left) < _SHORT:
+        return True
+    old, new = _sole_edit(failed)
+    simplifies_a_term = len(old) > _SMALL_EDIT and new in (["+"], ["-"])  # and has turned its sign too
+    return bool(old or new) and len(new) <= _SMALL_EDIT and not simplifies_a_term
+
+
+def _sole_edit(failed: FailedAttempt) -> tuple[list[str], list[str]]:
+    """The symbols that go and those that come, if the sides are typed alike in all other places. Or else none."""
+    left, right = ([token.text for token in side.tokens] for side in failed.step)
     opcodes = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
-    lengths = [end - start for kind, _, _, start, end in opcodes if kind != "equal"]  # of what each edit puts in
-    is_one_edit = len(opcodes) > 1 and len(lengths) == 1 and lengths[0] <= _SMALL_EDIT
-    return is_one_edit or (sorted(left) == sorted(right) and len(left) < _SHORT)
+    edits = [(left[a:b], right[c:d]) for kind, a, b, c, d in opcodes if kind != "equal"]
+    return edits[0] if len(edits) == 1 and len(opcodes) > 1 else ([], [])
 
 
 def is_an_edited_copy_of_its_left_side(failed: FailedAttempt) -> bool:
     """One symbol comes or goes, or a factor comes in. Without that edit there would be no step to write down."""
-    left, right = ([token.text for token in side.tokens] for side in failed.step)
-    opcodes = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
-    edits = [(kind, left[a:b], right[c:d]) for kind, a, b, c, d in opcodes if kind != "equal"]
-    if len(edits) != 1:
-        return False
-    [(kind, old, new)] = edits
-    return len(old) + len(new) <= _SMALL_EDIT or (kind == "insert" and not {"+", "-", "*"} & set(new))
+    old, new = _sole_edit(failed)
+    gains_a_factor = not old and {"+", "-", "*"}.isdisjoint(new)
+    return bool(old or new) and (len(old) + len(new) <= _SMALL_EDIT or gains_a_factor)
 
 
 def adds_to_its_left_side(failed: FailedAttempt) -> bool:

@@ -19,7 +19,7 @@ _SHIFTED_SIZE = re.compile(r"\\pi[^|]{,5}\^\{[^}]*[DdMmpnNK]\+1")  # as in (2π)
 _ADDED_CONSTANT = re.compile(r"[-+][CK](?:_\{\d\}|')?$")
 _PROJECTION_TWICE = re.compile(r"([HP])(\^\{(T|\\top)\})?(\\bold)?\1(?![(_])")
 _ORTHOGONAL = frozenset("U V P Q R O".split())
-_SPECIAL_FUNCTIONS = ("o", "O", "sgn", "sign", "delta")  # o(1) + o(1) = o(1), sgn² = 1, and δ is even
+_SPECIAL_FUNCTIONS = ("sgn", "sign", "delta")  # sgn² = 1, and δ is even
 _NEGLIGIBLE = 1e-6
 _FEW_FACTORS = 2
 _FEW_QUESTIONS = 3
@@ -60,9 +60,18 @@ def may_have_a_differential(failed: FailedAttempt) -> bool:
 
 def has_a_special_function(failed: FailedAttempt) -> bool:
     """It is read as any function, though it has laws of its own."""
+    return not _called_letters(failed).isdisjoint(_SPECIAL_FUNCTIONS)
+
+
+def has_an_order_of_growth(failed: FailedAttempt) -> bool:
+    """Even o(1) = 2 o(1) is true."""
+    return not _called_letters(failed).isdisjoint(("o", "O"))
+
+
+def _called_letters(failed: FailedAttempt) -> set[str]:
     names = functions_in(failed.claim.left) | functions_in(failed.claim.right)
     names |= {a.text.lstrip("\\") for a, b in pairwise(failed.step[1].tokens) if b.text == "(" and a.text[1:].isalpha()}
-    return any(stem(name) in _SPECIAL_FUNCTIONS for name in names)
+    return set(map(stem, names))
 
 
 def has_an_ambiguous_slash(failed: FailedAttempt) -> bool:
