@@ -86,21 +86,17 @@ def opened(path):
 def finding(document, number, place):
     findings = Findings(document, None)
     findings.add(number, place)
-    contents, side = document.contents, document.chains[number].sides[place]
-    line = contents.source_at(side.relation.start).place(side.tokens[0].start).line
-    return next((f for f in findings.in_order()[::-1] if abs(f.line - line) <= 1 and f.text), None)
+    return findings.of_side(document.chains[number].sides[place])
 
 
 def holding_steps(document):
+    findings = Findings(document, None)
     for number, chain in enumerate(document.chains):
         for place, side in enumerate(chain.sides):
-            if (
-                side.sign == "="
-                and side.tokens
-                and (found := finding(document, number, place))
-                and found.kind == "holds"
-            ):
-                yield number, place, found
+            if place and side.sign == "=" and side.tokens:
+                findings.add(number, place)
+                if (found := findings.of_side(side)) and found.kind == "holds":
+                    yield number, place, found
 
 
 def changes_value(document, number, place, after):

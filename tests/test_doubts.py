@@ -5,6 +5,54 @@ import pytest
 import dirderive as dd
 
 RIGHT_AND_SLIP = {
+    "a rounded operand": (
+        r"$$w = \frac{5103}{12} - 396.6749 = 28.5764$$",
+        r"$$w = \frac{5103}{12} - 396.6749 = 38.5751$$",
+    ),
+    "a decimal comma": (r"$$w = 1 - \frac{1}{4} = 1 - 0,25 = 0.75$$", r"$$w = 1 - \frac{1}{4} = 1 - 0{,}35$$"),
+    "a comma that is no thousands separator": (
+        r"$$w = \frac{54}{59,552} = 0.9068$$",
+        r"$$w = \frac{54}{59.552} = 0.8068$$",
+    ),
+    "a unit": (
+        r"$\sum_i x_i = 26.4 \; {\rm m}$. $$w = \frac{26.4}{15} = 1.76 \; \mbox{m}$$",
+        r"$$w = \frac{26.4}{15} = 1.67$$",
+    ),
+    "words among numbers": (r"$$6 = 3 個 \times 4 - 2 個 \times 3$$", r"$$w = 6 = 3 \times 4 - 2 \times 4$$"),
+    "two rows that are two cases": (
+        r"\begin{align} s &= +1 \quad \text{if } x > 0 \\ &= -1 \quad \text{if } x < 0 \end{align}",
+        r"\begin{align} s &= (x + 1)^2 \quad (x > 0) \\ &= x^2 - 2x + 1 \quad (x > 0) \end{align}",
+    ),
+    "a doubled capital": (r"$$LL = \log L$$", r"$$w = L (L + 1) = L^2 - L$$"),
+    "an increment": (
+        r"$$w = \sqrt{\Delta x^2 + \Delta y^2} = \Delta x \sqrt{1 + (\Delta y / \Delta x)^2}$$",
+        r"$$w = (\Delta x + \Delta y)^2 = \Delta x^2 - 2 \Delta x \Delta y + \Delta y^2$$",
+    ),
+    "an even integrand": (
+        r"$$w = \int_{-\infty}^\infty \frac{e^{sx}}{t^2 + x^2} dx"
+        r" = \int_{-\infty}^\infty \frac{e^{-sx}}{t^2 + x^2} dx$$",
+        r"$$w = \int f(x) e^{sx} e^{tx} dx = \int f(x) e^{(s - t) x} dx$$",
+    ),
+    "a variable with its mirror image": (
+        r"$$w = E[(1 - U)^2] = E[U^2]$$",
+        r"$$w = E[(1 - U)^2] = 1 + 2 E[U] + E[U^2]$$",
+    ),
+    "a sum with mean zero": (
+        r"$$w = E[(Z - a Y - b Z)^2] = \mathrm{Var}((1 - b) Z - a Y)$$",
+        r"$$w = \mathrm{Var}(Z - a Y - b Z) = \mathrm{Var}((1 + b) Z - a Y)$$",
+    ),
+    "events of two labelled variables": (
+        r"$$v = P(X_A \le w, X_B \le w) = P(X_A \le w) P(X_B \le w)$$",
+        r"$$v = P(X \le w, Y \le w) = 2 P(X \le w \mid Y \le w) P(Y \le w)$$",
+    ),
+    "a run of equations": (
+        r"Is $c_2 = \cdots = c_m$? $$c_1 + c_2 = c_2 + c_3 = \cdots = c_{m-1} + c_m$$",
+        r"$$w = (a + b)(a - b) + c (d + b) = \cdots = a^2 + b^2 + c d + c b$$",
+    ),
+    "a total in a special case": (
+        r"Let $N = N_1 + N_2$. If the two are equal, $$w = N_2 / N = 1/2$$",
+        r"Let $N = N_1 + N_2$. $$w = 1 - N_2 / N = -N_1 / N$$",
+    ),
     "a bilinear form": (r"$$\beta(v, w) = -\beta(w, v)$$", r"$$w = B(v, u) = -B(u, v)$$"),
     "the unit of a group": (r"$$w = a^{-1} \cdot a = e$$", r"$$w = a^{-1} \cdot a = 2$$"),
     "the size of an identity": (
@@ -313,6 +361,10 @@ def test_the_slip_beside_it_is_wrong(case):
         r"$$w = \begin{cases} b & x \ge 0 \\ a & \text{otherwise} \end{cases}"
         r" = \begin{cases} b & x \ge 0 \\ 2a & \text{otherwise} \end{cases}$$",
         r"$$w = \nabla_{\bm{w}_i} (\bm{w}_j^T \bm{x}) + \bm{x} = 2 \delta_{i,j} \bm{x} + \bm{x}$$",
+        r"$$v = \sum_{k=20}^\infty P(X = k) = 2 \sum_{k=20}^\infty \frac{1}{6} (5/6)^k$$",
+        r"$$v = P(X_A \le w, X_B \le w) = \frac{P(X_A \le w) P(X_B \le w)}{P(X_A \le w, X_B \le w)}$$",
+        r"$$X_n = \sum_{i=1}^{X_{n-1}} W_i$$ $$v = E[X_{n-1} s^2] = s^2 E[X_{n+1}]$$",
+        r"$$v = \int \prod_{k=1}^K f_k(y_k) \, dy_1 \ldots dy_K = \prod_{k=1}^K \int f_j(y_k) \, dy_k$$",
         r"$$w = \sin n \pi x = 2 \sin n \pi x$$",
         r"$$E[u_i] = m$$ $$w = \sum_{i=1}^n t_i E[u_i] = \sum_{i=1}^n t_i E[u_j]$$",
         r"$$w = \frac{1}{a} \frac{b}{a + c} = \frac{b}{a + c}$$ and much else is said of it, where $a = 1$.",
@@ -387,3 +439,36 @@ def test_a_right_solution_is_not_blamed_for_the_slip_before_it():
 @pytest.mark.parametrize("step", [r"E(X - m)^2 = E(X^2) - 2 m E(X) + m^2", r"E(X + Y)^2 = (E(X) + E(Y))^2"])
 def test_a_power_after_the_mean_of_a_sum_has_two_readings(step):
     assert dd.check(f"$$w = {step}$$").steps[-1].kind == "holds"
+
+
+LONG_TEXT = "".join(f"The value $u_{{{n}}}$ is known. " for n in range(12))
+FAINT = [
+    r"$$w = 0 = 1$$",
+    r"$$w = \sqrt{0.02} = 0.114$$",
+    r"$$w = (A B)^T x = A^T B^T x$$",
+    r"$$w = \sum_{k=0}^\infty \frac{x^{k+2}}{k!} = x^2 \sum_{k=2}^\infty \frac{x^{k-2}}{k!} = x^2 e^x$$",
+]
+
+
+@pytest.mark.parametrize("text", FAINT)
+def test_faint_signs_of_a_slip_count_only_in_a_short_text(text):
+    assert dd.check(text).first_wrong
+    report = dd.check(LONG_TEXT + text)
+    assert report.first_wrong is None and "faint_signs" in [step.excuse for step in report.steps]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$w = 0.2 + 0.3 = -0.5$$",
+        r"$$w = \frac{1}{2} \cdot \frac{3}{4} = \frac{1}{7}$$",
+        r"$$w = p (2 - 2p) + (1 - p) 2p = p (1 - p)$$",
+        r"$$w = \frac{\Gamma(a + 2)}{\Gamma(a)} = a^3$$",
+    ],
+)
+def test_a_plain_slip_is_wrong_in_a_long_text_too(text):
+    assert dd.check(LONG_TEXT + text).first_wrong
+
+
+def test_a_faint_sign_comes_with_the_change_that_would_mend_it():
+    assert "it would hold with the right side B^{" in str(dd.check(LONG_TEXT + FAINT[2]))

@@ -63,6 +63,10 @@ class Findings:
                     self.contents, *extent, "skipped", _NO_STEPS.get(right.sign, "a definition")
                 )
 
+    def of_side(self, side: Side) -> Finding | None:
+        """The finding on the step that ends in this side, before it is weighed against the others."""
+        return self._found.get(side.position)
+
     def in_order(self) -> tuple[Finding, ...]:
         suspects = {position: outcome.suspect for position, outcome in self._outcomes.items() if outcome.suspect}
         trusted = {given for outcome in self._outcomes.values() if holds(outcome.verdict) for given in outcome.used}

@@ -54,8 +54,10 @@ class Finding:
 
     def notes(self) -> list[str]:
         notes = [str(self.counterexample)] if self.counterexample else []
-        if self.should_be:
+        if self.should_be and self.kind == "wrong":
             notes.append(f"the right side should be: {self.should_be}")
+        elif self.should_be:
+            notes.append(f"it would hold with the right side {self.should_be}")
         if self.used:
             notes.append(f"using: {'; '.join(self.used)}")
         return notes

@@ -43,7 +43,7 @@ def compared(claim: Claim, worlds: Iterable[World], points: int = POINTS) -> tup
     tested: set[Term] = set()
     passed: set[Term] = set()
     is_thorough = False
-    is_degenerate = _may_be_degenerate(claim)
+    may_be_degenerate = points > 1 and _may_be_degenerate(claim)
     for world in worlds:
         try:
             left, right = _values(claim, world)
@@ -57,15 +57,15 @@ def compared(claim: Claim, worlds: Iterable[World], points: int = POINTS) -> tup
             return Result.DIFFER, Witness(world, left, right)
         if gap > _CLOSE * max(size, ZERO in claim.sides) + _NOISE:
             return Result.UNDECIDED, None
+        if may_be_degenerate and _is_certain_or_empty(left):
+            continue
         is_telling = size > _TINY or not claim.right.free or ZERO in claim.sides  # two tiny sides say little
         if is_telling or points == 1:
             agreed += 1
         alike = _equal_subscripts(world) if alike is None else alike & _equal_subscripts(world)
         tested |= world.tested
         passed |= world.passed
-        is_degenerate = is_degenerate and _is_certain_or_empty(left)
-        # An indicator that is always 0 hides all that it multiplies.
-        is_thorough = not alike and tested == passed and not is_degenerate
+        is_thorough = not alike and tested == passed  # an indicator that is always 0 hides all that it multiplies
         if agreed >= points and (points == 1 or is_thorough):
             return Result.AGREE, None
     return Result.AGREE if agreed >= LEAST_POINTS and is_thorough else Result.UNDECIDED, None

@@ -260,8 +260,9 @@ def _tidied(sides: list[Side]) -> list[Side]:
     for side in sides:
         while side.tokens and side.tokens[-1].text in (*_STOPS, r"\vdots"):
             side.tokens.pop()
-    for before, side in pairwise(sides):
-        side.has_reason = _is_dots(before)  # the steps that are left out may use any fact
+    if any(map(_is_dots, sides)):
+        for side in sides[1:]:
+            side.doubt = "its dots may stand for further equations, or for steps that use any fact"
     return [side for side in sides if side is sides[0] or not _is_dots(side)]
 
 

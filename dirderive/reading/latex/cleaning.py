@@ -386,7 +386,7 @@ class _Cleaner:
         elif not inner and self.next == "_":
             self.result.append(token._replace(text=r"\prescript"))
         elif joined(inner) == "," and self._between_digits():
-            self._digit_separator(inner[0], braced=True)
+            self._digit_separator(inner[0]._replace(end=self.tokens[self.position - 1].end), braced=True)
         elif any(part.text in ("+", "-") for part in inner) and self.next in ("^", "!"):
             self.result += inner  # TeX sets {a + b}^2 as a + b², which is what a reader sees
         else:

@@ -69,6 +69,7 @@ _ABOUT_THE_READING: dict[Evidence, tuple[Doubt, ...]] = {
     Evidence.PLAIN_TYPO: (
         statements.uses_a_statement,
         facts.may_be_a_fact_about_events,
+        _if_short(facts.may_state_an_invariance),
         notation.has_doubtful_extent,
         notation.has_many_readings,
         facts.may_set_a_factor_to_one,

@@ -256,3 +256,9 @@ def averages_over_a_new_name(failed: FailedAttempt) -> bool:
     left, right = failed.attempt.typed.sides
     drawn = {name.name for node in subterms(right) if node.head == nodes.MEAN for name in variables(node.parts[3])}
     return any(name in _NOISE for name in drawn - {name.name for name in variables(left)})
+
+
+def may_state_an_invariance(failed: FailedAttempt) -> bool:
+    """As E[(1 − U)²] = E[U²] does, it may say that two quantities have the same law."""
+    left, right = failed.attempt.typed.sides
+    return left.head == right.head == nodes.MEAN and left.free == right.free
