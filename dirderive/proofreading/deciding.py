@@ -18,13 +18,12 @@ from dirderive.proofreading.sides import likeliest, varying
 from dirderive.proofreading.slips import mended_step
 from dirderive.proofreading.steps import Outcome, TypedStep, holds
 from dirderive.proofreading.trying import try_step
+from dirderive.proofreading.weighing import weighed
 from dirderive.reading.latex.chains import STEPS, Side
 from dirderive.reading.latex.cleaning import COMPARISONS
 from dirderive.reading.latex.cursor import Opaque
 from dirderive.reading.latex.tokens import Unread
 
-FAINT_SIGNS = "faint_signs"
-_SUSPICION = "it fails as it was read, but shows no plain typo, and may rest on something that the words say"
 _SHORT = 10  # tokens
 _OF_A_STATEMENT = (equations.second_equation.__name__, equations.rearranged_equation.__name__, UNSURE_READING)
 
@@ -68,12 +67,6 @@ def _as_miscopied(line: Side, side: Side) -> Outcome | None:
     return Outcome(replace(verdict, reason="it is not what the model gives"), should_be=mended.right, is_slip=True)
 
 
-def _as_a_suspicion(outcome: Outcome) -> Outcome:
-    """The reader is shown the failure, but is not told that it is a slip."""
-    verdict = replace(outcome.verdict, status="unknown", reason=_SUSPICION)
-    return outcome._replace(verdict=verdict, excuse=FAINT_SIGNS)
-
-
 class Judge:
     """`reference` is what the user's model says, if there is one."""
 
@@ -96,9 +89,7 @@ class Judge:
                 raise
         if outcome and outcome.verdict.status == "refuted":
             self._calculus.proposals.definitions.refuted.add(id(sides[place]))
-            if outcome.is_faint and self._document.is_long:
-                return _as_a_suspicion(outcome)
-        return outcome
+        return outcome and weighed(outcome, self._document, number, place)
 
     def _as_our_own(self, sides: list[Side], place: int) -> Outcome | None:
         return self._reference.own_step(sides[place - 1], sides[place]) if self._reference else None

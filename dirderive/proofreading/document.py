@@ -31,6 +31,7 @@ _IDENTITY = re.compile(r"(\\bold)?I(_\{\w\})?")
 _CHAINS_NEARBY, _FORMULAS_IN_A_LEAD = 20, 3
 _LONGEST_STATEMENT = 200  # tokens
 _FEW_FORMULAS = 10
+_WORDS_AFTER = 40  # characters
 _MOST_PASSING_MENTIONS = 4  # formulas: a step, and a few definitions of its names
 
 
@@ -111,6 +112,13 @@ class Document:
         """The last words before a chain."""
         return self.prose.introductions.get(self.chains[number].position, "")
 
+    def caveat(self, number: int) -> str:
+        """Why the words would make a failure in this chain no slip, if they would."""
+        chain = self.chains[number]
+        end = max((token.end for token in chain.sides[-1].tokens), default=0)
+        following = self.contents.source_at(end).between(end, end + _WORDS_AFTER)
+        return words.caveat(self.prose.sentences.get(chain.position, ""), following)
+
     def is_announced(self, number: int) -> bool:
         """Whether the words give the chain as a definition, or as a variant of what went before."""
         return self.chains[number].position in self._stipulations or self.follows_a_contrast(number)
@@ -165,6 +173,7 @@ class Document:
 
     def _note_kinds_of_values(self, text: str) -> None:
         self.context.has_binaries = words.mention_binaries(text)
+        self.context.has_another_base = words.state_another_base(text)
         self.context.has_signs = words.mention_signs(text)
         self.context.has_complex_numbers = words.mention_complex_numbers(text)
 

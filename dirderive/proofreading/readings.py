@@ -13,19 +13,20 @@ from dirderive.proofreading.document import Document
 from dirderive.proofreading.excuses import WEAK_NAMES
 from dirderive.proofreading.excuses.names import new_name
 from dirderive.proofreading.judging import judge
+from dirderive.proofreading.logarithms import evaluates_logarithms
 from dirderive.proofreading.matrices import needs_commuting
 from dirderive.proofreading.rounding import has_inexact_decimal, may_be_rounded
 from dirderive.proofreading.sides import is_set_to_zero, likeliest, marked_on, parameters, tends_to, varying
 from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import Outcome, TypedStep, holds, unknown
-from dirderive.proofreading.trying import saves, try_step
+from dirderive.proofreading.trying import saves
 from dirderive.reading.latex.chains import STEPS, Side, split_sides
 from dirderive.reading.latex.cursor import Opaque, Reading, readings, top_level
-from dirderive.reading.latex.names import GREEK, is_open_size, is_vector, may_be_matrix, spells_a_letter, stem
+from dirderive.reading.latex.names import GREEK, is_open_size, is_vector, may_be_matrix, stem
 from dirderive.reading.latex.parser import Parser
 from dirderive.reading.latex.tokens import Token, Unread, joined
-from dirderive.terms.build import transform, variables
-from dirderive.terms.nodes import ZERO, Call, Num, Term, Var, powers
+from dirderive.terms.build import variables
+from dirderive.terms.nodes import ZERO, Num, Term, Var, powers
 
 _MOST_READINGS, _LIKELY_READINGS = 16, 3
 _MOST_VALUES = 30_000  # for one step, on all its readings
@@ -167,7 +168,7 @@ def _doubts_of_sides(sides: list[Side], place: int) -> Iterator[str]:
         yield "several names may tend to a limit at once"
     if left.sign in (r"\approx", r"\simeq") and re.fullmatch(r"[\d.]+", joined(left.tokens)):
         yield "an approximate number may be rounded further"
-    if _evaluates_logarithms(sides):
+    if evaluates_logarithms(sides):
         yield "its logarithms may be to the base 2 or 10"
     if re.search(r"([A-Z]|\\\})\)?\^\{c\}", step):
         yield "a raised c may mark a complement"
@@ -185,24 +186,6 @@ def _has_several_limits(side: Side) -> bool:
         tends_to(limit) and (len(before) == 1 or tends_to(before)) and isinstance(likeliest(before[0]), Var)
         for before, limit in pairwise(map(split_sides, side.remarks))
     )
-
-
-def _evaluates_logarithms(sides: list[Side]) -> bool:
-    """Whether a step of numbers alone may have used a log 2 = 1 or a log 10 = 1."""
-    texts = [token.text for side in sides for token in side.tokens]
-    if r"\log" not in texts or any(map(spells_a_letter, texts)):
-        return False
-    left, right = (likeliest(side) for side in sides)
-    if left is None or right is None:
-        return True
-    in_other_bases = (TypedStep(_to_base(left, base), EQUAL, _to_base(right, base)) for base in (2, 10))
-    has_a_value = texts[-1].isdigit() or "." in joined(sides[1].tokens)
-    is_a_number = has_a_value and r"\log" not in joined(sides[1].tokens)
-    return is_a_number or any(holds(try_step(step, [])) for step in in_other_bases)
-
-
-def _to_base(term: Term, base: int) -> Term:
-    return transform(term, lambda node: node / Call("log", Num(base)) if node.head == "log" else node)
 
 
 def _may_define_a_function(left: Side, right: Side) -> bool:

@@ -11,7 +11,7 @@ from dirderive.reading.latex.tokens import Token, Unread
 from dirderive.terms.build import integer
 from dirderive.terms.nodes import Num, Term
 
-_LEAST_ROUNDED_INTEGER, _LEAST_ZEROS = 10, 4
+_LEAST_ROUNDED_INTEGER, _LEAST_ZEROS = 10, 3
 _FLOAT_NOISE, _CARRIED_ERROR = 1e-14, 1e-3  # both are relative
 
 
@@ -40,7 +40,7 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     except (Undefined, Undecided, Unread, Opaque, OverflowError):
         return bool(texts)
     is_whole = isinstance(right, Num) and isinstance(right.value, int) and abs(right.value) >= _LEAST_ROUNDED_INTEGER
-    if is_whole and (texts or not isinstance(left, Num)):
+    if is_whole and (texts or integer(left) is None):
         slack += 0.999
     if texts:  # the last digits of a float are noise
         slack += _FLOAT_NOISE * abs(_gap([left, Num(0)]))

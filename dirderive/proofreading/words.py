@@ -38,8 +38,20 @@ _SYMMETRY = re.compile(
 _NEW_PART = re.compile(r"\\(sub)*section|\\item\b|^#|\b(Exercise|Problem|Question|[Ii]n general|For general)\b", re.M)
 _LOOSE = re.compile(
     r"\bup to (an? )?(\w+ )?constant|\b(dropp?|ignor|omitt?|discard|neglect)(e|ing)?\b"
-    r"|\bto (first|second|leading).order|Stirling|\bfor (large|small)\b|定数を除|無視し",
+    r"|\bto (first|second|leading).order|Stirling|\bfor (large|small)\b"
+    r"|定数.?を除|無視[しす]|十分に?(大き|小さ)|スターリング|近似",
     re.I,
+)
+# After these words, a step that is false as it stands is no slip of the author's.
+_CAVEATS = {
+    r"\b(not have|not true|mistake is|wrong to|incorrect to|tempting to)\b": "the words deny it",
+    r"\b(round(ed|ing)|significant (figures|digits))\b|切り?(上げ|捨て)|四捨五入|有効数字": "it may be rounded",
+    r"\b(modulo \d|in binary|integer part)\b|ガウス記号|整数部分|進[数法]": "the words speak of another arithmetic",
+    r"\babsorb\w* .*\binto\b|に(含め|吸収)": "the words say that a factor is absorbed",
+}
+_DENIAL_AFTER = re.compile(r"\W*(is (false|wrong|not true)|(does|need) not hold|は?(一般に)?は?成(り立た|立し)ない)")
+_STATED_BASE = re.compile(
+    r"\blog\w*\b[^.]{,40}\bbase.\$?(2|10|two|ten)\b|対数の底[はを]\s*\$?(2|10)|以\s*\$?2\$?\s*为底", re.I
 )
 _GROUND = re.compile(r"\b(since|because|modulo)\b|^\s*As\b|\b(is|are)\b.*, so\W*$", re.I)
 _SEEKING = re.compile(r"\b(for which|solve|satisf(y|ies)|such that|when|is where|(only|and) if|iff)\W*$", re.I)
@@ -140,6 +152,18 @@ def mention_a_symmetry(text: str) -> bool:
 def mention_signs(text: str) -> bool:
     """Whether something takes the values ±1."""
     return bool(_SIGNS.search(text))
+
+
+def state_another_base(text: str) -> bool:
+    """Whether logarithms are said to be to the base 2 or 10."""
+    return bool(_STATED_BASE.search(text))
+
+
+def caveat(sentence: str, following: str) -> str:
+    """Why a failure of the formula would be no slip. Its `sentence` leads up to it, and `following` comes after it."""
+    if _DENIAL_AFTER.match(following):
+        return "the words deny it"
+    return next((reason for pattern, reason in _CAVEATS.items() if re.search(pattern, sentence, re.I)), "")
 
 
 def mention_complex_numbers(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dirderive.kernel.chain import EQUAL
 from dirderive.proofreading.calculus import nodes
-from dirderive.proofreading.calculus.claims import Claim
+from dirderive.proofreading.calculus.claims import Claim, Relation
 from dirderive.proofreading.calculus.comparing import Result
 from dirderive.proofreading.calculus.densities import CONVENTIONS
 from dirderive.proofreading.calculus.roles import Roles
@@ -16,13 +16,14 @@ from dirderive.proofreading.domain import being_real
 from dirderive.proofreading.sides import name_of
 from dirderive.proofreading.steps import TypedStep
 from dirderive.reading.latex.chains import Side
-from dirderive.reading.latex.cursor import Reading
-from dirderive.reading.latex.names import as_typed, plain
-from dirderive.reading.latex.tokens import joined
+from dirderive.reading.latex.cursor import Reading, split_commas
+from dirderive.reading.latex.names import as_typed, plain, spells_a_letter
+from dirderive.reading.latex.tokens import joined, text_at
 from dirderive.terms.build import subterms, variables
-from dirderive.terms.nodes import Big, Num, Var, substitute
+from dirderive.terms.nodes import Big, Num, Term, Var, substitute
 
 _SPACE_OF_MATRICES = re.compile(r".*R\^\{(\w)(?:\*|\\times)(\w)\}")
+_LABELS, _COUNTS = (Var("z"), Var("Z"), Var("c")), {"n", "m"}
 _BEYOND_ONE = Num(2)
 
 
@@ -50,7 +51,7 @@ def needs_of_conventions(reading: Reading, introduction: str) -> Iterator[str]:
 def needs_of_constants(claim: Claim, document: Document, number: int) -> Iterator[str]:
     """After b ∼ N(0, 1), the b of Var(X + b) is no constant, unless the mean is taken given b."""
     means = [node for side in claim.sides for node in subterms(side) if node.head == nodes.MEAN]
-    unconditional = [mean for mean in means if mean == nodes.mean(nodes.label("p"), mean.parts[1])]
+    unconditional = [mean for mean in means if _is_over_everything(mean)]
     averaged = {plain(name).name for mean in unconditional for name in variables(mean.parts[1])}
     drawn = averaged & _random_names(document, number)
     if not drawn:
@@ -66,6 +67,11 @@ def needs_of_constants(claim: Claim, document: Document, number: int) -> Iterato
             yield from (f"{as_typed(name, [])} is held fixed" for name in sorted(fixed))
 
 
+def _is_over_everything(mean: Term) -> bool:
+    """It is a bare E or E_q, which names no variables and no conditions."""
+    return any(mean == nodes.mean(nodes.label(law), mean.parts[1]) for law in "pq")
+
+
 def _random_names(document: Document, number: int) -> set[str | None]:
     drawn = {name_of(name) for name, _ in document.statements_before(number, r"\sim")}
     defined = {name_of(name) for name, body in document.statements_before(number, "=") if _is_made_of_samples(body)}
@@ -76,6 +82,29 @@ def _is_made_of_samples(side: Side) -> bool:
     """Whether it is plain arithmetic in an X, a Y or a Z."""
     texts = {token.text for token in side.tokens}
     return not texts.isdisjoint("XYZ") and texts.isdisjoint(("(", "[", "_", "E", "@E"))
+
+
+def needs_of_dropped_parts(claim: Claim, document: Document, number: int) -> Iterator[str]:
+    """A ∝ in θ must not drop the σ of θ = (μ, σ), and one in all the labels z must not drop their counts."""
+    if claim.relation in (Relation.EQUAL, Relation.AT_MOST):
+        return
+    names = dict.fromkeys(plain(name) for name in variables(claim.left) if name.key in claim.left.free)
+    for moving in claim.varying:
+        tied = _components(moving, document, number) | (_COUNTS if moving in _LABELS else set())
+        for name in (name for name in names if name.name in tied and (name.index or name.name not in _COUNTS)):
+            wider = claim._replace(varying=(*claim.varying, Var(name.name)))
+            if try_claim(wider).result == Result.DIFFER:
+                yield f"{as_typed(name.name, [])} does not change with {as_typed(moving.name, [])}"
+
+
+def _components(name: Var, document: Document, number: int) -> set[str]:
+    """The letters of the tuple or the set that the name was last said to be."""
+    bodies = [body.tokens for head, body in document.statements_before(number, "=") if name_of(head) == name.name]
+    if not bodies or text_at(bodies[-1], 0) not in ("(", r"\{"):
+        return set()
+    items = split_commas(bodies[-1][1:-1])
+    letters = ([token.text.lstrip("\\") for token in item if spells_a_letter(token.text)] for item in items)
+    return {found[0] for found in letters if found} if len(items) > 1 else set()
 
 
 def needs_of_series(claim: Claim, document: Document, number: int) -> Iterator[str]:

@@ -18,6 +18,7 @@ from dirderive.proofreading.calculus.comparing import Result
 from dirderive.proofreading.calculus.declarations import (
     needs_of_constants,
     needs_of_conventions,
+    needs_of_dropped_parts,
     needs_of_series,
     needs_of_shapes,
     needs_of_slopes,
@@ -179,6 +180,7 @@ class Calculus:
             needs.append("the same is true for all other subscripts and sizes")
         needs += _needs_of_the_reading(attempt.typed, attempt.reading)
         needs += needs_of_constants(claim, self._document, number)
+        needs += needs_of_dropped_parts(claim, self._document, number)
         needs += needs_of_series(claim, self._document, number)
         needs += needs_of_slopes(claim, self._document, number)
         needs += needs_of_subscripts(claim, step, self._document, number)
@@ -188,7 +190,9 @@ class Calculus:
         texts = [*attempt.texts, *_conventions(attempt.reading), *filter(None, supplied.values())]
         used = tuple(Given(None, ONE, text) for text in texts)
         if needs:
-            return Outcome(Verdict("unknown", f"it holds if {', and if '.join(needs)}"), used, is_conditional=True)
+            return Outcome(
+                Verdict("unknown", f"it holds if {', and if '.join(dict.fromkeys(needs))}"), used, is_conditional=True
+            )
         reason = "it follows from the equation before it," if attempt.equation else "the sides agree"
         if attempt.typed.relation == Relation.AT_MOST:
             reason = "it is Jensen's inequality: with the mean moved inside the logarithm, the sides agree"

@@ -75,6 +75,7 @@ WEAK: tuple[Excuse, ...] = (
 )
 # With these the step has been seen to hold, under a fact that is common. A typo would hardly make it do so.
 _CONFIRMED: tuple[Excuse, ...] = (
+    relations.added_constant,
     notation.identity_matrix,
     notation.dot_as_an_average,
     equations.rearranged_equation,

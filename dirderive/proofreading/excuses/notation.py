@@ -17,7 +17,18 @@ from dirderive.reading.latex.names import may_be_matrix, plain
 from dirderive.terms.build import le, subterms, variables
 from dirderive.terms.nodes import ONE, PI, ZERO, Big, E, Loop, Num, Term, Var, powers
 
-_UNITS: tuple[Fraction | int, ...] = (Fraction(1, 1000), Fraction(1, 100), 10**3, 10**6, 10**9, 10**12)
+_UNITS: tuple[Fraction | int, ...] = (
+    Fraction(1, 1000),
+    Fraction(1, 100),
+    60,
+    10**3,
+    3600,
+    10**4,
+    10**6,
+    10**8,
+    10**9,
+    10**12,
+)
 
 
 def eulers_formula(failure: Failure) -> str:

@@ -24,9 +24,12 @@ def likelihood(failure: Failure) -> str:
 
 
 def added_constant(failure: Failure) -> str:
+    """A ∝ may be between logarithms. And a last "+ C" may take in a number."""
     step = failure.step
-    if step.relation == PROPORTIONAL and failure.holds(replace(step, left=exp(step.left), right=exp(step.right))):
-        return "the sides differ by an added constant, not by a factor"
+    has_constants = all(side.endswith("+ C") for side in (step.left_as_typed, step.right_as_typed))
+    if step.relation == PROPORTIONAL or has_constants:
+        if failure.holds(replace(step, left=exp(step.left), relation=PROPORTIONAL, right=exp(step.right))):
+            return "the sides differ by an added constant"
     return ""
 
 

@@ -187,6 +187,8 @@ def _note_leftovers(side: Side, rest: list[Token]) -> None:
     tokens = _without_spaces(rest)
     if _has_a_decimal_comma(side, rest):
         side.fault = "a comma between its digits may be a decimal point"
+    if _is_before_a_unit(side, rest):
+        side.doubt = "the word after its number may be a unit"
     if word := _word_within_a_formula(tokens):
         side.fault = f"the word '{word}' may be part of the formula"
     while tokens and tokens[0].text in _STOPS:
@@ -201,6 +203,12 @@ def _note_leftovers(side: Side, rest: list[Token]) -> None:
         side.fault = f"what follows the '{rest[0].text}' is neither part of the formula nor a remark"
     elif rest[0].text == GAP and tokens[0].text in (r"\prod", r"\frac", r"\Gamma", r"\exp", r"\binom", r"\int"):
         side.doubt = "a wide space may or may not end the formula"
+
+
+def _is_before_a_unit(side: Side, rest: list[Token]) -> bool:
+    """As the 6 of 6万 is, which stands for 60,000."""
+    is_a_word = not text_at(rest, 0).isascii() and not _PARTICLE.match(text_at(rest, 0))
+    return is_a_word and joined(side.tokens).replace(".", "").isdigit()
 
 
 def _has_a_decimal_comma(side: Side, rest: list[Token]) -> bool:

@@ -1,0 +1,32 @@
+"""The last word on a step: whether its verdict stands, given the text around it."""
+
+from dataclasses import replace
+
+from dirderive.proofreading.document import Document
+from dirderive.proofreading.logarithms import may_hold_for_natural_logarithms_only, may_hold_in_another_base
+from dirderive.proofreading.steps import Outcome, holds, unknown
+
+_OTHER_BASE = "the text gives its logarithms another base"
+_FAINT = "it shows no plain typo, and may rest on something that the words say"
+
+
+def weighed(outcome: Outcome, document: Document, number: int, place: int) -> Outcome:
+    step = document.chains[number].sides[place - 1 : place + 1]
+    has_another_base = document.context.has_another_base
+    if holds(outcome.verdict) and has_another_base and may_hold_for_natural_logarithms_only(step):
+        return unknown(f"it holds for natural logarithms, but {_OTHER_BASE}", outcome.used)
+    if outcome.verdict.status != "refuted":
+        return outcome
+    if has_another_base and may_hold_in_another_base(step):
+        return _as_a_suspicion(outcome, "caveat", _OTHER_BASE)
+    if caveat := document.caveat(number):
+        return _as_a_suspicion(outcome, "caveat", caveat)
+    if outcome.is_faint and document.is_long:
+        return _as_a_suspicion(outcome, "faint_signs", _FAINT)
+    return outcome
+
+
+def _as_a_suspicion(outcome: Outcome, excuse: str, reason: str) -> Outcome:
+    """The reader is shown the failure, but is not told that it is a slip."""
+    verdict = replace(outcome.verdict, status="unknown", reason=f"it fails as it was read, but {reason}")
+    return outcome._replace(verdict=verdict, excuse=excuse, suspect=None)
