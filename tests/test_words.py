@@ -65,7 +65,7 @@ def test_a_step_that_the_words_explain_is_not_wrong(text):
     ("text", "kind"),
     [
         (r"All logarithms are to base 2. $$w = \log(ab) = \log a + \log b$$", "holds"),
-        (r"All logarithms are to base 2. $$w = \log(ab) = \log a - \log b$$", "wrong"),
+        (r"All logarithms are to base 2. $$u = 1$$ Now $$w = \log(ab) = \log a - \log b$$", "wrong"),
         (r"All logarithms are to base 2. $$w = \ln(a e) = \ln a + 1$$", "holds"),
         (r"Let $\theta = (\mu, \sigma)$. $$p(\theta \mid x) \propto a p(\theta) \propto p(\theta)$$", "holds"),
         (r"A mistake is easy here. We have $$(a + b)^2 = a^2 + b^2$$", "wrong"),
