@@ -5,6 +5,49 @@ import pytest
 import dirderive as dd
 
 RIGHT_AND_SLIP = {
+    "a result in bold": (r"$$w = 1000 + 0 = \mathbf{1000}$$", r"$$w = 1000 + 0 = \mathbf{1100}$$"),
+    "points between thousands": (r"$$w = 36^8 = 2.821.109.907.456$$", r"$$w = 36^2 = 1396$$"),
+    "digits apart": (r"$$w = \frac{1 2 3 4}{1 2 3} = 4$$", r"$$w = \frac{1234}{2} = 627$$"),
+    "a multinomial coefficient": (
+        r"$$\binom{4}{2 \, 1 \, 1} = \frac{4!}{2! 1! 1!}$$",
+        r"$$\binom{4}{2} = \frac{4!}{2! 1! 1!}$$",
+    ),
+    "a calligraphic order of growth": (
+        r"$$w = \mathcal{O}(\frac{L}{m} (2 \ln R)) = \mathcal{O}(\frac{L}{m} \ln R)$$",
+        r"$$w = \frac{L}{m} (2 \ln R + 1) = \frac{L}{m} \ln R + \frac{L}{m}$$",
+    ),
+    "a prior that is named after its variable": (
+        r"$$f(\alpha \mid \nu_\alpha) = \nu_\alpha e^{-\nu_\alpha \alpha} \propto e^{-\nu_\alpha \alpha}$$",
+        r"$$f(\alpha \mid \nu_\alpha) = \nu_\alpha e^{-\nu_\alpha \alpha} \propto e^{\nu_\alpha \alpha}$$",
+    ),
+    "an identity of no stated size": (
+        r"$$w = \mathrm{tr}(I) = d + 1$$",
+        r"$$w = \mathrm{tr}(A (I + B)) = \mathrm{tr}(A) - \mathrm{tr}(A B)$$",
+    ),
+    "a second law in capitals": (
+        r"$$w = \sum_x P(x, y) \log \frac{P(x, y)}{Q(x, y)} = \sum_x P(x, y) \log \frac{P(x, y)}{Q(x | y) Q(y)}$$",
+        r"$$w = \sum_x p(x, y) \log \frac{p(x, y)}{q(x, y)} = \sum_x p(x, y) \log \frac{p(x, y)}{q(x | y) q(x)}$$",
+    ),
+    "the mean of all groups": (
+        r"$$\bar x_T = \frac{n_1 \bar x_1 + \cdots + n_k \bar x_k}{n_1 + \cdots + n_k}$$",
+        r"$$w = \frac{\sum_i n_i x_i}{\sum_i n_i} - 1 = \frac{\sum_i n_i (x_i + 1)}{\sum_i n_i}$$",
+    ),
+    "an antiderivative": (
+        r"$$w = u(t) e^{-\int \lambda dt} = u(t) e^{-\lambda t}$$",
+        r"$$w = u(t) e^{-\int_0^t \lambda ds} = u(t) e^{\lambda t}$$",
+    ),
+    "a shifted stationary process": (
+        r"By stationarity, $$w = \mathrm{Cov}(X_{t-j}, X_t) = \mathrm{Cov}(X_{t-j+j}, X_{t+j})$$",
+        r"$$w = \mathrm{Cov}(X_t + Y_t, Z_t) = \mathrm{Cov}(X_t, Z_t) - \mathrm{Cov}(Y_t, Z_t)$$",
+    ),
+    "a product of two draws": (
+        r"$$E[y_n y_m] = -c$$ $$w = a E[y_n y_m] + b E[y_n y_n] = b - a c$$",
+        r"$$E[y_n y_m] = -c$$ $$w = (a + b) E[y_n y_m] + b d = b d + a c - b c$$",
+    ),
+    "Boolean algebra": (
+        r"Take a Boolean algebra. Then $$w = a \cdot a + a \cdot b = a + a \cdot b$$",
+        r"$$w = a (a + b) = a^2 - a b$$",
+    ),
     "a rounded operand": (
         r"$$w = \frac{5103}{12} - 396.6749 = 28.5764$$",
         r"$$w = \frac{5103}{12} - 396.6749 = 38.5751$$",
@@ -444,6 +487,7 @@ def test_a_power_after_the_mean_of_a_sum_has_two_readings(step):
 LONG_TEXT = "".join(f"The value $u_{{{n}}}$ is known. " for n in range(12))
 FAINT = [
     r"$$w = 0 = 1$$",
+    r"$$(x + I) + (y + I) = (x + y) + I$$",
     r"$$w = \sqrt{0.02} = 0.114$$",
     r"$$w = (A B)^T x = A^T B^T x$$",
     r"$$w = \sum_{k=0}^\infty \frac{x^{k+2}}{k!} = x^2 \sum_{k=2}^\infty \frac{x^{k-2}}{k!} = x^2 e^x$$",
@@ -471,4 +515,9 @@ def test_a_plain_slip_is_wrong_in_a_long_text_too(text):
 
 
 def test_a_faint_sign_comes_with_the_change_that_would_mend_it():
-    assert "it would hold with the right side B^{" in str(dd.check(LONG_TEXT + FAINT[2]))
+    assert "it would hold with the right side B^{" in str(dd.check(LONG_TEXT + FAINT[3]))
+
+
+def test_a_definition_puts_no_number_below_a_mean():
+    slope = r"$$\hat b_t = \frac{\mathrm{Cov}_t(x_i, y_i)}{\mathrm{Var}_t(x_i)}$$"
+    assert dd.check(slope + r" $$w = a + \hat b_1 x_i = a + E[y_i]$$").first_wrong is None

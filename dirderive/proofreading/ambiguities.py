@@ -21,7 +21,9 @@ _AMBIGUITIES = {
     r"(^| )0\d+( |$)": "its digits may be a code word",
     r"\\(var)?phi\(-|\\phi\(([^()]+)-([^()]+)\).* .*\\phi\(\3-\2\)": "φ may be an even function",
     r"^([A-Z])\1 ": "a doubled capital may be one name",
-    r"(?<![A-Za-z@])[oO]\(": "an O(…) may be an order of growth",
+    r"\\binom\{\w+\}\{\d(\*\d){2,}\}": "it may have a multinomial coefficient",
+    r"\d\.\d{3}\.\d": "its points may separate thousands",
+    r"(\\mathcal|(?<![A-Za-z@]))[oO]\(": "an O(…) may be an order of growth",
     r"\([A-Z](\*[A-Z])+\)": "its capitals may be sets",
 }
 # These would be misread in every way, so a step with one of them is unread.
@@ -38,11 +40,19 @@ def doubt_ambiguous_notation(chain: list[Side]) -> None:
         for pattern, doubt in _AMBIGUITIES.items():
             if re.search(pattern, step):
                 right.doubt = doubt
+        if any(map(_has_spaced_digits, (left, right))):
+            right.fault = right.fault or "its digits stand apart, and may be several numbers"
         if _are_two_cases(left, right):
             right.fault = right.fault or "it has another condition than the row before it, so they may be two cases"
         for pattern, fault in _UNREAD.items():
             if re.search(pattern, step):
                 right.fault = right.fault or fault
+
+
+def _has_spaced_digits(side: Side) -> bool:
+    """As 1 2 3 has. One digit apart from the others is no group of thousands."""
+    runs = zip(side.tokens, side.tokens[1:], side.tokens[2:], strict=False)
+    return any(joined([a, b, c]).isdigit() and a.end < b.start and b.end < c.start for a, b, c in runs)
 
 
 def _are_two_cases(left: Side, right: Side) -> bool:

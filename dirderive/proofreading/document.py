@@ -117,7 +117,7 @@ class Document:
         chain = self.chains[number]
         end = max((token.end for token in chain.sides[-1].tokens), default=0)
         following = self.contents.source_at(end).between(end, end + _WORDS_AFTER)
-        return words.caveat(self.prose.sentences.get(chain.position, ""), following)
+        return words.caveat(self.prose.sentences.get(chain.position, ""), self.introduction(number), following)
 
     def is_announced(self, number: int) -> bool:
         """Whether the words give the chain as a definition, or as a variant of what went before."""

@@ -28,6 +28,7 @@ from dirderive.terms.nodes import INFINITY, Integral, Term, Var
 
 _DIGIT = re.compile(r"([-+] )?\d")
 _MOST_TRIES = 12
+_LONGEST_SHORT_STATEMENT = 20  # tokens
 _NEAR = 300  # characters
 
 
@@ -256,12 +257,20 @@ def _slip_or_weak_excuse(
 def _is_faint(step: TypedStep, mended: TypedStep | None, given: list[Given]) -> bool:
     if all(_DIGIT.fullmatch(side) for side in (step.left_as_typed, step.right_as_typed)):
         return True  # 0 = 1 ends a proof by contradiction, or joins two formulas that do not belong together
+    if _is_a_short_statement(step):
+        return True  # it may give a law of some other algebra, as (x + I) + (y + I) = (x + y) + I does
     if mended:
         # A change of the left side can mimic a fact that was used, unless it is that of a sign.
         return mended.left != step.left and mended.left not in Changes((negated,)).of(step.left)
     has_decimals = not (step.left.free or step.right.free) and "." in step.left_as_typed + step.right_as_typed
     # Decimals may have been rounded, scaled or looked up on the way.
     return has_decimals and not mended_step(step, given, only_typos=False, on_the_left=False)
+
+
+def _is_a_short_statement(step: TypedStep) -> bool:
+    length = len(step.left_as_typed.split()) + len(step.right_as_typed.split())
+    has_gammas = not (step.left.heads | step.right.heads).isdisjoint(("gamma", "factorial"))
+    return step.opening and length <= _LONGEST_SHORT_STATEMENT and not has_gammas
 
 
 def _selections_to_mend(

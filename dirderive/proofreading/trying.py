@@ -15,6 +15,7 @@ from dirderive.proofreading.domain import natural_problem, open_sizes, shared_si
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.spelling import typed
 from dirderive.proofreading.steps import TypedStep, holds
+from dirderive.reading.latex.names import GREEK
 from dirderive.reading.problem import Problem
 from dirderive.terms.build import is_indicator, offset, subterms, transform, variables
 from dirderive.terms.nodes import ZERO, Big, Rational, Term, Var, powers, substitute
@@ -145,8 +146,14 @@ def _proportional(step: TypedStep, givens: Sequence[Given], points: int) -> Verd
 def _primed(term: Term, names: Sequence[Var]) -> Term:
     """The term at other values of these names and arrays."""
     arrays = {name.key for name in names if name.index}
-    term = substitute(term, {name: Var(name.name + "'") for name in names if not name.index})
+    labels = {entry: entry for entry in variables(term) if _has_a_greek_label(entry, names)}
+    term = substitute(term, {**labels, **{name: Var(name.name + "'") for name in names if not name.index}})
     return transform(term, lambda v: Var(v.name + "'", v.index) if isinstance(v, Var) and v.key in arrays else v)
+
+
+def _has_a_greek_label(entry: Var, names: Sequence[Var]) -> bool:
+    """The λ_α of a prior for α does not change with α."""
+    return any(name.name in GREEK and name.name != "ell" and name in entry.index for name in names)
 
 
 def _limit_of(term: Term, variable: Term, point: Term, problem: Problem) -> Term:

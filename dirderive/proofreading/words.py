@@ -46,9 +46,11 @@ _LOOSE = re.compile(
 _CAVEATS = {
     r"\b(not have|not true|mistake is|wrong to|incorrect to|tempting to)\b": "the words deny it",
     r"\b(round(ed|ing)|significant (figures|digits))\b|切り?(上げ|捨て)|四捨五入|有効数字": "it may be rounded",
-    r"\b(modulo \d|in binary|integer part)\b|ガウス記号|整数部分|進[数法]": "the words speak of another arithmetic",
     r"\babsorb\w* .*\binto\b|に(含め|吸収)": "the words say that a factor is absorbed",
 }
+_OTHER_ARITHMETIC = re.compile(
+    r"\b(modulo \d|in binary|integer part|Boolean algebra)\b|ガウス記号|整数部分|進[数法]", re.I
+)
 _DENIAL_AFTER = re.compile(r"\W*(is (false|wrong|not true)|(does|need) not hold|は?(一般に)?は?成(り立た|立し)ない)")
 _STATED_BASE = re.compile(
     r"\blog\w*\b[^.]{,40}\bbase.\$?(2|10|two|ten)\b|対数の底[はを]\s*\$?(2|10)|以\s*\$?2\$?\s*为底", re.I
@@ -159,10 +161,12 @@ def state_another_base(text: str) -> bool:
     return bool(_STATED_BASE.search(text))
 
 
-def caveat(sentence: str, following: str) -> str:
+def caveat(sentence: str, introduction: str, following: str) -> str:
     """Why a failure of the formula would be no slip. Its `sentence` leads up to it, and `following` comes after it."""
     if _DENIAL_AFTER.match(following):
         return "the words deny it"
+    if _OTHER_ARITHMETIC.search(introduction):
+        return "the words speak of another arithmetic"
     return next((reason for pattern, reason in _CAVEATS.items() if re.search(pattern, sentence, re.I)), "")
 
 

@@ -72,10 +72,11 @@ def compared(claim: Claim, worlds: Iterable[World], points: int = POINTS) -> tup
 
 
 def _may_be_degenerate(claim: Claim) -> bool:
-    """A small table may make every event certain, and a sum that starts late empty."""
+    """A small table may make every event certain, and a sum that starts late empty. And Φ is 1 far out."""
     nodes = [node for side in claim.sides for node in subterms(side)]
     has_a_late_start = any(isinstance(node, Big) and node.loop.low not in (ZERO, ONE) for node in nodes)
     has_a_range = any(node.head == EVENT and node.parts[1].head != "eq" for node in nodes)
+    has_a_range |= any(node.head == "erf" for node in nodes)
     has_a_number = any(isinstance(side, Num) for side in claim.sides)
     is_a_copy = claim.left == claim.right
     return claim.relation == Relation.EQUAL and (has_a_late_start or has_a_range) and not (has_a_number or is_a_copy)

@@ -62,6 +62,8 @@ class Definition(NamedTuple):
         if len(own) != len(given) or None in matched:
             return None
         binding = {name: value for pairs in matched for name, value in (pairs or {}).items()}
+        if self.name.head == nodes.MEAN and _joins_two_entries(self.name, binding):
+            return None
         # If one name was matched with two things, this comparison fails.
         if _unbolded(substitute(self.name, binding)) != _unbolded(term):
             return None
@@ -88,6 +90,12 @@ class Definition(NamedTuple):
         has_other_entries = isinstance(self.name, Var) and self.name.key in self.body.free
         may_be_of_one_case = self.name.head in (nodes.PROBABILITY, nodes.FUNCTION) or has_other_entries
         return _is_a_subscript(subscript) and (subscript.free <= self.body.free or not may_be_of_one_case)
+
+
+def _joins_two_entries(name: Term, binding: dict[Term, Term]) -> bool:
+    """What is said of E[xᵢxⱼ] is meant for i ≠ j."""
+    entries = set(variables(name))
+    return len({substitute(entry, binding) for entry in entries}) < len(entries)
 
 
 def _is_a_subscript(term: Term) -> bool:

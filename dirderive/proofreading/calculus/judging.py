@@ -46,7 +46,7 @@ from dirderive.proofreading.sides import is_set_to_zero
 from dirderive.proofreading.steps import Outcome, hidden_subscripts, unknown
 from dirderive.proofreading.words import mention_a_symmetry
 from dirderive.reading.latex.chains import Side
-from dirderive.reading.latex.cursor import Reading
+from dirderive.reading.latex.cursor import Opaque, Reading
 from dirderive.reading.latex.names import SUBSCRIPTS, as_typed
 from dirderive.reading.latex.tokens import joined
 from dirderive.terms.build import subterms
@@ -141,6 +141,8 @@ class Calculus:
                     continue
                 if retyping.restores_a_denominator and attempt.texts:
                     continue  # among many denominators and many statements, some pair may fit by chance
+                if failures and _holds_as_typed(attempt, failures[0].attempt.typed):
+                    return None
                 mended = FailedAttempt(setting._replace(step=retyped[place - 1 : place + 1]), attempt, claim, trial)
                 if is_telling_when_retyped(mended, evidence):
                     used = tuple(Given(None, ONE, text) for text in attempt.texts)
@@ -197,6 +199,15 @@ class Calculus:
         if attempt.typed.relation == Relation.AT_MOST:
             reason = "it is Jensen's inequality: with the mean moved inside the logarithm, the sides agree"
         return Outcome(Verdict("checked", f"{reason} {trial.how}"), used)
+
+
+def _holds_as_typed(mended: Attempt, typed: Claim) -> bool:
+    """The definitions that a retyped step has led to may not have been tried together on the step itself."""
+    if not mended.definitions or mended.typed.left != typed.left:
+        return False
+    with suppress(Opaque, ZeroDivisionError):
+        return try_claim(mended.claim(typed.right)).result == Result.AGREE
+    return False
 
 
 def _restates(attempt: Attempt, claim: Claim) -> bool:

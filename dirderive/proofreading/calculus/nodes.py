@@ -92,7 +92,8 @@ def with_quantities(term: Term, change: Callable[[Term], Term]) -> Term:
 
 
 def has_names_for_variables(term: Term) -> bool:
-    """False if a formula was put in for the variable of a derivative, a sum or an event."""
+    """False if a formula was put in for the variable of a derivative, a sum, a mean or an event."""
     places = {SLOPE: 1, OVER: 1, AT: 1, ROOT: 1, EVENT: 0, RUN: 0, ALL_BUT: 0}
-    slots = (node.parts[places[node.head]] for node in subterms(term) if node.head in places)
+    slots = [node.parts[places[node.head]] for node in subterms(term) if node.head in places]
+    slots += [drawn for node in subterms(term) if node.head == MEAN for drawn in node.parts[3].parts]
     return all(slot.head in ("var", RUN, ALL_BUT) for slot in slots)

@@ -31,10 +31,17 @@ def states_a_model(failed: FailedAttempt) -> bool:
 
 
 def gives_a_value(failed: FailedAttempt) -> bool:
-    """A decimal belongs to some example. And the f of ∫ f = 0 is no density."""
+    """A decimal or a Φ(−2) belongs to some example. And the f of ∫ f = 0 is no density."""
     attempt = failed.attempt
-    is_special = attempt.reading.decimals or attempt.reading.choices.get("densities")
+    is_special = attempt.reading.decimals or any(map(attempt.reading.choices.get, ("densities", "Phi")))
     return bool(is_special and attempt.typed.left.free and not attempt.typed.right.free)
+
+
+def defines_an_entry(failed: FailedAttempt) -> bool:
+    """The x̄_T of a total is given by the other entries, and is none of them."""
+    left, right = failed.attempt.typed.sides
+    is_an_entry = isinstance(left, Var) and bool(left.index) and left.key in right.free and left not in variables(right)
+    return is_an_entry and failed.setting.is_opening and not failed.attempt.texts
 
 
 def may_be_an_update(failed: FailedAttempt) -> bool:
@@ -247,7 +254,7 @@ def may_square_a_label(failed: FailedAttempt) -> bool:
 
 def may_be_by_symmetry(failed: FailedAttempt) -> bool:
     """The sides have the same letters, and differ only in signs, in shifts or in their order."""
-    left, right = (Counter(token.text for token in side.tokens if token.text not in "+-1") for side in failed.step)
+    left, right = ({token.text for token in side.tokens if token.text not in "+-1"} for side in failed.step)
     return failed.setting.has_a_symmetry and left == right
 
 

@@ -13,9 +13,11 @@ from dirderive.reading.latex.cleaning import ANGLES
 from dirderive.reading.latex.names import plain, stem
 from dirderive.reading.latex.tokens import joined
 from dirderive.terms.build import subterms, variables
-from dirderive.terms.nodes import Big, Var, powers
+from dirderive.terms.nodes import Big, Call, Definite, Var, powers
 
 _SHIFTED_SIZE = re.compile(r"\\pi[^|]{,5}\^\{[^}]*[DdMmpnNK]\+1")  # as in (2π)^(n + 1)
+_ONE_MORE = re.compile(r"[A-Za-z][-+]1")
+_CONDITIONAL_Q = re.compile(r"Q\([^()]*\|")
 _ADDED_CONSTANT = re.compile(r"[-+][CK](?:_\{\d\}|')?$")
 _PROJECTION_TWICE = re.compile(r"([HP])(\^\{(T|\\top)\})?(\\bold)?\1(?![(_])")
 _ORTHOGONAL = frozenset("U V P Q R O".split())
@@ -70,7 +72,8 @@ def has_an_order_of_growth(failed: FailedAttempt) -> bool:
 
 def _called_letters(failed: FailedAttempt) -> set[str]:
     names = functions_in(failed.claim.left) | functions_in(failed.claim.right)
-    names |= {a.text.lstrip("\\") for a, b in pairwise(failed.step[1].tokens) if b.text == "(" and a.text[1:].isalpha()}
+    called = (a.text.lstrip("\\") for a, b in pairwise(failed.step[1].tokens) if b.text == "(")
+    names |= {name for name in called if name.isalpha()}
     return set(map(stem, names))
 
 
@@ -136,9 +139,12 @@ def may_be_in_bits(failed: FailedAttempt) -> bool:
 
 
 def may_have_another_dimension(failed: FailedAttempt) -> bool:
-    """A density does not show its dimension, which may be the n + 1 of the right side."""
+    """A density or a tr(I) does not show its dimension, which may be the n + 1 of the right side."""
+    right = joined(failed.step[1].tokens)
+    if Call("tr", Var("I")) in subterms(failed.claim.left):
+        return bool(_ONE_MORE.search(right))
     is_hidden = failed.claim.has_matrices and failed.attempt.reading.has_a_density
-    return is_hidden and bool(_SHIFTED_SIZE.search(joined(failed.step[1].tokens)))
+    return is_hidden and bool(_SHIFTED_SIZE.search(right))
 
 
 def may_be_complex(failed: FailedAttempt) -> bool:
@@ -190,6 +196,21 @@ def may_be_against_a_measure(failed: FailedAttempt) -> bool:
         if body.free and name.free.isdisjoint(body.free) and (not calls or not calls.isdisjoint(name.free)):
             return True
     return False
+
+
+def may_have_an_unread_law(failed: FailedAttempt) -> bool:
+    """A letter with a bar in its brackets is some law, though it was read as any function."""
+    texts = [token.text for side in failed.step for token in side.tokens]
+    return "Q" in functions_in(failed.claim.left) and bool(_CONDITIONAL_Q.search("".join(texts)))
+
+
+def may_be_an_antiderivative(failed: FailedAttempt) -> bool:
+    """The variable of ∫ λ dt comes back on the right side, so the integral is no total over it."""
+    left, right = failed.attempt.typed.sides
+    integrals = [node.parts for node in subterms(left) if node.head == nodes.OVER]
+    if failed.attempt.reading.choices.get("linear integrals"):
+        integrals += [(node.body, node.variable) for node in subterms(left) if isinstance(node, Definite)]
+    return any(name.free <= right.free and name.free.isdisjoint(body.free) for body, name in integrals)
 
 
 def has_mirrored_blocks(failed: FailedAttempt) -> bool:
