@@ -408,6 +408,11 @@ def test_the_slip_beside_it_is_wrong(case):
         r"$$v = P(X_A \le w, X_B \le w) = \frac{P(X_A \le w) P(X_B \le w)}{P(X_A \le w, X_B \le w)}$$",
         r"$$X_n = \sum_{i=1}^{X_{n-1}} W_i$$ $$v = E[X_{n-1} s^2] = s^2 E[X_{n+1}]$$",
         r"$$v = \int \prod_{k=1}^K f_k(y_k) \, dy_1 \ldots dy_K = \prod_{k=1}^K \int f_j(y_k) \, dy_k$$",
+        r"$$w = \int_0^\infty (a - b) dx = 0$$",
+        r"Let $X = X^+ - X^-$. $$0 = 2 \int X dP - \int X dP$$",
+        r"$$w = |I_d + B A^T| = |I_j + B A^T|$$",
+        r"$$w = \frac{1}{n} \sum_{i=1}^n \mathbf{1}(f(x_i) \neq y_i) = 1$$",
+        r"Let $a = |A|$, $b = |B|$ and $A = B$. $$w = \frac{b!}{(b - a)!} = \frac{b!}{(b - a + 1)!}$$",
         r"$$w = \sin n \pi x = 2 \sin n \pi x$$",
         r"$$E[u_i] = m$$ $$w = \sum_{i=1}^n t_i E[u_i] = \sum_{i=1}^n t_i E[u_j]$$",
         r"$$w = \frac{1}{a} \frac{b}{a + c} = \frac{b}{a + c}$$ and much else is said of it, where $a = 1$.",
@@ -521,3 +526,8 @@ def test_a_faint_sign_comes_with_the_change_that_would_mend_it():
 def test_a_definition_puts_no_number_below_a_mean():
     slope = r"$$\hat b_t = \frac{\mathrm{Cov}_t(x_i, y_i)}{\mathrm{Var}_t(x_i)}$$"
     assert dd.check(slope + r" $$w = a + \hat b_1 x_i = a + E[y_i]$$").first_wrong is None
+
+
+def test_nothing_is_solved_from_an_identity():
+    text = r"$$\sin(\theta) = \sin(\pi - \theta)$$ $$\tan(\theta) = \tan(\pi - \theta)$$"
+    assert dd.check(text).steps[-1].kind != "holds"

@@ -8,9 +8,10 @@ from itertools import islice
 
 from dirderive.checking.verdict import Verdict
 from dirderive.errors import Error
-from dirderive.kernel.chain import EQUAL, PROPORTIONAL, TENDS
+from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.proofreading.bars import reservation_about_bars
 from dirderive.proofreading.cases import has_an_untried_case
+from dirderive.proofreading.chance import why_it_may_hold_by_chance
 from dirderive.proofreading.changes import Changes, negated
 from dirderive.proofreading.context import DocumentContext, Statements
 from dirderive.proofreading.conventions import by_convention, is_over_another_range, runs_to, size_guesses
@@ -20,11 +21,10 @@ from dirderive.proofreading.excuses.failure import Failure
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.signs import minds_signs, reservation_about_signs
 from dirderive.proofreading.slips import mended_definition, mended_step
-from dirderive.proofreading.spelling import typed
-from dirderive.proofreading.steps import Outcome, Suspect, TypedStep, hidden_subscripts, holds, unknown
+from dirderive.proofreading.steps import Outcome, Suspect, TypedStep, holds, unknown
 from dirderive.proofreading.trying import correction, problem_of, saves, try_step
-from dirderive.terms.build import subscript_names, subterms, variables
-from dirderive.terms.nodes import INFINITY, Integral, Term, Var
+from dirderive.terms.build import subterms, variables
+from dirderive.terms.nodes import INFINITY, Integral, Var
 
 _DIGIT = re.compile(r"([-+] )?\d")
 _MOST_TRIES = 12
@@ -61,21 +61,11 @@ def _for_positive_numbers(step: TypedStep, context: DocumentContext) -> Outcome:
 
 def _holding(step: TypedStep, verdict: Verdict, givens: Sequence[Given]) -> Outcome:
     left, right = (spelled_out(side, givens) for side in step.sides)
-    if stray := _stray_subscript(step, left, right):
-        return unknown(f"its subscript {stray} stands nowhere else, and the points tried may not show that", givens)
-    if hidden := hidden_subscripts(step.left, step.right, right):
-        return unknown(f"its subscript {typed(min(hidden, key=repr))} is new here, and a definition hides that", givens)
+    if reason := why_it_may_hold_by_chance(step, left, right, givens):
+        return unknown(reason, givens)
     sizes = shared_sizes([left, right], step.earlier)
     ends = [runs_to(size, end) for size, end in sizes.items() if not open_sizes([end])]
     return Outcome(verdict, (*givens, *ends))
-
-
-def _stray_subscript(step: TypedStep, left: Term, right: Term) -> str:
-    """One that is typed only once cannot cancel. The sides may still agree, if only short sums have a value."""
-    if step.relation != EQUAL or not left.free or right.heads.isdisjoint(("sum", "prod")):
-        return ""
-    new = (i.name for i in subscript_names(right) if i.name in right.free - left.free)
-    return next((name for name in new if step.right_symbols.count(name) == 1), "")
 
 
 def _may_hinge_on_statements(step: TypedStep) -> bool:

@@ -34,6 +34,8 @@ def root(function: Callable[[Any], Any], start: Any) -> Any:
         return np.ravel(function(shaped(entries)))
 
     x = np.ravel(start)
+    if np.abs(residual(x)).max() < _SETTLED:
+        raise Undefined("the equation is an identity, and so fixes nothing")
     for _ in range(_NEWTON_STEPS):
         value = residual(x)
         slopes = np.transpose([(residual(x + _NUDGE * unit) - value) / _NUDGE for unit in np.eye(x.size)])

@@ -24,6 +24,7 @@ from dirderive.terms.nodes import Big, Num, Term, Var, substitute
 
 _SPACE_OF_MATRICES = re.compile(r".*R\^\{(\w)(?:\*|\\times)(\w)\}")
 _LABELS, _COUNTS = (Var("z"), Var("Z"), Var("c")), {"n", "m"}
+_SIZED_IDENTITY = re.compile(r"I_\{(\w)\}")
 _BEYOND_ONE = Num(2)
 
 
@@ -37,6 +38,14 @@ def needs_of_shapes(shapes: Shapes, document: Document, number: int) -> Iterator
                 yield f"{as_typed(name, [])} is square"
             elif (letter := shapes.letter_of_size(name)) not in (None, rows):
                 yield f"{letter} is the size of {as_typed(name, [])}"
+
+
+def needs_of_identities(step: list[Side]) -> Iterator[str]:
+    """An I is given whatever size fits. So a size that it is typed with for the first time was not tried."""
+    left, right = (joined(side.tokens) for side in step)
+    if _SIZED_IDENTITY.search(left):
+        for size in sorted(set(_SIZED_IDENTITY.findall(right)) - set(_SIZED_IDENTITY.findall(left))):
+            yield f"{size} is the size that I_{size} needs"
 
 
 def needs_of_conventions(reading: Reading, introduction: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ from dirderive.proofreading.calculus.declarations import (
     needs_of_constants,
     needs_of_conventions,
     needs_of_dropped_parts,
+    needs_of_identities,
     needs_of_series,
     needs_of_shapes,
     needs_of_slopes,
@@ -189,6 +190,7 @@ class Calculus:
         needs += needs_of_conventions(attempt.reading, self._document.introduction(number))
         if trial.shapes:
             needs += needs_of_shapes(trial.shapes, self._document, number)
+            needs += needs_of_identities(step)
         texts = [*attempt.texts, *_conventions(attempt.reading), *filter(None, supplied.values())]
         used = tuple(Given(None, ONE, text) for text in texts)
         if needs:

@@ -32,6 +32,7 @@ from dirderive.reading.latex.chains import Side
 from dirderive.reading.latex.cursor import Opaque, Reading
 from dirderive.reading.latex.names import is_vector, stem
 from dirderive.reading.latex.tokens import Unread
+from dirderive.terms.build import subterms
 from dirderive.terms.nodes import ZERO, Term, Var, add
 
 _MOST_READINGS, _READINGS_WITH_DEFINITIONS = 8, 2
@@ -81,7 +82,7 @@ class Proposals:
         found = []
         with suppress(Unread, Opaque, ZeroDivisionError):
             for claim, reading in islice(claims(sides, place, in_matrices), most):
-                if len(reading.ranges) < 2:
+                if len(reading.ranges) < 2 and not _has_an_angle_named_pi(claim):
                     found.append(Attempt(claim, reading))
                 if _is_plainly_a_definition(claim, reading):
                     break
@@ -150,6 +151,12 @@ def _by_notation(term: Term, claim: Claim) -> Iterator[Definition]:
         yield from (
             Definition(term, given.body, given.text) for given in by_convention(claim.sides) if given.name == term
         )
+
+
+def _has_an_angle_named_pi(claim: Claim) -> bool:
+    """The π of sin(π − θ) is the number, though elsewhere it may be a weight."""
+    waves = (node for side in claim.sides for node in subterms(side) if node.head in ("sin", "cos", "tan"))
+    return any("pi" in wave.free for wave in waves)
 
 
 def _is_a_rewriting(claim: Claim) -> bool:

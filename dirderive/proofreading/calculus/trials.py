@@ -11,7 +11,7 @@ from dirderive.proofreading.calculus.comparing import Result, Witness, compared
 from dirderive.proofreading.calculus.independence import Independence
 from dirderive.proofreading.calculus.jensen import upper_bound
 from dirderive.proofreading.calculus.matrix_world import MatrixWorld
-from dirderive.proofreading.calculus.nodes import RANDOM, SLOPE
+from dirderive.proofreading.calculus.nodes import MEAN, RANDOM, SLOPE, UNKNOWN
 from dirderive.proofreading.calculus.roles import Roles
 from dirderive.proofreading.calculus.shapes import IDENTITY, Shapes, fitting_shapes
 from dirderive.proofreading.calculus.tables import Parents, Survey, TableWorld
@@ -53,6 +53,8 @@ def try_claim(claim: Claim) -> Trial:
     if claim.relation == Relation.AT_MOST:
         excess = upper_bound(claim.left - claim.right)
         return try_claim(claim._replace(left=excess + 1, right=ONE, relation=Relation.EQUAL)) if excess else _UNDECIDED
+    if _drops_a_test_for_a_difference(claim):
+        return _UNDECIDED
     roles, heads = Roles(claim.sides, claim.random), claim.left.heads | claim.right.heads
     trial = _UNDECIDED
     with suppress(Undecided):
@@ -64,6 +66,13 @@ def try_claim(claim: Claim) -> Trial:
             if (on_tables := _Tables(claim, roles).trial()).result != Result.UNDECIDED:
                 return on_tables.with_witnesses_of(trial)
     return trial
+
+
+def _drops_a_test_for_a_difference(claim: Claim) -> bool:
+    """A random f(x) differs from y at every point, so the indicator of f(x) ≠ y would always be 1."""
+    if "ne" not in claim.left.heads or "ne" in claim.right.heads or MEAN in claim.left.heads:
+        return False
+    return any(node.head == "ne" and node.heads & UNKNOWN for node in subterms(claim.left))
 
 
 class _Tables:
