@@ -52,6 +52,8 @@ def test_a_step_that_the_words_make_false_does_not_hold(text):
         r"A common mistake is to write $$(a+b)^2 = a^2+b^2$$",
         r"Absorbing the factor 2 into the learning rate, $$\frac{\partial}{\partial w}(y-wx)^2 = -(y-wx)x$$",
         r"ガウス記号を用いると $$\left[\frac{7}{2}\right] = 3$$",
+        r"Take an abelian subgroup of $G$ and a coset. $$w = (123)(123) = (132)$$",
+        r"The second door leads back after five hours, so $$E(X \mid B = 2) = 5 + E(X)$$",
         r"Working modulo 2, $$1+1+0+1 = 1$$",
         r"In binary, $$101+11 = 1000$$",
     ],

@@ -24,9 +24,8 @@ class DocumentContext:
     def __init__(self) -> None:
         self.limits: set[str] = set()  # the names that tend to infinity somewhere
         # Whether the words tell of any.
-        self.has_matrices = self.has_binaries = self.has_signs = self.has_complex_numbers = self.has_another_base = (
-            False
-        )
+        self.has_matrices = self.has_binaries = self.has_signs = self.has_complex_numbers = False
+        self.has_another_base = self.has_groups = False
         self._assumed: dict[Handle, list[Given]] = {}
         self._stated: dict[Handle, list[Given]] = {}
 

@@ -174,6 +174,7 @@ class Document:
     def _note_kinds_of_values(self, text: str) -> None:
         self.context.has_binaries = words.mention_binaries(text)
         self.context.has_another_base = words.state_another_base(text)
+        self.context.has_groups = words.deal_with_abstract_algebra(text)
         self.context.has_signs = words.mention_signs(text)
         self.context.has_complex_numbers = words.mention_complex_numbers(text)
 

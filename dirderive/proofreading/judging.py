@@ -27,7 +27,7 @@ from dirderive.terms.build import subterms, variables
 from dirderive.terms.nodes import INFINITY, Integral, Var
 
 _DIGIT = re.compile(r"([-+] )?\d")
-_MOST_TRIES = 12
+_MOST_TRIES, _MOST_TRUSTED_STATEMENTS = 12, 12
 _LONGEST_SHORT_STATEMENT = 20  # tokens
 _NEAR = 300  # characters
 
@@ -249,6 +249,8 @@ def _is_faint(step: TypedStep, mended: TypedStep | None, given: list[Given]) -> 
         return True  # 0 = 1 ends a proof by contradiction, or joins two formulas that do not belong together
     if _is_a_short_statement(step):
         return True  # it may give a law of some other algebra, as (x + I) + (y + I) = (x + y) + I does
+    if mended and (len(given) > _MOST_TRUSTED_STATEMENTS or (step.is_set_to_zero and mended.right == step.left)):
+        return True  # some statement may be of another section, or the chain may list things that are all 0
     if mended:
         # A change of the left side can mimic a fact that was used, unless it is that of a sign.
         return mended.left != step.left and mended.left not in Changes((negated,)).of(step.left)

@@ -35,7 +35,9 @@ _SYMMETRY = re.compile(
     r"|定常|交換可能|対称性|偶関数",
     re.I,
 )
-_NEW_PART = re.compile(r"\\(sub)*section|\\item\b|^#|\b(Exercise|Problem|Question|[Ii]n general|For general)\b", re.M)
+_NEW_PART = re.compile(
+    r"\\(sub)*section|\\item\b|^#|\b(Exercise|Problem|Question|Case [2-9]|[Ii]n general|For general)\b", re.M
+)
 _LOOSE = re.compile(
     r"\bup to (an? )?(\w+ )?constant|\b(dropp?|ignor|omitt?|discard|neglect)(e|ing)?\b"
     r"|\bto (first|second|leading).order|Stirling|\bfor (large|small)\b"
@@ -51,6 +53,7 @@ _CAVEATS = {
 _OTHER_ARITHMETIC = re.compile(
     r"\b(modulo \d|in binary|integer part|Boolean algebra)\b|ガウス記号|整数部分|進[数法]", re.I
 )
+_ABSTRACT_ALGEBRA = re.compile(r"subgroup of|homomorphism|abelian|coset|finite field|部分群|準同型|同态", re.I)
 _DENIAL_AFTER = re.compile(r"\W*(is (false|wrong|not true)|(does|need) not hold|は?(一般に)?は?成(り立た|立し)ない)")
 _STATED_BASE = re.compile(
     r"\blog\w*\b[^.]{,40}\bbase.\$?(2|10|two|ten)\b|対数の底[はを]\s*\$?(2|10)|以\s*\$?2\$?\s*为底", re.I
@@ -76,6 +79,7 @@ _NUMBER_AT_END = re.compile(r"\d ?\$?\Z")
 _COMPARING = re.compile(r"\bthan\s*\$?\Z")
 _LONGEST_LEAD = 80  # characters
 _MOST_WORDS_IN_A_CHAIN = 4
+_PASSING_MENTIONS = 2
 
 
 class Clause(NamedTuple):
@@ -159,6 +163,11 @@ def mention_signs(text: str) -> bool:
 def state_another_base(text: str) -> bool:
     """Whether logarithms are said to be to the base 2 or 10."""
     return bool(_STATED_BASE.search(text))
+
+
+def deal_with_abstract_algebra(text: str) -> bool:
+    """Whether its letters may be members of groups or rings."""
+    return len(_ABSTRACT_ALGEBRA.findall(text)) > _PASSING_MENTIONS
 
 
 def caveat(sentence: str, introduction: str, following: str) -> str:

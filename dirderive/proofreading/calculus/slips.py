@@ -141,7 +141,10 @@ def _mended_by(misses: Iterable[Miss], failed: FailedAttempt, need: Evidence) ->
 def _is_telling_under_a_condition(miss: Miss, mended: Trial, failed: FailedAttempt) -> bool:
     if mended.symmetric and failed.is_short:
         return False  # Aᵀ = −A is no slip for Aᵀ = A
-    gives_a_probability = failed.setting.is_opening and failed.attempt.typed.left.head == nodes.PROBABILITY
+    left = failed.attempt.typed.left
+    if mended.independences and failed.setting.is_opening and left.head == nodes.MEAN and left.parts[2].parts:
+        return False  # E[X | B = 2] = 5 + E[X] says how X depends on B
+    gives_a_probability = failed.setting.is_opening and left.head == nodes.PROBABILITY
     turns_a_bar = miss.has_new_factors and nodes.OVER in miss.right.heads
     may_state_a_fact = gives_a_probability and miss.evidence < Evidence.PLAIN_TYPO and not turns_a_bar
     return not mended.independences or (miss.may_need_more and not may_state_a_fact)
