@@ -5,6 +5,10 @@ import pytest
 import dirderive as dd
 
 RIGHT_AND_SLIP = {
+    "things that are all zero": (
+        r"We have $u$, $v$, $a$, $b$, $c$, $d$, $f$, $g$, $h$, $j$ and $$w = a (l_2 - l_k) = a (l_{k-1} - l_k) = 0$$",
+        r"$$w = a (l_2 - l_k) = a l_2 + a l_k = 0$$",
+    ),
     "a result in bold": (r"$$w = 1000 + 0 = \mathbf{1000}$$", r"$$w = 1000 + 0 = \mathbf{1100}$$"),
     "points between thousands": (r"$$w = 36^8 = 2.821.109.907.456$$", r"$$w = 36^2 = 1396$$"),
     "digits apart": (r"$$w = \frac{1 2 3 4}{1 2 3} = 4$$", r"$$w = \frac{1234}{2} = 627$$"),
@@ -413,6 +417,8 @@ def test_the_slip_beside_it_is_wrong(case):
         r"$$w = |I_d + B A^T| = |I_j + B A^T|$$",
         r"$$w = \frac{1}{n} \sum_{i=1}^n \mathbf{1}(f(x_i) \neq y_i) = 1$$",
         r"Let $a = |A|$, $b = |B|$ and $A = B$. $$w = \frac{b!}{(b - a)!} = \frac{b!}{(b - a + 1)!}$$",
+        r"$$w = n (n - 1) \dots (n - x + 1) = n (n - 1) \dots (n + x + 1) \quad x = 0, 1, 2 \dots$$",
+        r"$$Y = m k$$ since $$\frac{Y}{m} = \frac{2 X}{n} = k$$",
         r"$$w = \sin n \pi x = 2 \sin n \pi x$$",
         r"$$E[u_i] = m$$ $$w = \sum_{i=1}^n t_i E[u_i] = \sum_{i=1}^n t_i E[u_j]$$",
         r"$$w = \frac{1}{a} \frac{b}{a + c} = \frac{b}{a + c}$$ and much else is said of it, where $a = 1$.",

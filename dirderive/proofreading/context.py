@@ -107,6 +107,8 @@ def _is_usable(given: Given, step: TypedStep, others: list[Given]) -> bool:
         return False
     if given.name is None:
         return True
+    if given.position == step.position + 1 and given.body == step.right:
+        return False  # the next link of its chain names this very side, and would fit whatever it was
     if any(given.name in v.index for side in step.sides for v in variables(side)):
         return False  # k = 1 says where a subscript starts, and not that it stays there
     if not given.body.free:

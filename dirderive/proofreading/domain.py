@@ -21,7 +21,9 @@ def natural_problem(terms: Sequence[Term], conditions: Sequence[Term]) -> Proble
     nodes = [node for term in terms for node in subterms(term)]
     known = Facts([*stated, *_facts_of_names(terms, nodes, conditions), *_within_open_sizes(terms)])
     for condition in _needed_conditions(nodes):
-        if not known.holds(condition) and known.possible(condition):
+        # A condition that can only just be met would pin a name to one value.
+        with_room = lt(*condition.parts) if condition.head == "le" else condition
+        if not known.holds(condition) and known.possible(with_room):
             known = known.given(condition)
     return pose(terms, stated, known, {})
 
