@@ -1,6 +1,5 @@
 """The outcome of one reading of a step. It is wrong only if nothing that it may rely on, and no excuse, saves it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,12 +11,12 @@ from dirderive.kernel.chain import PROPORTIONAL, TENDS
 from dirderive.proofreading.bars import reservation_about_bars
 from dirderive.proofreading.cases import has_an_untried_case
 from dirderive.proofreading.chance import why_it_may_hold_by_chance
-from dirderive.proofreading.changes import Changes, negated
 from dirderive.proofreading.context import DocumentContext, Statements
 from dirderive.proofreading.conventions import by_convention, is_over_another_range, runs_to, size_guesses
 from dirderive.proofreading.domain import open_sizes, shared_sizes
 from dirderive.proofreading.excuses import ABOUT_FACTS, FIRM, WEAK
 from dirderive.proofreading.excuses.failure import Failure
+from dirderive.proofreading.faintness import has_faint_signs
 from dirderive.proofreading.givens import Given, spelled_out
 from dirderive.proofreading.signs import minds_signs, reservation_about_signs
 from dirderive.proofreading.slips import mended_definition, mended_step
@@ -26,9 +25,7 @@ from dirderive.proofreading.trying import correction, problem_of, saves, try_ste
 from dirderive.terms.build import subterms, variables
 from dirderive.terms.nodes import INFINITY, Integral, Var
 
-_DIGIT = re.compile(r"([-+] )?\d")
-_MOST_TRIES, _MOST_TRUSTED_STATEMENTS = 12, 12
-_LONGEST_SHORT_STATEMENT = 20  # tokens
+_MOST_TRIES = 12
 _NEAR = 300  # characters
 
 
@@ -240,29 +237,8 @@ def _slip_or_weak_excuse(
         excuse, reason = weak[0]
         return unknown(reason, always)._replace(excuse=excuse.__name__)
     should_be = mended.right if mended and mended.left == step.left else correction(step, always)
-    is_faint = _is_faint(step, mended, given)
+    is_faint = has_faint_signs(step, mended, given)
     return Outcome(verdict, tuple(given), should_be, suspect, is_slip=bool(mended), is_faint=is_faint)
-
-
-def _is_faint(step: TypedStep, mended: TypedStep | None, given: list[Given]) -> bool:
-    if all(_DIGIT.fullmatch(side) for side in (step.left_as_typed, step.right_as_typed)):
-        return True  # 0 = 1 ends a proof by contradiction, or joins two formulas that do not belong together
-    if _is_a_short_statement(step):
-        return True  # it may give a law of some other algebra, as (x + I) + (y + I) = (x + y) + I does
-    if mended and (len(given) > _MOST_TRUSTED_STATEMENTS or (step.is_set_to_zero and mended.right == step.left)):
-        return True  # some statement may be of another section, or the chain may list things that are all 0
-    if mended:
-        # A change of the left side can mimic a fact that was used, unless it is that of a sign.
-        return mended.left != step.left and mended.left not in Changes((negated,)).of(step.left)
-    has_decimals = not (step.left.free or step.right.free) and "." in step.left_as_typed + step.right_as_typed
-    # Decimals may have been rounded, scaled or looked up on the way.
-    return has_decimals and not mended_step(step, given, only_typos=False, on_the_left=False)
-
-
-def _is_a_short_statement(step: TypedStep) -> bool:
-    length = len(step.left_as_typed.split()) + len(step.right_as_typed.split())
-    has_gammas = not (step.left.heads | step.right.heads).isdisjoint(("gamma", "factorial"))
-    return step.opening and length <= _LONGEST_SHORT_STATEMENT and not has_gammas
 
 
 def _selections_to_mend(

@@ -155,14 +155,16 @@ def _says_nothing(miss: Miss, failed: FailedAttempt) -> bool:
     (left, right), setting = failed.attempt.typed.sides, failed.setting
     if setting.is_opening and _names(miss.right) < _names(right):
         return True
-    if miss.right == left and miss.evidence < Evidence.CONSTANT and is_an_edited_copy_of_its_left_side(failed):
+    if miss.right != left:
+        return False
+    if miss.evidence < Evidence.CONSTANT and is_an_edited_copy_of_its_left_side(failed):
         return True
-    if miss.right == left and setting.is_set_to_zero and miss.evidence < Evidence.PLAIN_TYPO:
+    if miss.evidence < Evidence.PLAIN_TYPO and setting.is_set_to_zero:
         return True  # the chain may list things that are all 0
     spells_it_out = is_random(left) or failed.attempt.reading.has_a_density  # as the definition of a divergence does
     is_plain = miss.evidence >= Evidence.PLAIN_TYPO or spells_it_out
     is_telling = is_plain and not setting.is_inline and not isinstance(left, Var)
-    return miss.right == left and setting.is_opening and not is_telling
+    return setting.is_opening and not is_telling
 
 
 def _only_scales_an_equation(miss: Miss, failed: FailedAttempt) -> bool:
