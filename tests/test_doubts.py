@@ -5,6 +5,7 @@ import pytest
 import dirderive as dd
 
 RIGHT_AND_SLIP = {
+    "an update of a word": (r"$$city_i = city_i - 1$$", r"$$w = c (i + t) = c i + c t - 1$$"),
     "things that are all zero": (
         r"We have $u$, $v$, $a$, $b$, $c$, $d$, $f$, $g$, $h$, $j$ and $$w = a (l_2 - l_k) = a (l_{k-1} - l_k) = 0$$",
         r"$$w = a (l_2 - l_k) = a l_2 + a l_k = 0$$",

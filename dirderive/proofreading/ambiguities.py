@@ -28,6 +28,7 @@ _AMBIGUITIES = {
 }
 # These would be misread in every way, so a step with one of them is unread.
 _UNREAD = {
+    r"^([A-Za-z]{3,}(_\{\w+\})?) \1[-+]": "its letters may be one name, which is being updated",
     r"D_\{\w\}\^\{[^{}]+\}[(\[]": "a D with two scripts may be a derivative, which is not read",
     r"@[Tt]r\((\\bold)?I_\{\w[-+]\w\}": "the size of this identity matrix is not read",
 }

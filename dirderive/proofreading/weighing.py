@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from dirderive.proofreading.calculus.retyping import without_spare_numbers
 from dirderive.proofreading.document import Document
 from dirderive.proofreading.logarithms import may_hold_for_natural_logarithms_only, may_hold_in_another_base
 from dirderive.proofreading.steps import Outcome, holds, unknown
@@ -31,7 +32,8 @@ def weighed(outcome: Outcome, document: Document, number: int, place: int) -> Ou
 
 
 def _shows_numbers(step: list[Side]) -> bool:
-    return any(token.text in _OF_NUMBERS for side in step for token in side.tokens)
+    has_a_spare_number = any(without_spare_numbers(step[1].tokens))
+    return has_a_spare_number or any(token.text in _OF_NUMBERS for side in step for token in side.tokens)
 
 
 def _as_a_suspicion(outcome: Outcome, excuse: str, reason: str) -> Outcome:
