@@ -86,6 +86,7 @@ def opened(path):
 def finding(document, number, place):
     findings = Findings(document, None)
     findings.add(number, place)
+    findings.in_order()  # this may blame a definition, and the step is then not called wrong
     return findings.of_side(document.chains[number].sides[place])
 
 

@@ -41,13 +41,15 @@ def doubt_ambiguous_notation(chain: list[Side]) -> None:
         for pattern, doubt in _AMBIGUITIES.items():
             if re.search(pattern, step):
                 right.doubt = doubt
-        if any(map(_has_spaced_digits, (left, right))):
-            right.fault = right.fault or "its digits stand apart, and may be several numbers"
-        if _are_two_cases(left, right):
-            right.fault = right.fault or "it has another condition than the row before it, so they may be two cases"
-        for pattern, fault in _UNREAD.items():
-            if re.search(pattern, step):
-                right.fault = right.fault or fault
+        right.fault = right.fault or _why_it_is_unread(left, right, step)
+
+
+def _why_it_is_unread(left: Side, right: Side, step: str) -> str:
+    if _has_spaced_digits(left) or _has_spaced_digits(right):
+        return "its digits stand apart, and may be several numbers"
+    if _are_two_cases(left, right):
+        return "it has another condition than the row before it, so they may be two cases"
+    return next((fault for pattern, fault in _UNREAD.items() if re.search(pattern, step)), "")
 
 
 def _has_spaced_digits(side: Side) -> bool:

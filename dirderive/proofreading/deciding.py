@@ -87,9 +87,11 @@ class Judge:
             outcome = self._as_our_own(sides, place) or self._by_the_model(number, sides, place)
             if not (outcome := outcome or self._after_the_same_head(number, place)):
                 raise
-        if outcome and outcome.verdict.status == "refuted":
+        if outcome is None:
+            return None
+        if outcome.verdict.status == "refuted":
             self._calculus.proposals.definitions.refuted.add(id(sides[place]))
-        return outcome and weighed(outcome, self._document, number, place)
+        return weighed(outcome, self._document, number, place)
 
     def _as_our_own(self, sides: list[Side], place: int) -> Outcome | None:
         return self._reference.own_step(sides[place - 1], sides[place]) if self._reference else None
@@ -106,8 +108,7 @@ class Judge:
                 return outcome
             raise
         if outcome and outcome.is_faint:
-            by_calculus = self._calculus.outcome(number, sides, place, Algebra.FAILED)
-            return by_calculus if by_calculus and by_calculus.is_slip and not by_calculus.is_faint else outcome
+            return self._as_a_plain_slip(number, sides, place) or outcome
         if _is_decided(outcome):
             return outcome
         by_calculus = self._calculus.outcome(number, sides, place, _how_far_it_got(outcome))
@@ -116,6 +117,11 @@ class Judge:
         if by_calculus and not (by_calculus.verdict.status == "refuted" and outcome.excuse in CONFIRMED_NAMES):
             return by_calculus
         return self._with_a_spare_number(number, sides, place, outcome)
+
+    def _as_a_plain_slip(self, number: int, sides: list[Side], place: int) -> Outcome | None:
+        """Where algebra sees only faint signs of a slip, the calculus may find a plain typo."""
+        outcome = self._calculus.outcome(number, sides, place, Algebra.FAILED)
+        return outcome if outcome and outcome.is_slip and not outcome.is_faint else None
 
     def _with_a_spare_number(self, number: int, sides: list[Side], place: int, excused: Outcome) -> Outcome:
         """Algebra knows values and conditions that the calculus does not, so it tries this typo too."""

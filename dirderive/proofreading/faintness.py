@@ -18,14 +18,20 @@ def has_faint_signs(step: TypedStep, mended: TypedStep | None, given: list[Given
         return True  # 0 = 1 ends a proof by contradiction, or joins two formulas that do not belong together
     if _is_a_short_statement(step):
         return True  # it may give a law of some other algebra, as (x + I) + (y + I) = (x + y) + I does
-    if mended and (len(given) > _MOST_TRUSTED_STATEMENTS or (step.is_set_to_zero and mended.right == step.left)):
-        return True  # some statement may be of another section, or the chain may list things that are all 0
     if mended:
-        # A change of the left side can mimic a fact that was used, unless it is that of a sign.
-        return mended.left != step.left and mended.left not in Changes((negated,)).of(step.left)
+        return _is_a_faint_mend(step, mended, given)
     has_decimals = not (step.left.free or step.right.free) and "." in step.left_as_typed + step.right_as_typed
     # Decimals may have been rounded, scaled or looked up on the way.
     return has_decimals and not mended_step(step, given, only_typos=False, on_the_left=False)
+
+
+def _is_a_faint_mend(step: TypedStep, mended: TypedStep, given: list[Given]) -> bool:
+    if len(given) > _MOST_TRUSTED_STATEMENTS:
+        return True  # some statement may be of another section
+    if step.is_set_to_zero and mended.right == step.left:
+        return True  # the chain may list things that are all 0
+    # A change of the left side can mimic a fact that was used, unless it is that of a sign.
+    return mended.left != step.left and mended.left not in Changes((negated,)).of(step.left)
 
 
 def _is_a_short_statement(step: TypedStep) -> bool:

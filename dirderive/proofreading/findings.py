@@ -64,7 +64,7 @@ class Findings:
                 )
 
     def of_side(self, side: Side) -> Finding | None:
-        """The finding on the step that ends in this side, before it is weighed against the others."""
+        """The finding on the step that ends in this side. `in_order` may still change it."""
         return self._found.get(side.position)
 
     def in_order(self) -> tuple[Finding, ...]:

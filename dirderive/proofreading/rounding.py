@@ -33,10 +33,11 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     texts = set(reading.decimals.values())
     try:
         gap = _gap([left, right])
-        effects = {text: abs(_gap(parse(Reading(reading.choices, nudged=text))) - gap) for text in texts - {"0.5"}}
+        nudged = {text: parse(Reading(reading.choices, nudged=text)) for text in texts}
+        effects = {text: abs(_gap(nudged[text]) - gap) for text in texts - {"0.5"}}
         # Nobody cuts a number off at its first digit, so that one is out by half at most.
         slack = sum(effect / (2 if len(text.strip("0.")) == 1 else 1) for text, effect in effects.items())
-        slack += sum(_slack_of_an_operand(text, parse, reading) for text in texts)
+        slack += sum(_slack_of_an_operand(text, left, nudged[text][0]) for text in texts)
     except (Undefined, Undecided, Unread, Opaque, OverflowError):
         return bool(texts)
     is_whole = isinstance(right, Num) and isinstance(right.value, int) and abs(right.value) >= _LEAST_ROUNDED_INTEGER
@@ -47,10 +48,10 @@ def may_be_rounded(parse: Callable[[Reading], list[Term]], reading: Reading) -> 
     return abs(gap) <= slack + _slack_of_a_round_number(right)
 
 
-def _slack_of_an_operand(text: str, parse: Callable[[Reading], list[Term]], reading: Reading) -> float:
+def _slack_of_an_operand(text: str, left: Term, nudged_left: Term) -> float:
     """A decimal on the left may be computed from rounded numbers, while the result comes from the exact ones."""
-    left, nudged = (parse(Reading(reading.choices, nudged=one))[0] for one in ("", text))
-    return abs(_gap([nudged, left])) * int(text.replace(".", "")) * _CARRIED_ERROR
+    units_of_its_last_place = int(text.replace(".", ""))
+    return abs(_gap([nudged_left, left])) * units_of_its_last_place * _CARRIED_ERROR
 
 
 def _slack_of_a_round_number(number: Term) -> float:

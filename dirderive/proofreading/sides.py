@@ -22,7 +22,7 @@ def likeliest(side: Side) -> Term | None:
 def name_of(side: Side) -> str | None:
     """The name, if the side is nothing else."""
     if joined(side.tokens) == r"\pi":
-        return "pi"  # nothing is stated of the number
+        return "pi"  # a π that a statement is about is a name, and not the number
     name = likeliest(side)
     return plain(name).name if isinstance(name, Var) else None
 

@@ -136,7 +136,8 @@ def mended_definition(step: TypedStep, givens: Sequence[Given], definition: Give
     """The definition's right side after one small change that makes the step hold."""
     others, sieve = [given for given in givens if given is not definition], _Sieve(step, givens)
     near = Changes.among((*step.sides, definition.body), only_typos=False)
-    changes = (body for body in _changes_of(definition.body, near) if _names(body) >= _names(definition.body))
+    names = _names(definition.body)
+    changes = (body for body in _changes_of(definition.body, near) if _names(body) >= names)
     candidates = ([*others, definition._replace(body=body)] for body in changes)
     sifted = (changed for changed in takewhile(lambda _: sieve.has_turns, candidates) if sieve.passes(step, changed))
     return next((changed[-1].body for changed in islice(sifted, _MOST_TRIALS) if _is_mended(step, changed)), None)

@@ -146,8 +146,10 @@ def _proportional(step: TypedStep, givens: Sequence[Given], points: int) -> Verd
 def _primed(term: Term, names: Sequence[Var]) -> Term:
     """The term at other values of these names and arrays."""
     arrays = {name.key for name in names if name.index}
-    labels = {entry: entry for entry in variables(term) if _has_a_greek_label(entry, names)}
-    term = substitute(term, {**labels, **{name: Var(name.name + "'") for name in names if not name.index}})
+    primes: dict[Term, Term] = {name: Var(name.name + "'") for name in names if not name.index}
+    # An entry that is replaced by itself keeps its subscripts as they are.
+    kept: dict[Term, Term] = {entry: entry for entry in variables(term) if _has_a_greek_label(entry, names)}
+    term = substitute(term, kept | primes)
     return transform(term, lambda v: Var(v.name + "'", v.index) if isinstance(v, Var) and v.key in arrays else v)
 
 

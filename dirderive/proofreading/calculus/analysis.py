@@ -34,10 +34,10 @@ def root(function: Callable[[Any], Any], start: Any) -> Any:
         return np.ravel(function(shaped(entries)))
 
     x = np.ravel(start)
-    if np.abs(residual(x)).max() < _SETTLED:
-        raise Undefined("the equation is an identity, and so fixes nothing")
-    for _ in range(_NEWTON_STEPS):
+    for turn in range(_NEWTON_STEPS):
         value = residual(x)
+        if turn == 0 and np.abs(value).max() < _SETTLED:
+            raise Undefined("the equation is an identity, and so fixes nothing")
         slopes = np.transpose([(residual(x + _NUDGE * unit) - value) / _NUDGE for unit in np.eye(x.size)])
         step = np.linalg.solve(slopes, value)  # raises a ValueError unless the equations fix every unknown
         x = x - step

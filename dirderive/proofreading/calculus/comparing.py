@@ -72,14 +72,19 @@ def compared(claim: Claim, worlds: Iterable[World], points: int = POINTS) -> tup
 
 
 def _may_be_degenerate(claim: Claim) -> bool:
-    """A small table may make every event certain, and a sum that starts late empty. And Φ is 1 far out."""
-    nodes = [node for side in claim.sides for node in subterms(side)]
-    has_a_late_start = any(isinstance(node, Big) and node.loop.low not in (ZERO, ONE) for node in nodes)
-    has_a_range = any(node.head == EVENT and node.parts[1].head != "eq" for node in nodes)
-    has_a_range |= any(node.head == "erf" for node in nodes)
+    """Whether both sides may be 0 or 1 at a point, whatever they say."""
     has_a_number = any(isinstance(side, Num) for side in claim.sides)
-    is_a_copy = claim.left == claim.right
-    return claim.relation == Relation.EQUAL and (has_a_late_start or has_a_range) and not (has_a_number or is_a_copy)
+    if claim.relation != Relation.EQUAL or has_a_number or claim.left == claim.right:
+        return False
+    return any(_may_be_certain_or_empty(node) for side in claim.sides for node in subterms(side))
+
+
+def _may_be_certain_or_empty(node: Term) -> bool:
+    if isinstance(node, Big):
+        return node.loop.low not in (ZERO, ONE)  # it may start after the last value of a small table
+    if node.head == EVENT:
+        return node.parts[1].head != "eq"  # a range may take in the whole table
+    return node.head == "erf"  # Φ is 1 far out
 
 
 def _is_certain_or_empty(value: Any) -> bool:

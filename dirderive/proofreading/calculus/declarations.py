@@ -99,11 +99,18 @@ def needs_of_dropped_parts(claim: Claim, document: Document, number: int) -> Ite
         return
     names = dict.fromkeys(plain(name) for name in variables(claim.left) if name.key in claim.left.free)
     for moving in claim.varying:
-        tied = _components(moving, document, number) | (_COUNTS if moving in _LABELS else set())
-        for name in (name for name in names if name.name in tied and (name.index or name.name not in _COUNTS)):
+        components = _components(moving, document, number)
+        for name in (name for name in names if _changes_with(name, moving, components)):
             wider = claim._replace(varying=(*claim.varying, Var(name.name)))
             if try_claim(wider).result == Result.DIFFER:
                 yield f"{as_typed(name.name, [])} does not change with {as_typed(moving.name, [])}"
+
+
+def _changes_with(name: Var, moving: Var, components: set[str]) -> bool:
+    if name.name not in _COUNTS:
+        return name.name in components
+    # A bare n is a size, and only one with subscripts is a count.
+    return bool(name.index) and (moving in _LABELS or name.name in components)
 
 
 def _components(name: Var, document: Document, number: int) -> set[str]:
@@ -123,7 +130,8 @@ def needs_of_series(claim: Claim, document: Document, number: int) -> Iterator[s
     step = TypedStep(claim.left, EQUAL, claim.right, document.chains[number].position)
     ranges = [given.body for given in document.context.statements(step).usable if not given.name]
     for name in dict.fromkeys(variables(claim.left)):
-        if [one for one in ranges if name in variables(one)] == [being_real(name)]:
+        its_ranges = [one for one in ranges if name in variables(one)]
+        if its_ranges == [being_real(name)]:
             left, right = (substitute(side, {name: _BEYOND_ONE}) for side in claim.sides)
             if try_claim(claim._replace(left=left, right=right)).result != Result.AGREE:
                 yield "the series converges"

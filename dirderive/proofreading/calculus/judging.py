@@ -194,9 +194,8 @@ class Calculus:
         texts = [*attempt.texts, *_conventions(attempt.reading), *filter(None, supplied.values())]
         used = tuple(Given(None, ONE, text) for text in texts)
         if needs:
-            return Outcome(
-                Verdict("unknown", f"it holds if {', and if '.join(dict.fromkeys(needs))}"), used, is_conditional=True
-            )
+            conditions = ", and if ".join(dict.fromkeys(needs))
+            return Outcome(Verdict("unknown", f"it holds if {conditions}"), used, is_conditional=True)
         reason = "it follows from the equation before it," if attempt.equation else "the sides agree"
         if attempt.typed.relation == Relation.AT_MOST:
             reason = "it is Jensen's inequality: with the mean moved inside the logarithm, the sides agree"
@@ -204,7 +203,7 @@ class Calculus:
 
 
 def _holds_as_typed(mended: Attempt, typed: Claim) -> bool:
-    """The definitions that a retyped step has led to may not have been tried together on the step itself."""
+    """Whether the definitions that make the retyped step hold do so for the typed one too. It is no slip then."""
     if not mended.definitions or mended.typed.left != typed.left:
         return False
     with suppress(Opaque, ZeroDivisionError):

@@ -315,7 +315,7 @@ class _Cleaner:
             self.braced(inner, token)
         elif text not in ACCENTS and _BARE_WORD.fullmatch(joined(inner)):  # as in \mathbf{Var}
             self._word(inner, token)
-        elif text not in ACCENTS and inner[1:] and joined(inner).replace(".", "").isdigit():
+        elif text not in ACCENTS and len(inner) > 1 and joined(inner).replace(".", "").isdigit():
             self.result += inner  # a result in bold
         elif text not in ACCENTS and (text_at(inner, 0) or self._next_with_meaning()) in _NO_LETTERS:
             self.result += inner

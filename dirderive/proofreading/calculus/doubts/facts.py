@@ -220,10 +220,11 @@ def may_have_a_mean_of_zero(failed: FailedAttempt) -> bool:
     left, right = map(_names_with_a_mean, failed.attempt.typed.sides)
     is_noise = any(plain(name).name in _NOISE for name in left ^ right)
     left_is_a_spread, right_is_a_spread = (bool(_SPREAD.search(joined(side.tokens))) for side in failed.step)
-    # Only the side with a variance or a covariance has such means, so the author may not have typed any.
-    only_on_the_left = left_is_a_spread and bool(left) and not (right_is_a_spread or right)
-    only_on_the_right = right_is_a_spread and bool(right) and not (left_is_a_spread or left)
-    return is_noise or ((only_on_the_left or only_on_the_right) and all(map(is_random, failed.claim.sides)))
+    if is_noise or left_is_a_spread == right_is_a_spread:
+        return is_noise
+    # If only the side with a variance or a covariance has such means, the author may not have typed any.
+    in_the_spread, elsewhere = (left, right) if left_is_a_spread else (right, left)
+    return bool(in_the_spread) and not elsewhere and all(map(is_random, failed.claim.sides))
 
 
 def _names_with_a_mean(term: Term) -> set[Var]:

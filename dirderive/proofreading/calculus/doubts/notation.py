@@ -199,9 +199,9 @@ def may_be_against_a_measure(failed: FailedAttempt) -> bool:
 
 
 def may_have_an_unread_law(failed: FailedAttempt) -> bool:
-    """A letter with a bar in its brackets is some law, though it was read as any function."""
-    texts = [token.text for side in failed.step for token in side.tokens]
-    return "Q" in functions_in(failed.claim.left) and bool(_CONDITIONAL_Q.search("".join(texts)))
+    """A Q(x | y) shows that Q is a law, though Q(x, y) was read as any function."""
+    left, right = (joined(side.tokens) for side in failed.step)
+    return "Q" in functions_in(failed.claim.left) and bool(_CONDITIONAL_Q.search(left + right))
 
 
 def may_be_an_antiderivative(failed: FailedAttempt) -> bool:
